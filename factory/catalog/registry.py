@@ -1,0 +1,62 @@
+"""How the higher apps take part in the catalog. They register in `AppConfig.ready`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from factory.definitions.base import Json, Problem
+from factory.definitions.pipelines import Activity
+from factory.definitions.siblings import Siblings
+
+if TYPE_CHECKING:
+    from factory.models import Definition, Factory
+
+
+@dataclass(frozen=True)
+class Change:
+    """Who changes definitions. With `in_place`, a started trigger may change; REST says no."""
+
+    by: str = ""
+    in_place: bool = True
+
+
+class KindHandler:
+    """Another app's say in one kind of definition. Override what you need.
+
+    `saved` and `deleting` run inside the transaction, and may raise Refused to undo it.
+    """
+
+    def check(self, name: str, document: Json, siblings: Siblings) -> Iterable[Problem]:
+        """`document["properties"]` is an object. Missing references are already reported."""
+        return ()
+
+    def saved(self, definition: "Definition", change: Change) -> None:
+        """It is new or its content changed. A load writes all of its rows before it calls."""
+
+    def deleting(self, definition: "Definition", change: Change) -> None:
+        """Its row is about to go."""
+
+
+class Section(Protocol):
+    """The owner of one top-level key of headrace.json."""
+
+    def check(self, value: Any, siblings: Siblings) -> Iterable[Problem]:
+        """Paths start with the section's key."""
+
+    def apply(self, factory: "Factory", value: Any, *, prune: bool) -> None:
+        """Called after the definitions are saved. A pruning load without the key passes None."""
+
+    def export(self, factory: "Factory") -> Any:
+        """The value to write, free of secrets. An empty one is left out."""
+
+
+# What an activity needs that Headrace lacks, a sentence each. Not asked about inactive ones.
+Lacks = Callable[[Activity, Siblings], Iterable[str]]
+
+kinds: dict[str, KindHandler] = {}
+sections: dict[str, Section] = {}
+lacks: list[Lacks] = []
+
+
+def handler(kind: str) -> KindHandler:
+    return kinds.get(kind) or KindHandler()

@@ -1,0 +1,57 @@
+"""The definitions that one definition may refer to, whether stored or about to be."""
+
+from collections.abc import Callable, Iterable
+
+from pydantic import ValidationError
+
+from factory.definitions.base import Json, member
+from factory.definitions.pipelines import Pipeline
+
+Named = Iterable[tuple[str, Json]]
+
+
+class Siblings:
+    """Documents by kind and by name in any letter case. A kind is fetched when first asked for."""
+
+    def __init__(self, fetch: Callable[[str], Named] = lambda kind: ()) -> None:
+        self._fetch = fetch
+        self._kinds: dict[str, dict[str, tuple[str, Json]]] = {}
+        self._pipelines: dict[str, Pipeline | None] = {}
+
+    @classmethod
+    def of(cls, **documents: Iterable[Json]) -> "Siblings":
+        """For example `Siblings.of(pipeline=[document])`."""
+        return cls(lambda kind: [(each["name"], each) for each in documents.get(kind, ())])
+
+    def add(self, kind: str, name: str, document: Json) -> None:
+        self._kind(kind)[name.casefold()] = name, document
+        self._pipelines.pop(name.casefold(), None)
+
+    def all(self, kind: str) -> list[tuple[str, Json]]:
+        return list(self._kind(kind).values())
+
+    def get(self, kind: str, name: str) -> Json | None:
+        found = self._kind(kind).get(name.casefold())
+        return found[1] if found else None
+
+    def properties(self, kind: str, name: str) -> Json | None:
+        properties = member(self.get(kind, name), "properties")
+        return properties if isinstance(properties, dict) else None
+
+    def pipeline(self, name: str) -> Pipeline | None:
+        """The typed pipeline, unless it is absent or malformed."""
+        key = name.casefold()
+        if key not in self._pipelines:
+            try:
+                pipeline = Pipeline.model_validate(self.properties("pipeline", name))
+                list(pipeline.walk())  # Containers read their activities on first use.
+            except (ValidationError, TypeError):
+                self._pipelines[key] = None
+            else:
+                self._pipelines[key] = pipeline
+        return self._pipelines[key]
+
+    def _kind(self, kind: str) -> dict[str, tuple[str, Json]]:
+        if kind not in self._kinds:
+            self._kinds[kind] = {name.casefold(): (name, doc) for name, doc in self._fetch(kind)}
+        return self._kinds[kind]
