@@ -1,0 +1,26 @@
+"""The `headrace` program, which is also `manage.py`."""
+
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.management import execute_from_command_line
+
+# Django's own commands that open the database. Ours say so with `Command.needs_home`.
+NEED_TABLES = {"axes_reset", "changepassword", "createsuperuser", "dbshell", "dumpdata", "shell"}
+NEED_FOLDER = {"makemigrations", "migrate", "showmigrations"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "factory.settings")
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    if command in {"version", "--version"}:
+        print(version("headrace"))
+        return
+    if command in NEED_TABLES | NEED_FOLDER:
+        django.setup()
+        from factory import home
+
+        home.prepare(migrate=command in NEED_TABLES)
+    execute_from_command_line()

@@ -1,0 +1,143 @@
+import uuid
+from functools import lru_cache
+from typing import Any
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from factory.errors import NotFound
+from factory.fields import EncryptedJSONField, JSONTextField
+
+
+def key_of(name: str) -> str:
+    """The form in which names are compared: Data Factory ignores their case."""
+    return name.casefold()
+
+
+class FactoryQuerySet(models.QuerySet["Factory"]):
+    def named(self, name: str) -> "Factory":
+        factory = self.filter(name__iexact=name).first()
+        if factory is None:
+            raise NotFound(f"There is no factory named '{name}'.", code="ResourceNotFound")
+        return factory
+
+
+class Factory(models.Model):
+    name = models.CharField(max_length=63)
+    sandbox = models.BooleanField(default=False)
+    # The factory resource as it was given: location, tags, identity and so on.
+    document = EncryptedJSONField(default=dict, editable=False)
+    # A version whose document maps each global parameter's name to its value.
+    global_values = models.ForeignKey(
+        "Version", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"
+    )
+    etag = models.UUIDField(default=uuid.uuid4, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    objects = FactoryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "factories"
+        constraints = [models.UniqueConstraint(Lower("name"), name="factory_name_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Version(models.Model):
+    """A document that never changes, so that runs can keep it and processes can cache it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="versions")
+    document = EncryptedJSONField(editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+@lru_cache(maxsize=4096)
+def document_of(version_id: uuid.UUID) -> dict[str, Any]:
+    """A version's document, secrets included. Callers share it, so none may change it."""
+    document: dict[str, Any] = Version.objects.values_list("document", flat=True).get(pk=version_id)
+    return document
+
+
+class DefinitionQuerySet(models.QuerySet["Definition"]):
+    def named(self, kind: str, name: str) -> "Definition":
+        definition = self.filter(kind=kind, key=key_of(name)).first()
+        if definition is None:
+            raise NotFound(f"There is no {kind} named '{name}'.")
+        return definition
+
+
+class Definition(models.Model):
+    """A pipeline, dataset, linked service, trigger or other named part of a factory."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="definitions")
+    kind = models.CharField(max_length=64)  # ADF's folder name, such as "linkedService"
+    name = models.CharField(max_length=260)
+    key = models.TextField(editable=False)
+    version = models.ForeignKey(Version, models.RESTRICT, editable=False, related_name="+")
+    etag = models.UUIDField(default=uuid.uuid4, editable=False)
+    updated_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    objects = DefinitionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["factory", "kind", "key"], name="definition_unique")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return document_of(self.version_id)
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        properties: dict[str, Any] = self.document["properties"]
+        return properties
+
+
+class Binding(models.Model):
+    """Where a linked service connects instead of where its definition says."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="bindings")
+    linked_service = models.CharField(max_length=260)
+    key = models.TextField(editable=False)
+    # A folder, a storage URL or a database URL, which may hold ${HEADRACE_SECRET_*} references.
+    target = EncryptedJSONField(editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["factory", "key"], name="binding_unique")]
+
+    def __str__(self) -> str:
+        return self.linked_service
+
+
+class Mock(models.Model):
+    """A fixed outcome that stands in for an activity."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="mocks")
+    pipeline = models.CharField(max_length=260)
+    activity = models.CharField(max_length=260)
+    pipeline_key = models.TextField(editable=False)
+    activity_key = models.TextField(editable=False)
+    output = JSONTextField(null=True, blank=True)
+    # {"errorCode": ..., "message": ...} makes the activity fail.
+    error = JSONTextField(null=True, blank=True)
+    seconds = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["factory", "pipeline_key", "activity_key"], name="mock_unique"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.pipeline}/{self.activity}"

@@ -1,0 +1,1 @@
+"""What file stores may reach."""

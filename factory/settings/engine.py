@@ -1,0 +1,42 @@
+"""The scheduling loop and the workers."""
+
+from factory.settings.home import env
+
+# Each takes `now`, handles one bounded batch, and returns when it next has work, if it knows.
+LOOP_STEPS = [
+    "triggers.schedule.steps.fire",
+    "triggers.events.steps.fire",
+    "triggers.tumbling.steps.fire",
+    "triggers.steps.release",
+    "runs.engine.steps.admit",
+    "runs.engine.steps.advance",
+    "runs.engine.steps.announce",
+    "runs.engine.steps.rescue",
+    "triggers.alerts.steps.notice",
+]
+
+# Steps that do I/O. Each list has a worker to itself, so that activities cannot starve it.
+RESERVED_WORKERS = {
+    "watcher": ["triggers.events.steps.watch_local"],
+    "remote watcher": ["triggers.events.steps.watch_remote"],
+    "housekeeper": ["triggers.alerts.steps.send"],
+}
+
+Q_CLUSTER = {
+    "name": "headrace",
+    "orm": "default",
+    "workers": env.int("HEADRACE_WORKERS", default=4),
+    # These two bound `async_task` only: an activity has its policy's timeout, and a lease.
+    "timeout": 600,
+    "retry": 660,
+    "ack_failures": True,
+    "save_limit": -1,
+    "recycle": 0,
+    "poll": 0,
+    "guard_cycle": 0.25,
+}
+
+MAX_QUEUED_RUNS: int = env.int("HEADRACE_MAX_QUEUED_RUNS", default=100_000)
+LEASE_SECONDS: int = env.int("HEADRACE_LEASE_SECONDS", default=15)
+SHUTDOWN_GRACE_SECONDS: int = env.int("HEADRACE_SHUTDOWN_GRACE_SECONDS", default=10)
+RETENTION_DAYS: int = env.int("HEADRACE_RETENTION_DAYS", default=0)  # 0 keeps everything

@@ -1,0 +1,39 @@
+"""Where state is kept. Nothing is created here: see `factory.home`."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import environ
+
+env = environ.Env()
+
+HOME = Path(env.str("HEADRACE_HOME", default=".headrace")).expanduser().resolve()
+KEYS_ROOT = HOME / "keys"
+STORAGE_ROOT = HOME / "storage"
+DATABASES_ROOT = HOME / "databases"
+
+# The names avoid HEADRACE_SECRET_*, which definitions may read.
+_signing_key = KEYS_ROOT / "signing"
+SECRET_KEY: str = env.str("HEADRACE_SIGNING_KEY", default="") or (
+    _signing_key.read_text().strip() if _signing_key.exists() else secrets.token_urlsafe(50)
+)
+ENCRYPTION_KEYS: list[str] = env.list("HEADRACE_ENCRYPTION_KEYS", default=[])
+
+_database: dict[str, Any]
+if env.str("DATABASE_URL", default=""):
+    _database = env.db_url("DATABASE_URL")
+    _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "headrace.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # Under NORMAL a power cut can drop a firing whose effects have already happened.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

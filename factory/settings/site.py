@@ -1,0 +1,75 @@
+"""Apps, pages and logs."""
+
+from pathlib import Path
+
+from factory.settings.home import env
+
+# A checkout has templates/ and static/ at its root; the wheel has them inside `factory`.
+_checkout = Path(__file__).resolve().parents[2]
+_in_checkout = (_checkout / "manage.py").exists()
+
+DEBUG = env.bool("HEADRACE_DEBUG", default=False)
+ROOT_URLCONF = "factory.urls"
+WSGI_APPLICATION = "factory.wsgi.application"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# The address in links that leave the server: alerts and callbacks. `serve` fills it in if unset.
+PUBLIC_URL: str = env.str("HEADRACE_PUBLIC_URL", default="http://127.0.0.1:8000").rstrip("/")
+
+INSTALLED_APPS = [
+    "factory",
+    "factory.access",
+    "runs",  # before django_q, whose `qcluster` command it replaces
+    "triggers",
+    "triggers.schedule",
+    "triggers.tumbling",
+    "triggers.events",
+    "triggers.alerts",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "django_ace",
+    "django_htmx",
+    "django_q",
+    "template_partials",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_checkout / "templates"] if _in_checkout else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_checkout / "static"] if _in_checkout else []
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "text"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "headrace": {"level": env.str("HEADRACE_LOG_LEVEL", default="INFO").upper()},
+        "django": {"handlers": [], "level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,20 @@
+from django.contrib import admin
+from django.urls import include, path
+
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("", include("factory.access.urls")),
+    # Routes for programs
+    path("", include("factory.api.urls")),
+    path("", include("runs.api.urls")),
+    path("", include("triggers.api.urls")),
+    path("", include("runs.urls")),
+    path("", include("triggers.events.urls")),
+    # Pages
+    path("", include("factory.views.urls")),
+    path("", include("runs.views.urls")),
+    path("", include("triggers.views.urls")),
+    path("", include("triggers.alerts.urls")),
+    # What is left of Data Factory's address space answers in JSON too.
+    path("", include("factory.rest.urls")),
+]

@@ -1,0 +1,43 @@
+"""What a task activity sees of its attempt."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from factory.expressions import Scope
+from runs.engine.scopes import pipeline_values, trigger_values
+from runs.masking import scrub
+from runs.models import ActivityRun
+
+if TYPE_CHECKING:
+    from factory.connectors.resolve import Resolver
+
+
+class Job:
+    def __init__(self, attempt: ActivityRun) -> None:
+        self.attempt = attempt
+        self.run = attempt.run
+        # Every expression has been evaluated, in these and in the references below.
+        self.properties: dict[str, Any] = dict(attempt.input or {})
+        references = (attempt.state or {}).get("references", {})
+        self.linked_service: Any = references.get("linkedServiceName")
+        self.inputs: list[Any] = references.get("inputs", [])
+        self.outputs: list[Any] = references.get("outputs", [])
+        # What the last `Later` kept; empty on the first call.
+        self.state: dict[str, Any] = (attempt.state or {}).get("task", {})
+        # What `runs.engine.attempts.deliver` brought, if anything yet.
+        self.callback: Any = attempt.callback
+        # Shown while the attempt runs: replace it, as another thread reads it.
+        self.progress: dict[str, Any] | None = None
+        self.warnings: list[str] = list(attempt.warnings or [])
+
+    @cached_property
+    def resolver(self) -> "Resolver":
+        """Turns references to datasets and linked services into things to connect to."""
+        from factory.connectors.resolve import Resolver
+
+        scope = Scope(pipeline=pipeline_values(self.run), trigger=trigger_values(self.run))
+        return Resolver(self.run.factory, scope)
+
+    def without_secrets(self, value: Any) -> Any:
+        met = self.resolver.secrets if "resolver" in self.__dict__ else set()
+        return scrub(value, self.run.secrets | met)

@@ -1,0 +1,23 @@
+"""Skips for what a machine may lack."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def missing(reason):
+    """A server or browser is absent: skip, except in CI, which must install it."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared(relative):
+    """A file or folder of outside test material, which is not part of the project."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"outside test material is absent: {relative}", allow_module_level=True)
+    return path
