@@ -1,0 +1,1 @@
+"""Kinds of file that hold rows, a module each."""

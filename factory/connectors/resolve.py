@@ -1,0 +1,160 @@
+"""From a reference in an activity to a dataset or linked service that is ready to use."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from factory.access import vault
+from factory.connectors.errors import ConnectorError
+from factory.definitions.arguments import bind
+from factory.definitions.base import Json, member
+from factory.definitions.pipelines import Parameter
+from factory.definitions.secrets import secret_values
+from factory.errors import Refused
+from factory.expressions import ExpressionError, Scope, evaluate, to_text
+from factory.models import Factory, key_of
+
+
+@dataclass
+class LinkedService:
+    name: str
+    type: str
+    # `typeProperties`, evaluated. Read it through `get`, which fetches secrets: a sandbox
+    # never asks for those, so it runs without them.
+    properties: Json = field(repr=False)
+    resolver: "Resolver" = field(repr=False)
+
+    @property
+    def factory(self) -> Factory:
+        return self.resolver.factory
+
+    @cached_property
+    def binding(self) -> str | None:
+        """The folder or URL that replaces the definition, with its secrets filled in."""
+        binding = self.factory.bindings.filter(key=key_of(self.name)).first()
+        if binding is None:
+            return None
+        target = vault.expand(binding.target)
+        self.resolver.secrets |= secret_values({"url": target})
+        if "://" in target and (password := urlsplit(target).password):
+            self.resolver.secrets |= {password, unquote(password)}
+        return target
+
+    @property
+    def sandboxed(self) -> bool:
+        """Whether a local stand-in takes the place of what the definition names."""
+        return self.factory.sandbox and self.binding is None
+
+    def get(self, *keys: str) -> Any:
+        """A setting, in any letter case, with secrets as plain text. None if it is absent."""
+        value = self.resolver.reveal(member(self.properties, *keys))
+        self.resolver.secrets |= secret_values({keys[-1]: value})
+        return value
+
+    def text(self, *keys: str) -> str:
+        value = self.get(*keys)
+        return "" if value is None else to_text(value)
+
+
+@dataclass
+class Dataset:
+    name: str
+    type: str
+    properties: Json  # `typeProperties`, evaluated
+    structure: list[Json]  # the columns that `structure` declares, if any
+    service: LinkedService
+
+    @property
+    def factory(self) -> Factory:
+        return self.service.factory
+
+    def get(self, *keys: str) -> Any:
+        return member(self.properties, *keys)
+
+
+class Resolver:
+    """Takes references whose parameters have already been evaluated, or bare names."""
+
+    def __init__(self, factory: Factory, scope: Scope | None = None) -> None:
+        self.factory = factory
+        self.scope = scope or Scope()
+        self.secrets: set[str] = set()
+
+    def dataset(self, reference: Any) -> Dataset:
+        name, properties, arguments = self._find("dataset", reference)
+        keys = ("typeProperties", "structure", "linkedServiceName")
+        settings, structure, service = self._evaluate(
+            f"dataset '{name}'",
+            [member(properties, key) for key in keys],
+            replace(self.scope, dataset=arguments),
+        )
+        return Dataset(
+            name,
+            str(member(properties, "type")),
+            settings or {},
+            structure if isinstance(structure, list) else [],
+            self.linked_service(service),
+        )
+
+    def linked_service(self, reference: Any) -> LinkedService:
+        name, properties, arguments = self._find("linkedService", reference)
+        settings = self._evaluate(
+            f"linked service '{name}'",
+            member(properties, "typeProperties") or {},
+            replace(self.scope, linked_service=arguments),
+        )
+        return LinkedService(name, str(member(properties, "type")), settings, self)
+
+    def reveal(self, value: Any) -> Any:
+        """Any JSON, with each SecureString and Key Vault reference replaced by its text."""
+        if isinstance(value, list):
+            return [self.reveal(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        match str(member(value, "type")).lower():
+            case "securestring":
+                secret = to_text(member(value, "value"))
+            case "azurekeyvaultsecret":
+                secret = vault.secret(self.factory, to_text(member(value, "secretName")))
+            case _:
+                return {key: self.reveal(item) for key, item in value.items()}
+        self.secrets.add(secret)
+        return secret
+
+    def _find(self, kind: str, reference: Any) -> tuple[str, Json, Json]:
+        label = "dataset" if kind == "dataset" else "linked service"
+        name = reference if isinstance(reference, str) else member(reference, "referenceName")
+        if not isinstance(name, str) or not name:
+            raise ConnectorError(f"A reference to a {label} is missing.", "InvalidReference")
+        definition = self.factory.definitions.filter(kind=kind, key=key_of(name)).first()
+        if definition is None:
+            raise ConnectorError(f"There is no {label} named '{name}'.", "InvalidReference")
+        declared = member(definition.properties, "parameters") or {}
+        given = member(reference, "parameters") or {}
+        self.secrets |= secret_values(given) | secret_values(declared)
+        try:
+            arguments = self._bind(declared, self.reveal(given))
+        except Refused as error:
+            message = f"The {label} '{definition.name}': {error.message}"
+            raise ConnectorError(message, error.code) from error
+        return definition.name, definition.properties, arguments
+
+    def _bind(self, declared: Json, given: Json) -> Json:
+        parameters = {name: Parameter.model_validate(each) for name, each in declared.items()}
+        # Studio leaves the values of removed parameters in references.
+        known = {key_of(name) for name in parameters}
+        arguments = bind(parameters, {k: v for k, v in given.items() if key_of(k) in known})
+        self.secrets.update(
+            value
+            for name, value in arguments.items()
+            if parameters[name].type == "SecureString" and value
+        )
+        return arguments
+
+    @staticmethod
+    def _evaluate(label: str, value: Any, scope: Scope) -> Any:
+        try:
+            return evaluate(value, scope)
+        except ExpressionError as error:
+            raise ConnectorError(f"In the {label}: {error}", "InvalidTemplate") from error

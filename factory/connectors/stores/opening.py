@@ -1,0 +1,71 @@
+"""Choosing the store for a linked service: its binding, else the sandbox, else its definition."""
+
+from contextlib import suppress
+
+from factory.connectors import registry
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.resolve import LinkedService, Resolver
+from factory.connectors.stores.base import Store
+from factory.connectors.stores.local import LocalStore
+from factory.definitions.base import Json, member
+from factory.errors import Refused
+from factory.models import Factory, key_of
+
+
+def open_store(service: LinkedService, settings: Json | None = None) -> Store:
+    """`settings` are the activity's `storeSettings`, which matter to HTTP."""
+    settings = settings or {}
+    if service.binding is not None:
+        scheme, found, _ = service.binding.partition("://")
+        bound = registry.store_schemes.find(scheme if found else "")
+        if bound is None:
+            raise ConnectorError(
+                f"The linked service '{service.name}' holds files, but it is bound to something "
+                "that is neither a folder nor a storage URL.",
+                "InvalidBinding",
+            )
+        return bound.from_binding(service, service.binding, settings)
+    connector = registry.stores.find(service.type)
+    if service.sandboxed:
+        return (connector or LocalStore).in_sandbox(service, settings)
+    if connector is None:
+        raise Unsupported(
+            f"Headrace cannot read or write files in the {service.type} linked service "
+            f"'{service.name}'. Bind it to a folder or a storage URL, or mock the activity."
+        )
+    return connector.from_service(service, settings)
+
+
+def account_store(resolver: Resolver, account: str) -> Store:
+    """The store that a storage trigger means by the last segment of its `scope`."""
+    factory = resolver.factory
+    services = list(_services_of(resolver, account))
+    for service in services:
+        if service.binding is not None:
+            return open_store(service)
+    if factory.sandbox:
+        return LocalStore.sandbox(factory, account)
+    if not services:
+        raise ConnectorError(
+            f"No linked service names the storage account '{account}', so it cannot be watched. "
+            "Add one, or bind a linked service of that name to a folder or a storage URL.",
+            "InvalidReference",
+        )
+    return open_store(services[0])
+
+
+def _services_of(resolver: Resolver, account: str) -> list[LinkedService]:
+    """Those of that account, then the one of that name."""
+    factory: Factory = resolver.factory
+    by_account, by_name = [], []
+    for definition in factory.definitions.filter(kind="linkedService").order_by("key"):
+        connector = registry.stores.find(str(member(definition.properties, "type")))
+        # One whose parameters have no defaults names no account.
+        with suppress(Refused):
+            if definition.key == key_of(account):
+                by_name.append(resolver.linked_service(definition.name))
+            elif connector:
+                service = resolver.linked_service(definition.name)
+                if key_of(connector.account(service) or "") == key_of(account):
+                    by_account.append(service)
+    return by_account + by_name

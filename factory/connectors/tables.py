@@ -1,0 +1,75 @@
+"""Rows on their way from a source to a sink, and what a connector for tables offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from factory.connectors.errors import Unsupported
+from factory.connectors.resolve import Dataset, LinkedService
+from factory.definitions.base import Json
+
+if TYPE_CHECKING:
+    from factory.connectors.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    # As DuckDB spells it: VARCHAR, BIGINT, DECIMAL(18,2), DOUBLE, BOOLEAN, DATE, TIME,
+    # TIMESTAMP, TIMESTAMPTZ, UUID, BLOB or JSON, among others.
+    type: str = "VARCHAR"
+    # What a sink's column accepts, so that a bad row is found, and can be skipped, beforehand.
+    nullable: bool = True
+    length: int | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A query in a workspace's DuckDB that gives `columns`.
+
+    The query calls them c0, c1 and so on: their real names may be anything, and may differ
+    in letter case alone.
+    """
+
+    query: str
+    columns: list[Column]
+    origin: str = ""  # the file or table, for messages
+    # Whether each row is one JSON document in c0, as from a JSON file or a REST service.
+    documents: bool = False
+    # Turns the number of a row, from 1, into its place in the origin: "line 7".
+    place: Callable[[int], str] = "row {}".format
+
+
+class TableSink(Protocol):
+    # The table's columns; None if it takes whatever comes, as when it is to be created.
+    columns: list[Column] | None
+
+    def write(self, rows: Rows, workspace: "Workspace") -> int:
+        """Called once, with columns that the table has, already in its types. Gives the count."""
+
+
+class Tables(ABC):
+    """A database or service. `settings` are the activity's `source` or `sink`."""
+
+    def __init__(self, service: LinkedService) -> None:
+        self.service = service
+
+    @abstractmethod
+    def read(
+        self, dataset: Dataset, settings: Json, workspace: "Workspace", limit: int | None = None
+    ) -> Rows:
+        """Bring the rows, or the first `limit`, into the workspace, and let go of the source."""
+
+    def sink(self, dataset: Dataset, settings: Json) -> AbstractContextManager[TableSink]:
+        """Runs `preCopyScript` on entry. Commits on leaving, unless the block raised."""
+        raise Unsupported(f"Headrace cannot write to a {self.service.type} linked service.")
+
+    def columns(self, dataset: Dataset) -> list[Column] | None:
+        """The columns of the dataset's table; None if there is no such table."""
+        raise Unsupported(f"A {self.service.type} linked service has no metadata to get.")
+
+    @abstractmethod
+    def check(self) -> str:
+        """Connect, and say to what, without credentials."""
