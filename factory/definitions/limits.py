@@ -17,3 +17,7 @@ AZURE_CASES = 25
 AZURE_BATCH_COUNT = 50
 AZURE_USER_PROPERTIES = 5
 AZURE_EXPRESSION_LENGTH = 8_192
+
+
+def size(count: int) -> str:
+    return f"{count / MEGABYTE:.3g} MB"

@@ -109,6 +109,12 @@ class Activity(Model):
     def inactive(self) -> bool:
         return self.state is State.INACTIVE
 
+    @property
+    def called_pipeline(self) -> str | None:
+        """The name of an ExecutePipeline's child."""
+        name = member(self.type_properties, "pipeline", "referenceName")
+        return name if self.type == "ExecutePipeline" and isinstance(name, str) else None
+
     @cached_property
     def bodies(self) -> dict[str, list["Activity"]]:
         """A container's lists of activities. A Switch's cases are under `case:<value>`."""

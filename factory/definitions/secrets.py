@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from factory.definitions.base import Json, member
-from factory.definitions.documents import walk
+from factory.definitions.documents import Steps, walk
 from factory.definitions.values import is_secure_string
 
 MASK = "**********"
@@ -62,6 +62,18 @@ def secret_values(document: Any) -> set[str]:
 
     _rewrite(document, None, collect)
     return found - {MASK}
+
+
+def bare_masks(document: Any) -> list[Steps]:
+    """The places where a mask stands instead of a secret, as in an export loaded elsewhere."""
+
+    def is_bare(text: str, key: str, _: Any) -> bool:
+        return any(match["secret"] == MASK for match in _secrets_in(text, key))
+
+    if MASK not in str(document):
+        return []
+    flags = _rewrite(document, None, lambda *found: MASK if is_bare(*found) else "")
+    return [steps for steps, flag in walk(flags) if flag == MASK]
 
 
 def restore(new: Any, old: Any) -> Any:

@@ -13,10 +13,14 @@ Named = Iterable[tuple[str, Json]]
 class Siblings:
     """Documents by kind and by name in any letter case. A kind is fetched when first asked for."""
 
-    def __init__(self, fetch: Callable[[str], Named] = lambda kind: ()) -> None:
+    def __init__(
+        self, fetch: Callable[[str], Named] = lambda kind: (), factory_name: str = ""
+    ) -> None:
+        self.factory_name = factory_name
         self._fetch = fetch
         self._kinds: dict[str, dict[str, tuple[str, Json]]] = {}
         self._pipelines: dict[str, Pipeline | None] = {}
+        self._calls: dict[str, list[str]] = {}
 
     @classmethod
     def of(cls, **documents: Iterable[Json]) -> "Siblings":
@@ -26,6 +30,7 @@ class Siblings:
     def add(self, kind: str, name: str, document: Json) -> None:
         self._kind(kind)[name.casefold()] = name, document
         self._pipelines.pop(name.casefold(), None)
+        self._calls.pop(name.casefold(), None)
 
     def all(self, kind: str) -> list[tuple[str, Json]]:
         return list(self._kind(kind).values())
@@ -50,6 +55,24 @@ class Siblings:
             else:
                 self._pipelines[key] = pipeline
         return self._pipelines[key]
+
+    def descendants(self, name: str) -> list[str]:
+        """A pipeline's name, then those of all that it calls, directly or not, present or not."""
+        found, seen = [name], {name.casefold()}
+        for parent in found:
+            for child in self._children(parent):
+                if child.casefold() not in seen:
+                    seen.add(child.casefold())
+                    found.append(child)
+        return found
+
+    def _children(self, name: str) -> list[str]:
+        key = name.casefold()
+        if key not in self._calls:
+            pipeline = self.pipeline(name)
+            activities = pipeline.walk(active=True) if pipeline else ()
+            self._calls[key] = [each.called_pipeline for each in activities if each.called_pipeline]
+        return self._calls[key]
 
     def _kind(self, kind: str) -> dict[str, tuple[str, Json]]:
         if kind not in self._kinds:

@@ -1,0 +1,42 @@
+"""The definitions that a piece of JSON names."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from factory.definitions import kinds
+from factory.definitions.base import member
+from factory.definitions.documents import Steps, walk
+
+# Hand-written references often leave their type out, but their place tells it.
+_BY_PLACE = {
+    "dataset": kinds.DATASET,
+    "inputs": kinds.DATASET,
+    "outputs": kinds.DATASET,
+    "linkedservicename": kinds.LINKED_SERVICE,
+    "pipeline": kinds.PIPELINE,
+    "pipelinereference": kinds.PIPELINE,
+    "referencetrigger": kinds.TRIGGER,
+}
+
+
+class Reference(NamedTuple):
+    kind: str
+    name: str
+    steps: Steps
+
+
+def references_in(value: Any) -> Iterator[Reference]:
+    """References by a literal name. One computed by an expression is not known until it runs."""
+    for steps, item in walk(value):
+        name = member(item, "referenceName") if isinstance(item, dict) else None
+        if not isinstance(name, str) or name.startswith("@") or "@{" in name:
+            continue
+        place = next((step for step in reversed(steps) if isinstance(step, str)), "")
+        declared = str(member(item, "type")).casefold().removesuffix("reference")
+        if kind := kinds.named(declared) or _BY_PLACE.get(place.casefold()):
+            yield Reference(kind, name, steps)
+
+
+def refers_to(document: Any, kind: str, name: str) -> bool:
+    wanted = kind, name.casefold()
+    return any((each.kind, each.name.casefold()) == wanted for each in references_in(document))

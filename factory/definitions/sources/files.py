@@ -1,0 +1,117 @@
+"""The JSON files of a folder or a zip archive, behind one bounded interface."""
+
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from factory.definitions import documents, limits
+from factory.definitions.documents import Unreadable
+from factory.errors import Refused
+
+Opener = Callable[[], IO[bytes]]
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+
+
+class Files:
+    def __init__(self, name: str, found: Iterable[tuple[PurePosixPath, Opener]]) -> None:
+        self.name = name
+        self._openers = dict(islice(found, limits.SOURCE_FILES + 1))
+        if len(self._openers) > limits.SOURCE_FILES:
+            raise Refused(f"{name} holds more than {limits.SOURCE_FILES:,} JSON files, the limit.")
+        self.paths = sorted(self._openers)
+        self._bytes_read = 0
+
+    @classmethod
+    def in_folder(cls, folder: Path, *, deep: bool = True) -> "Files":
+        paths = _walk(folder) if deep else filter(_is_json_file, folder.iterdir())
+        return cls(
+            folder.resolve().name,
+            ((PurePosixPath(*path.relative_to(folder).parts), opener(path)) for path in paths),
+        )
+
+    @classmethod
+    def in_zip(cls, name: str, data: bytes) -> "Files":
+        try:
+            archive = zipfile.ZipFile(io.BytesIO(data))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise Refused(f"{name} is not a whole zip archive.") from None
+        # Nothing is extracted, so a member's path is only ever a label.
+        members = (
+            (PurePosixPath(member.filename.replace("\\", "/").lstrip("/")), member)
+            for member in archive.infolist()
+        )
+        return cls(
+            PurePosixPath(name).stem,
+            (
+                (path, partial(archive.open, member))
+                for path, member in members
+                if path.suffix.lower() == ".json" and not any(map(_is_ignored, path.parts))
+            ),
+        )
+
+    def add(self, path: PurePosixPath, open_it: Opener) -> None:
+        self._openers[path] = open_it
+
+    def read(self, path: PurePosixPath) -> Any:
+        """The file's JSON, or Unreadable. As in Azure's templates, it may have comments."""
+        try:
+            with self._openers[path]() as file:
+                data = file.read(limits.FILE_BYTES + 1)
+        except OSError as error:
+            raise Unreadable(f"cannot be read: {error.strerror or error}") from None
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+            raise Unreadable("cannot be unpacked: the archive is damaged or encrypted") from None
+        self._bytes_read += len(data)
+        if self._bytes_read > limits.SOURCE_BYTES:
+            raise Refused(
+                f"{self.name} holds more than {limits.size(limits.SOURCE_BYTES)} of JSON."
+            )
+        if len(data) > limits.FILE_BYTES:
+            raise Unreadable(f"is larger than {limits.size(limits.FILE_BYTES)}, which is the limit")
+        try:
+            text = data.decode(json.detect_encoding(data))
+        except UnicodeDecodeError as error:
+            raise Unreadable(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        return documents.parse(_STRING_OR_COMMENT.sub(_blank_comment, text))
+
+
+def opener(path: Path) -> Opener:
+    return lambda: path.open("rb")
+
+
+def _blank_comment(match: re.Match[str]) -> str:
+    # Blanks keep the lines and columns of later errors true.
+    return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+
+def _is_ignored(name: str) -> bool:
+    return name.startswith(".") or name in ("node_modules", "__MACOSX")
+
+
+def _is_json_file(path: Path) -> bool:
+    is_readable_or_broken = path.is_file() or not path.exists()
+    return path.suffix.lower() == ".json" and not _is_ignored(path.name) and is_readable_or_broken
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise Refused(f"{error.filename} cannot be read: {error.strerror}.")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_ignored(name))
+        yield from filter(_is_json_file, (Path(parent, name) for name in names))

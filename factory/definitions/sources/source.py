@@ -1,0 +1,89 @@
+"""What was read from a path, before any of it is checked or stored."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from factory.definitions import kinds
+from factory.definitions.base import Json, Problem, warning
+
+SETTINGS_FILE = "headrace.json"
+
+
+@dataclass
+class Entry:
+    """A definition and the file that it came from. Without a document, it could not be read."""
+
+    kind: str
+    name: str
+    document: Json | None
+    file: str
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name.casefold()
+
+    @property
+    def is_named_as_its_file(self) -> bool:
+        return PurePosixPath(self.file).stem.casefold() == self.name.casefold()
+
+
+@dataclass
+class Source:
+    entries: list[Entry] = field(default_factory=list)
+    # headrace.json, and what kept it from being read.
+    settings: Any = None
+    settings_problems: list[Problem] = field(default_factory=list)
+    # What was left out and why, where no one definition is concerned.
+    notes: list[str] = field(default_factory=list)
+
+    def documents(self, kind: str) -> list[tuple[str, Json]]:
+        return [
+            (entry.name, entry.document)
+            for entry in self.entries
+            if entry.kind == kind and entry.document is not None
+        ]
+
+
+def without_duplicates(entries: Iterable[Entry], fallbacks: Iterable[Entry] = ()) -> list[Entry]:
+    """One entry for each kind and name, in the order of loading. A fallback yields to any other."""
+    groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[entry.key].append(entry)
+    chosen = {key: _choose(group) for key, group in groups.items()}
+    for entry in fallbacks:
+        first = chosen.setdefault(entry.key, entry)
+        if first.document != entry.document:
+            first.problems.append(_left_out(entry))
+    order = {kind: index for index, kind in enumerate(kinds.KNOWN)}
+    return sorted(chosen.values(), key=lambda entry: (order.get(entry.kind, len(order)), entry.key))
+
+
+def _choose(group: list[Entry]) -> Entry:
+    """A copied file keeps its original's name inside. Its file name then tells them apart."""
+    originals = [entry for entry in group if entry.is_named_as_its_file]
+    chosen = (originals or group)[0]
+    is_clear = len(originals) == 1 or chosen.kind not in kinds.USED
+    for other in group:
+        if other is chosen:
+            continue
+        if other.document is None:
+            chosen.problems += [Problem("", f"{other.file} {each}") for each in other.problems]
+        elif is_clear or other.document == chosen.document:
+            chosen.problems.append(_left_out(other))
+        else:
+            message = (
+                f"{other.file} also defines the {kinds.label(other.kind)} '{other.name}'. "
+                "Names must be unique, ignoring case: rename or remove one"
+            )
+            chosen.problems.append(Problem("name", message))
+    return chosen
+
+
+def _left_out(entry: Entry) -> Problem:
+    return warning(
+        "name", f"the {kinds.label(entry.kind)} of this name in {entry.file} is left out"
+    )
