@@ -1,0 +1,144 @@
+"""Keeps triggers in step with their definitions, and with headrace.json."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from pydantic import ValidationError
+
+from factory import doorbell
+from factory.catalog.registry import Change, KindHandler
+from factory.definitions.base import Json, Problem, describe, member, problems_from, warning
+from factory.definitions.siblings import Siblings
+from factory.errors import Refused
+from factory.models import Definition, Factory, key_of
+from triggers import kinds, lifecycle
+from triggers.checks import link_problems
+from triggers.models import Link, Missed, Overlap, Trigger, TriggerRunStatus
+
+DEFAULT_OPTIONS = {"overlap": Overlap.ALLOW.value, "missed": Missed.SKIP.value}
+
+
+class TriggerHandler(KindHandler):
+    def check(self, name: str, document: Json, siblings: Siblings) -> Iterable[Problem]:
+        try:
+            kind, typed = kinds.read(document)
+        except ValidationError as error:
+            return problems_from(error)
+        return [*kind.check(name, typed, siblings), *link_problems(typed, siblings)]
+
+    def saved(self, definition: Definition, change: Change) -> None:
+        kind, typed = kinds.read(definition.document)
+        type_name, now = typed.type if kind is kinds.UNKNOWN else kind.type, timezone.now()
+        trigger = _locked(definition)
+        if trigger and trigger.started and not (change.in_place and trigger.type == type_name):
+            raise _started(trigger, "update")
+        if trigger and trigger.type != type_name:
+            _remove(trigger, now)
+            trigger = None
+        previous = kind.typed(trigger) if trigger else None
+        trigger = trigger or Trigger(definition=definition, factory=definition.factory)
+        trigger.name, trigger.key, trigger.type = definition.name, definition.key, type_name
+        trigger.version_id = definition.version_id
+        if previous is None:
+            trigger.save()
+        else:
+            trigger.links.all().delete()
+        Link.objects.bulk_create(
+            Link(
+                trigger=trigger,
+                pipeline_name=link.pipeline_name,
+                pipeline_key=key_of(link.pipeline_name),
+                parameters=link.parameters or None,
+            )
+            for link in typed.links
+        )
+        kind.saved(trigger, previous, now)
+        trigger.save()
+        if trigger.started:
+            lifecycle.require_pipelines(trigger)
+            doorbell.ring()
+
+    def deleting(self, definition: Definition, change: Change) -> None:
+        if trigger := _locked(definition):
+            if trigger.started:
+                raise _started(trigger, "delete")
+            _remove(trigger, timezone.now())
+
+
+def _locked(definition: Definition) -> Trigger | None:
+    return Trigger.objects.filter(definition=definition).select_for_update().first()
+
+
+def _started(trigger: Trigger, verb: str) -> Refused:
+    return Refused(
+        f"Cannot {verb} enabled Trigger; the trigger needs to be disabled first. "
+        f"Stop '{trigger.name}', then try again.",
+        code="TriggerEnabledCannotUpdate",
+        target=trigger.name,
+    )
+
+
+def _remove(trigger: Trigger, now: datetime) -> None:
+    kinds.kind_of(trigger.type).deleting(trigger, now)
+    trigger.runs.filter(ended_at=None).update(
+        status=TriggerRunStatus.CANCELLED, ended_at=now, reason="The trigger was deleted."
+    )
+    trigger.delete()
+
+
+class OptionsSection:
+    """headrace.json's `"triggers": {name: {"overlap": ..., "missed": ...}}`."""
+
+    def check(self, value: Any, siblings: Siblings) -> Iterator[Problem]:
+        if not isinstance(value, dict):
+            yield Problem("triggers", f"must be an object, not {describe(value)}")
+            return
+        for name, options in value.items():
+            path, properties = f"triggers.{name}", siblings.properties("trigger", name)
+            if not isinstance(options, dict):
+                yield Problem(path, f"must be an object, not {describe(options)}")
+            elif properties is None:
+                yield warning(path, "is ignored, as there is no trigger of this name")
+            else:
+                yield from _option_problems(path, options, member(properties, "type"))
+
+    def apply(self, factory: Factory, value: Any, *, prune: bool) -> None:
+        given = {key_of(name): options for name, options in (value or {}).items()}
+        for trigger in factory.triggers.order_by("id"):
+            if trigger.key in given or prune:
+                stated = given.get(trigger.key, {}).items()
+                options = DEFAULT_OPTIONS | {_word(name): _word(choice) for name, choice in stated}
+                if options != _options_of(trigger):
+                    lifecycle.set_options(trigger, **options)
+
+    def export(self, factory: Factory) -> Json:
+        return {
+            trigger.name: {
+                name: choice
+                for name, choice in _options_of(trigger).items()
+                if choice != DEFAULT_OPTIONS[name]
+            }
+            for trigger in factory.triggers.exclude(**DEFAULT_OPTIONS).order_by("key")
+        }
+
+
+def _option_problems(path: str, options: Json, type_name: object) -> Iterator[Problem]:
+    allowed = kinds.kind_of(type_name).options
+    for name, choice in options.items():
+        if _word(name) not in allowed:
+            has = f"has only {' and '.join(allowed)}" if allowed else "has none"
+            yield Problem(f"{path}.{name}", f"is not an option: a {type_name} {has}")
+        elif _word(choice) not in (choices := lifecycle.OPTIONS[_word(name)].values):
+            yield Problem(
+                f"{path}.{name}", f"must be one of {', '.join(choices)}, not {describe(choice)}"
+            )
+
+
+def _options_of(trigger: Trigger) -> dict[str, str]:
+    return {name: getattr(trigger, name) for name in DEFAULT_OPTIONS}
+
+
+def _word(value: object) -> str:
+    return str(value).strip().casefold()

@@ -1,0 +1,160 @@
+"""The types of trigger. Each is a `Kind` that its app registers in `AppConfig.ready`."""
+
+import builtins
+import uuid
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+from django.db.models import Max
+
+from factory.definitions.base import Json, Problem, member, warning
+from factory.definitions.siblings import Siblings
+from factory.errors import Refused
+from factory.models import document_of
+from triggers import firing
+from triggers.envelope import Firing, TriggerProperties
+from triggers.models import Trigger, TriggerRun, TriggerRunStatus
+
+Typed = TypeVar("Typed", bound=TriggerProperties)
+
+
+class Kind(Generic[Typed]):
+    """Override what you need.
+
+    Methods that change a trigger run in a transaction that has locked it, and may raise Refused.
+    Their caller saves the trigger afterwards.
+    """
+
+    type: str
+    label: str
+    model: builtins.type[Typed]
+    options: tuple[str, ...] = ()  # which of "overlap" and "missed" apply
+    timed = False  # whether `upcoming` knows its firings
+    needs_pipeline = True
+
+    def typed(self, trigger: Trigger) -> Typed:
+        typed: Typed = _typed(self, trigger.version_id)
+        return typed
+
+    # About a definition, which need not be stored
+
+    def check(self, name: str, typed: Typed, siblings: Siblings) -> Iterable[Problem]:
+        """What the model itself cannot see. Paths start with `properties`."""
+        return ()
+
+    def describe(self, typed: Typed) -> str:
+        """The rule as a sentence, without a full stop."""
+        return self.label
+
+    def upcoming(self, typed: Typed, after: datetime) -> Iterator[Firing]:
+        """The firings later than `after`, in order and perhaps without end."""
+        return iter(())
+
+    def sample(self, name: str, typed: Typed, now: datetime) -> Json:
+        """What `trigger()` would give at the next firing."""
+        due = next(self.upcoming(typed, now), Firing(now))
+        return TriggerRun(
+            trigger_name=name,
+            scheduled_time=due.window_end or due.time,
+            window_start=due.window_start,
+            window_end=due.window_end,
+        ).trigger_values(due.time)
+
+    # About a stored trigger
+
+    def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
+        """It is new, or has changed from `previous`. It may be started."""
+
+    def outlook(self, trigger: Trigger, now: datetime) -> str:
+        """What starting it now would mean, such as "48 windows are due." Changes nothing."""
+        return ""
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        """Set `next_at`, if the kind uses it."""
+
+    def stopping(self, trigger: Trigger, now: datetime) -> None:
+        """Its `next_at` is cleared afterwards."""
+
+    def deleting(self, trigger: Trigger, now: datetime) -> None:
+        """Its unfinished trigger runs are cancelled afterwards."""
+
+    def explain(self, runs: list[TriggerRun]) -> None:
+        """Bring `reason` and `dependency_status` of runs about to be shown up to date. No lock."""
+
+    def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
+        """Make and return the next attempt of a finished trigger run."""
+        attempts = trigger.runs.filter(occurrence=run.occurrence)
+        again = trigger.new_run(
+            run.occurrence,
+            now,
+            attempt=attempts.aggregate(last=Max("attempt"))["last"] + 1,
+            scheduled_time=run.scheduled_time,
+            body=run.body,
+            properties=run.properties,
+        )
+        firing.fire([again], now, overlap=False)
+        return again
+
+    def cancel(self, trigger: Trigger, run: TriggerRun, now: datetime, reason: str) -> None:
+        """Cancel an unfinished trigger run, and save it."""
+        run.finish(TriggerRunStatus.CANCELLED, now, reason)
+        run.save()
+
+
+class UnknownKind(Kind[TriggerProperties]):
+    """Loads, so that a factory can be imported whole, but never starts."""
+
+    label = "Unsupported trigger"
+    model = TriggerProperties
+    needs_pipeline = False
+
+    def check(self, name: str, typed: TriggerProperties, siblings: Siblings) -> Iterable[Problem]:
+        yield warning("properties.type", self._unsupported(typed.type))
+
+    def describe(self, typed: TriggerProperties) -> str:
+        return f"{typed.type}, which Headrace cannot run"
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        raise Refused(self._unsupported(trigger.type), target=trigger.name)
+
+    def _unsupported(self, type_name: str) -> str:
+        known = ", ".join(sorted(kind.type for kind in registered()))
+        return f"Headrace cannot start a trigger of type '{type_name}'. It runs {known}."
+
+
+UNKNOWN = UnknownKind()
+_kinds: dict[str, Kind[Any]] = {}
+
+
+def register(kind: Kind[Any]) -> None:
+    _kinds[kind.type.casefold()] = kind
+
+
+def registered() -> list[Kind[Any]]:
+    return list(_kinds.values())
+
+
+def kind_of(type_name: object) -> Kind[Any]:
+    return _kinds.get(str(type_name).casefold(), UNKNOWN)
+
+
+def read(document: Json) -> tuple[Kind[Any], Any]:
+    """A trigger document's kind and typed properties. Raises pydantic's ValidationError."""
+    properties = member(document, "properties")
+    kind = kind_of(member(properties, "type"))
+    return kind, kind.model.model_validate(properties)
+
+
+def explain(runs: Iterable[TriggerRun]) -> list[TriggerRun]:
+    """Ready a page of trigger runs for showing."""
+    page = list(runs)
+    for type_name in {run.trigger_type for run in page}:
+        kind_of(type_name).explain([run for run in page if run.trigger_type == type_name])
+    return page
+
+
+@lru_cache(maxsize=4096)
+def _typed(kind: Kind[Any], version_id: uuid.UUID) -> Any:
+    return kind.model.model_validate(document_of(version_id)["properties"])

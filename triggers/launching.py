@@ -1,0 +1,103 @@
+"""Starts the pipelines that triggers link to, many trigger runs at a time."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from factory.definitions.base import Json
+from factory.definitions.secrets import secret_values
+from factory.errors import Refused
+from factory.expressions import ExpressionError, Scope, evaluate
+from factory.models import Definition
+from runs.launching import Invoker, launch, prepare
+from runs.masking import scrub
+from runs.models import PipelineRun
+from triggers.models import Link, TriggerRun
+
+# Why links started nothing, by `trigger_run_id`.
+Refusals = dict[str, list[Refused]]
+
+
+def start_pipelines(trigger_runs: Sequence[TriggerRun], now: datetime) -> Refusals:
+    """Launch every link, and add to `pipeline_runs`. The caller saves the trigger runs."""
+    launcher = Launcher({run.trigger_id for run in trigger_runs}, now)
+    for run in trigger_runs:
+        launcher.add(run)
+    return launcher.launch()
+
+
+class Launcher:
+    """Prepares pipeline runs in memory and saves them together, in a fixed number of queries."""
+
+    def __init__(self, trigger_ids: Iterable[int], now: datetime) -> None:
+        self.now = now
+        self._prepared: list[tuple[TriggerRun, PipelineRun]] = []
+        self._refusals: Refusals = defaultdict(list)
+        self._links: dict[int, list[tuple[str, str, Json | None]]] = defaultdict(list)
+        links = Link.objects.filter(trigger__in=trigger_ids).values_list(
+            "trigger", "trigger__factory", "pipeline_name", "pipeline_key", "parameters"
+        )
+        for trigger_id, _, name, key, parameters in links:
+            self._links[trigger_id].append((name, key, parameters))
+        pipelines = Definition.objects.select_related("factory").defer("factory__document")
+        self._pipelines = {
+            (pipeline.factory_id, pipeline.key): pipeline
+            for pipeline in pipelines.filter(
+                kind="pipeline",
+                factory__in={link[1] for link in links},
+                key__in={link[3] for link in links},
+            )
+        }
+
+    def add(self, run: TriggerRun) -> list[uuid.UUID]:
+        """Prepare a run of each linked pipeline. A link that fails leaves the others alone."""
+        if not self._links[run.trigger_id]:
+            self._refusals[run.trigger_run_id].append(Refused("The trigger has no pipeline."))
+        run_ids = []
+        for name, key, parameters in self._links[run.trigger_id]:
+            try:
+                pipeline_run = self._prepare(run, key, parameters)
+            except Refused as refusal:
+                message = f"Pipeline '{name}' was not started. {refusal.message}"
+                self._refusals[run.trigger_run_id].append(Refused(message, refusal.code))
+            else:
+                self._prepared.append((run, pipeline_run))
+                run_ids.append(pipeline_run.run_id)
+        return run_ids
+
+    def launch(self) -> Refusals:
+        refused = launch([pipeline_run for _, pipeline_run in self._prepared])
+        for run, pipeline_run in self._prepared:
+            if refusal := refused.get(pipeline_run.run_id):
+                self._refusals[run.trigger_run_id].append(refusal)
+            else:
+                run.pipeline_runs.append([pipeline_run.pipeline_name, str(pipeline_run.run_id)])
+        return dict(self._refusals)
+
+    def _prepare(self, run: TriggerRun, key: str, parameters: Json | None) -> PipelineRun:
+        pipeline = self._pipelines.get((run.factory_id, key))
+        if pipeline is None:
+            raise Refused("The factory has no pipeline of that name.")
+        invoker = Invoker(
+            run.trigger_type,
+            run.trigger_name,
+            run.trigger_run_id,
+            run.scheduled_time,
+            run.window_start,
+            run.window_end,
+        )
+        arguments = arguments_of(parameters, run.trigger_values(self.now)) if parameters else {}
+        return prepare(pipeline, arguments, invoker, self.now)
+
+
+def arguments_of(parameters: Json, trigger_values: Json) -> Json:
+    """Evaluate a link's parameters, or raise Refused naming the one at fault."""
+    scope, arguments = Scope(trigger=trigger_values), {}
+    for name, value in parameters.items():
+        try:
+            arguments[name] = evaluate(value, scope)
+        except ExpressionError as error:
+            cause = scrub(str(error), secret_values(parameters))
+            raise Refused(f"Parameter '{name}': {cause}", "InvalidTemplate") from None
+    return arguments

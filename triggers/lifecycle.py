@@ -1,0 +1,160 @@
+"""What people do to triggers and trigger runs, from pages, REST, the admin and commands."""
+
+import uuid
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from factory import doorbell
+from factory.access import audit
+from factory.errors import NotFound, Refused
+from factory.models import Definition, Factory
+from triggers.kinds import kind_of
+from triggers.models import Missed, Overlap, Trigger, TriggerRun, TriggerState
+
+OPTIONS = {"overlap": Overlap, "missed": Missed}
+MAX_REASON_CHARACTERS = 1000
+
+
+def find(factory: Factory, name: str) -> Trigger:
+    return Trigger.objects.filter(factory=factory).named(name)
+
+
+def find_run(factory: Factory, trigger_run_id: str) -> TriggerRun:
+    run = factory.trigger_runs.filter(trigger_run_id=trigger_run_id).first()
+    if run is None:
+        raise NotFound(f"There is no trigger run with the id '{trigger_run_id}'.")
+    return run
+
+
+def lock(trigger: Trigger) -> None:
+    """Lock the trigger's row for the caller's transaction, and bring `trigger` up to date."""
+    try:
+        trigger.refresh_from_db(from_queryset=Trigger.objects.select_for_update())
+    except Trigger.DoesNotExist:
+        raise NotFound(f"The trigger '{trigger.name}' has been deleted.") from None
+
+
+def outlook(trigger: Trigger) -> str:
+    """What starting a stopped trigger would mean, to be shown before the user decides."""
+    return "" if trigger.started else kind_of(trigger.type).outlook(trigger, timezone.now())
+
+
+@transaction.atomic
+def start(trigger: Trigger) -> str:
+    """Start it, unless it is started. Returns what the user should know, which may be nothing."""
+    _lock_with_definition(trigger)
+    if trigger.started:
+        return ""
+    kind, now = kind_of(trigger.type), timezone.now()
+    require_pipelines(trigger)
+    note = kind.outlook(trigger, now)
+    kind.starting(trigger, now)
+    trigger.state, trigger.started_at, trigger.error = TriggerState.STARTED, now, ""
+    trigger.stopped_at, trigger.stopped_by, trigger.stop_reason = None, "", ""
+    _save_state(trigger)
+    audit.record("start trigger", trigger.name, factory=trigger.factory.name, detail=note)
+    return note
+
+
+@transaction.atomic
+def stop(trigger: Trigger, reason: str = "") -> None:
+    """Stop it, unless it is stopped. The pipeline runs that it started carry on."""
+    if len(reason) > MAX_REASON_CHARACTERS:
+        raise Refused(f"The reason may have at most {MAX_REASON_CHARACTERS:,} characters.")
+    _lock_with_definition(trigger)
+    if trigger.started:
+        halt(trigger, timezone.now(), by=audit.actor(), reason=reason.strip())
+        audit.record("stop trigger", trigger.name, factory=trigger.factory.name, detail=reason)
+
+
+def halt(trigger: Trigger, now: datetime, *, by: str = "Headrace", reason: str = "") -> None:
+    """Stop a locked trigger without an audit entry, as a kind does when it reaches its end."""
+    kind_of(trigger.type).stopping(trigger, now)
+    trigger.state, trigger.next_at = TriggerState.STOPPED, None
+    trigger.stopped_at, trigger.stopped_by, trigger.stop_reason = now, by, reason
+    _save_state(trigger)
+
+
+def require_pipelines(trigger: Trigger) -> None:
+    if not kind_of(trigger.type).needs_pipeline:
+        return
+    links = dict(trigger.links.values_list("pipeline_key", "pipeline_name"))
+    found = Definition.objects.filter(factory=trigger.factory_id, kind="pipeline", key__in=links)
+    absent = links.keys() - set(found.values_list("key", flat=True))
+    if absent or not links:
+        names = ", ".join(f"'{links[key]}'" for key in sorted(absent))
+        cause = f"the factory has no pipeline named {names}" if absent else "it has no pipeline"
+        raise Refused(
+            f"Missing or invalid pipeline references for trigger {trigger.name}: {cause}.",
+            target=trigger.name,
+        )
+
+
+@transaction.atomic
+def set_options(trigger: Trigger, **options: str) -> None:
+    """Set `overlap`, `missed` or both. A started trigger follows them from its next firing."""
+    lock(trigger)
+    changed = {name: value for name, value in options.items() if getattr(trigger, name) != value}
+    for name, value in changed.items():
+        if name not in kind_of(trigger.type).options:
+            raise Refused(f"A {trigger.type} has no option '{name}'.")
+        if value not in OPTIONS[name].values:
+            raise Refused(f"'{name}' must be one of {', '.join(OPTIONS[name].values)}.")
+        setattr(trigger, name, value)
+    if changed:
+        trigger.save(update_fields=list(changed))
+        detail = ", ".join(f"{name}: {value}" for name, value in changed.items())
+        audit.record(
+            "set trigger options", trigger.name, factory=trigger.factory.name, detail=detail
+        )
+
+
+@transaction.atomic
+def rerun(run: TriggerRun) -> TriggerRun:
+    """Make a new attempt with the trigger's current definition. The trigger may be stopped."""
+    trigger = _lock_trigger_of(run)
+    if not run.finished:
+        raise Refused(f"The trigger run is {run.status}. Only a finished one can be rerun.")
+    again = kind_of(trigger.type).rerun(trigger, run, timezone.now())
+    trigger.save()
+    _record("rerun trigger run", run)
+    return again
+
+
+@transaction.atomic
+def cancel(run: TriggerRun) -> None:
+    trigger = _lock_trigger_of(run)
+    if run.finished:
+        raise Refused(f"The trigger run cannot be cancelled: it has finished as {run.status}.")
+    reason = f"Cancelled by {audit.actor() or 'a user'}."
+    kind_of(trigger.type).cancel(trigger, run, timezone.now(), reason)
+    trigger.save()
+    _record("cancel trigger run", run)
+
+
+def _lock_trigger_of(run: TriggerRun) -> Trigger:
+    trigger = Trigger(pk=run.trigger_id, name=run.trigger_name)
+    lock(trigger)
+    run.refresh_from_db()
+    run.trigger = trigger
+    return trigger
+
+
+def _lock_with_definition(trigger: Trigger) -> None:
+    # In the order of an edit, which writes the definition before it comes to the trigger.
+    list(Definition.objects.filter(pk=trigger.definition_id).select_for_update(no_key=True))
+    lock(trigger)
+
+
+def _save_state(trigger: Trigger) -> None:
+    trigger.save()
+    # The state is part of the resource that REST serves.
+    Definition.objects.filter(pk=trigger.definition_id).update(etag=uuid.uuid4())
+    doorbell.ring()
+
+
+def _record(action: str, run: TriggerRun) -> None:
+    audit.record(action, run.trigger_name, factory=run.factory.name, detail=run.trigger_run_id)
+    doorbell.ring()

@@ -1,0 +1,92 @@
+"""The overlap rule: what a firing does while the trigger's earlier runs are unfinished."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from django.db.models import Max, QuerySet
+
+from factory import doorbell
+from factory.batches import update_rows
+from runs.models import UNFINISHED, PipelineRun
+from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
+
+
+def unfinished_runs(triggers: Collection[Trigger]) -> dict[int, list[uuid.UUID]]:
+    """The unfinished pipeline runs that each trigger started, oldest first, by its id."""
+    ids = {(each.factory_id, each.type, each.name): each.pk for each in triggers}
+    runs = PipelineRun.objects.filter(
+        ended_at=None,
+        status__in=UNFINISHED,
+        factory__in={trigger.factory_id for trigger in triggers},
+        invoked_by_name__in={trigger.name for trigger in triggers},
+    ).values_list("id", "run_id", "factory", "invoked_by_type", "invoked_by_name")
+    found = defaultdict(list)
+    for _, run_id, *invoker in sorted(runs):
+        if trigger_id := ids.get(tuple(invoker)):
+            found[trigger_id].append(run_id)
+    return found
+
+
+def queued(triggers: Iterable[Trigger]) -> QuerySet[TriggerRun]:
+    return TriggerRun.objects.filter(
+        trigger__in=[trigger.pk for trigger in triggers],
+        ended_at=None,
+        status=TriggerRunStatus.WAITING,
+    )
+
+
+class Gate:
+    """Applies the rules of some locked triggers to a batch of their firings, in order."""
+
+    def __init__(self, triggers: Iterable[Trigger], now: datetime) -> None:
+        self.now = now
+        self._ruled = {each.pk: each for each in triggers if each.overlap != Overlap.ALLOW}
+        self._running = unfinished_runs(self._ruled.values()) if self._ruled else {}
+        self._holding: set[Trigger] = set()
+
+    def admits(self, run: TriggerRun) -> bool:
+        """Whether it may start now. If not, it is marked as skipped or waiting."""
+        trigger = self._ruled.get(run.trigger_id)
+        if trigger is None:
+            return True
+        running = self._running.get(trigger.pk)
+        # Between a run's end and `release`, a newcomer must not jump the queue.
+        run.blocked_by = running[0] if running else trigger.waits_for
+        if run.blocked_by is None:
+            return True
+        if trigger.overlap == Overlap.SKIP:
+            reason = f"Skipped because run {run.blocked_by} had not finished."
+            run.finish(TriggerRunStatus.SKIPPED, self.now, reason)
+            return False
+        if trigger.overlap == Overlap.QUEUE:
+            run.reason = "Waiting for the runs of earlier firings to finish."
+        else:
+            run.reason = f"Waiting for run {run.blocked_by}, which it replaces, to stop."
+        trigger.waits_for = trigger.waits_for or run.blocked_by
+        self._holding.add(trigger)
+        return False
+
+    def started(self, run: TriggerRun, run_ids: list[uuid.UUID]) -> None:
+        self._running[run.trigger_id] = run_ids
+
+    def save(self) -> None:
+        """Call once the batch's trigger runs and pipeline runs are stored."""
+        if not self._holding:
+            return
+        update_rows(list(self._holding), ["waits_for"])
+        if replacing := [each for each in self._holding if each.overlap == Overlap.REPLACE]:
+            self._replace(replacing)
+        doorbell.ring()
+
+    def _replace(self, triggers: list[Trigger]) -> None:
+        from runs.engine.cancelling import request_cancel
+
+        reason = "Replaced by a later firing of its trigger."
+        newest = queued(triggers).values("trigger").annotate(last=Max("id")).values("last")
+        queued(triggers).exclude(id__in=newest).update(
+            status=TriggerRunStatus.SKIPPED, ended_at=self.now, reason=reason
+        )
+        run_ids = [run_id for each in triggers for run_id in self._running.get(each.pk, ())]
+        request_cancel(run_ids, self.now, recursive=True, reason=reason)
