@@ -1,0 +1,31 @@
+"""One-time sign-in links: how a user gets in before they have a password."""
+
+import secrets
+from datetime import timedelta
+
+from django.urls import reverse
+from django.utils import timezone
+
+from factory.access import audit
+from factory.access.models import User
+from factory.access.tokens import digest
+
+LIFETIME = timedelta(hours=24)
+
+
+def issue(user: User) -> str:
+    """Return the path of a new link, which replaces the user's earlier one."""
+    text = secrets.token_hex(24)
+    user.link_digest, user.link_expires_at = digest(text), timezone.now() + LIFETIME
+    user.save(update_fields=["link_digest", "link_expires_at"])
+    audit.record("created", f"sign-in link for {user}")
+    return reverse("sign-in-link", args=[text])
+
+
+def redeem(text: str) -> User | None:
+    holders = User.objects.filter(
+        link_digest=digest(text), link_expires_at__gt=timezone.now(), is_active=True
+    )
+    user = holders.first()
+    # Of two requests at once, only one changes the row.
+    return user if holders.update(link_digest="", link_expires_at=None) else None

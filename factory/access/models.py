@@ -1,0 +1,137 @@
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from factory.access import permissions
+from factory.access.roles import Role, has_role
+from factory.fields import EncryptedJSONField, MessageField
+from factory.models import Factory
+
+USER_ROLES = [(role.value, role.label) for role in Role if role != Role.PUBLISHER]
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username__iexact=username)
+
+    def create_user(
+        self, username: str, email: str = "", password: str | None = None, role: str = Role.VIEWER
+    ) -> "User":
+        user = self.model(username=username, email=email, role=role)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(
+        self, username: str, email: str = "", password: str | None = None
+    ) -> "User":
+        return self.create_user(username, email, password, Role.ADMIN)
+
+
+class User(AbstractBaseUser):
+    username = models.CharField(
+        max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
+    )
+    email = models.EmailField(blank=True)
+    role = models.CharField(max_length=16, choices=USER_ROLES, default=Role.VIEWER)
+    is_active = models.BooleanField("active", default=True)
+    # The one-time sign-in link, while there is one.
+    link_digest = models.CharField(max_length=64, blank=True, editable=False)
+    link_expires_at = models.DateTimeField(null=True, editable=False)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "username"
+    REQUIRED_FIELDS = ["email"]
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                Lower("username"),
+                name="username_unique",
+                violation_error_message="There is already a user with this name.",
+            )
+        ]
+
+    # What the Django admin asks of a user.
+
+    @property
+    def is_staff(self) -> bool:
+        return has_role(self, Role.VIEWER)
+
+    @property
+    def is_superuser(self) -> bool:
+        return has_role(self, Role.ADMIN)
+
+    def has_perm(self, permission: str, obj: Any = None) -> bool:
+        return has_role(self, permissions.role_for(permission))
+
+    def has_module_perms(self, app: str) -> bool:
+        return has_role(self, permissions.role_to_see(app))
+
+
+class Token(models.Model):
+    """An API token. Its text is shown once, and only its digest is kept."""
+
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
+    # A name, since a deployment's token may come before its factory. Empty means all.
+    factory = models.CharField(max_length=63, blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    hint = models.CharField(max_length=8, editable=False)  # its first characters
+    created_by = MessageField(editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_active(self) -> bool:
+        return self.revoked_at is None and not self.expired
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    def reaches(self, factory_name: str | None) -> bool:
+        """None stands for the whole server, which a limited token does not reach."""
+        return not self.factory or self.factory.lower() == (factory_name or "").lower()
+
+
+class Secret(models.Model):
+    """What a Key Vault reference in one factory resolves to."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="secrets")
+    name = models.CharField(max_length=127)
+    value = EncryptedJSONField(editable=False)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("factory", Lower("name"), name="secret_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AuditEntry(models.Model):
+    """Who did what. It holds names, not keys, so that it outlives what it mentions."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = MessageField()
+    action = MessageField()
+    target = MessageField()
+    factory = MessageField(blank=True)
+    detail = MessageField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.target}"

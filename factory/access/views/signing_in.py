@@ -1,0 +1,60 @@
+"""Signing in and out, and choosing a password."""
+
+from django.contrib import auth, messages
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_GET
+
+from factory.access import audit, links
+from factory.access.models import User
+from factory.access.roles import Forbidden, Role, public, requires
+
+CAME_BY_LINK = "came_by_link"
+
+sign_in = public(
+    auth_views.LoginView.as_view(
+        template_name="access/sign_in.html", redirect_authenticated_user=True
+    )
+)
+sign_out = public(auth_views.LogoutView.as_view())
+
+
+@public
+@require_GET
+@never_cache
+def sign_in_by_link(request: HttpRequest, text: str) -> HttpResponse:
+    user = links.redeem(text)
+    if user is None:
+        if request.user.is_authenticated:
+            return redirect("/")
+        raise Forbidden(
+            "This sign-in link was used already, or has expired. Ask an admin for a new one, or "
+            "run `headrace signin` on the server."
+        )
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    request.session[CAME_BY_LINK] = True
+    advice = 'You are signed in as {}. <a href="{}">Set a password</a> for next time.'
+    messages.info(request, format_html(advice, user, reverse("password_change")))
+    return redirect("/")
+
+
+@requires(Role.VIEWER)
+@sensitive_post_parameters()
+def password(request: HttpRequest) -> HttpResponse:
+    user = User.objects.get(username=request.user.get_username())
+    knows_old = user.has_usable_password() and CAME_BY_LINK not in request.session
+    form = (PasswordChangeForm if knows_old else SetPasswordForm)(user, request.POST or None)
+    if not form.is_valid():
+        return render(request, "access/password.html", {"form": form})
+    form.save()
+    auth.update_session_auth_hash(request, user)
+    request.session.pop(CAME_BY_LINK, None)
+    audit.record("changed", f"password of {user}")
+    messages.success(request, "Your password is set. Your other sessions were signed out.")
+    return redirect("/")
