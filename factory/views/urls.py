@@ -1,3 +1,9 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from factory.views import factories, time_zone
+
+urlpatterns = [
+    path("", factories.home, name="home"),
+    path("time-zone/", time_zone.choose, name="time-zone"),
+    path("factories/", factories.index, name="factories"),
+]

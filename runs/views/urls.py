@@ -1,3 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from runs.views import cluster
+
+urlpatterns = [
+    path("cluster/banner/", cluster.banner, name="cluster-banner"),
+]

@@ -1,0 +1,68 @@
+"""The left rail. It names routes only, so it can lead to pages of the apps above this one."""
+
+from typing import Any, NamedTuple
+
+from django import template
+from django.urls import NoReverseMatch, reverse
+
+from factory.models import Factory
+
+register = template.Library()
+
+# Heading: [(route, label, icon)]
+SECTIONS = {
+    "": [("overview", "Overview", "overview")],
+    "Author": [
+        ("pipelines", "Pipelines", "pipeline"),
+        ("triggers", "Triggers", "trigger"),
+        ("datasets", "Datasets", "table"),
+        ("linked-services", "Linked services", "link"),
+    ],
+    "Monitor": [
+        ("runs", "Pipeline runs", "runs"),
+        ("trigger-runs", "Trigger runs", "history"),
+        ("events", "Events", "event"),
+        ("alerts", "Alerts", "bell"),
+    ],
+    "Manage": [("factory-settings", "Settings", "settings")],
+}
+ACCOUNT = [("tokens", "API tokens", "key"), ("password", "Change password", "user")]
+
+
+class Link(NamedTuple):
+    url: str
+    label: str
+    icon: str
+
+
+def _links(entries: list[tuple[str, str, str]], *args: str) -> list[Link]:
+    links = []
+    for route, label, icon in entries:
+        try:
+            links.append(Link(reverse(route, args=args), label, icon))
+        except NoReverseMatch:
+            continue
+    return links
+
+
+@register.inclusion_tag("components/rail.html", takes_context=True)
+def rail(context: template.Context) -> dict[str, Any]:
+    request = context["request"]
+    factory = getattr(request, "factory", None)
+    if factory:
+        groups = {heading: _links(entries, factory.name) for heading, entries in SECTIONS.items()}
+    else:
+        groups = {"": _links([("factories", "Factories", "factory")]), "Manage": []}
+    if request.user.is_staff:
+        groups["Manage"] += _links([("admin:index", "Administration", "shield")])
+    above = [
+        link for links in groups.values() for link in links if request.path.startswith(link.url)
+    ]
+    return {
+        "request": request,
+        "factory": factory,
+        "factories": Factory.objects.order_by("name").values_list("name", flat=True)[:50],
+        "groups": [(heading, links) for heading, links in groups.items() if links],
+        "current": max(above, key=lambda link: len(link.url), default=None),
+        "account": _links(ACCOUNT),
+    }

@@ -1,0 +1,66 @@
+"""The dashboard's small components."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from factory.views import formats
+
+register = template.Library()
+register.filter("look", formats.look_of)
+register.filter("json", formats.json_html)
+
+ABSENT = mark_safe('<span class="muted">&ndash;</span>')
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon icon-{0}" aria-hidden="true"><use href="#i-{0}"/></svg>', name
+    )
+
+
+@register.simple_tag
+def status(value: str | None, word: str = "") -> SafeString:
+    if not value:
+        return ABSENT
+    look = formats.look_of(value)
+    return format_html(
+        '<span class="status {}">{}{}</span>', look.tone, icon(look.icon), word or look.word
+    )
+
+
+def _time(moment: datetime, text: str) -> SafeString:
+    title = f"{formats.local(moment):%a %Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), title, text)
+
+
+@register.filter
+def when(moment: datetime | None, precision: str = "seconds") -> SafeString:
+    if not moment:
+        return ABSENT
+    return _time(moment, formats.local(moment).replace(tzinfo=None).isoformat(" ", precision))
+
+
+@register.filter
+def ago(moment: datetime | None) -> SafeString:
+    return _time(moment, formats.relative(moment)) if moment else ABSENT
+
+
+@register.filter
+def duration(span: Any) -> str:
+    return formats.duration(span) if isinstance(span, timedelta) else ABSENT
+
+
+@register.simple_block_tag
+def empty_state(content: SafeString, symbol: str, heading: str) -> SafeString:
+    return format_html('<div class="empty">{}<h2>{}</h2>{}</div>', icon(symbol), heading, content)
+
+
+@register.simple_block_tag
+def notice(content: SafeString, tone: str = "info") -> SafeString:
+    symbol = {"good": "succeeded", "bad": "failed", "warn": "warning"}.get(tone, "info")
+    return format_html('<div class="notice {}">{}<div>{}</div></div>', tone, icon(symbol), content)

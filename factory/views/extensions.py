@@ -1,0 +1,11 @@
+"""Where the apps above this one add to its pages, from their AppConfig.ready."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from factory.models import Factory
+
+# By pipeline key: when a started trigger fires next (None if on an event), and its name.
+Firings = dict[str, tuple[datetime | None, str]]
+
+firings: list[Callable[[Factory], Firings]] = []

@@ -1,0 +1,79 @@
+"""What the dashboard's views share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from factory.access.roles import Role, requires
+from factory.errors import NotFound, Refused
+from factory.fields import storable
+from factory.models import Factory
+
+View = Callable[..., HttpResponse]
+
+
+def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
+    """Require a role, turn the address's `factory` into a Factory, and show what is refused."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+            try:
+                if "\0" in request.path + "".join(request.GET.dict().values()):
+                    raise Refused("An address cannot hold a NUL character.")
+                if "factory" in kwargs:
+                    kwargs["factory"] = Factory.objects.named(kwargs["factory"])
+                    request.factory = kwargs["factory"]  # type: ignore[attr-defined]
+                return view(request, **kwargs)
+            except Refused as refusal:
+                return _refuse(request, refusal)
+
+        return requires(role, post=post)(wrapper)
+
+    return decorate
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return request.headers.get("HX-Request") == "true"
+
+
+def go(request: HttpRequest, url: str, message: str = "") -> HttpResponse:
+    """Finish an action by leaving for another page."""
+    if message:
+        messages.success(request, message)
+    return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+
+
+def done(request: HttpRequest, message: str, *, failed: bool = False) -> HttpResponse:
+    """Finish an action on the same page: close the pane, say so, and refresh live regions."""
+    if not is_htmx(request):
+        messages.add_message(request, messages.ERROR if failed else messages.SUCCESS, message)
+        return redirect(previous_page(request))
+    response = HttpResponse(status=204)
+    for event in ("closePane", "done", "refresh"):
+        trigger_client_event(response, event)
+    return _toast(response, message, "error" if failed else "good")
+
+
+def previous_page(request: HttpRequest) -> str:
+    url = request.headers.get("Referer", "")
+    return url if url_has_allowed_host_and_scheme(url, request.get_host()) else "/"
+
+
+def _toast(response: HttpResponse, text: str, level: str) -> HttpResponse:
+    # It travels in a header, and proxies limit those.
+    return trigger_client_event(response, "toast", {"text": text[:600], "level": level})
+
+
+def _refuse(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    if is_htmx(request) and request.method == "POST":
+        return _toast(HttpResponse(status=204), refusal.message, "error")
+    heading = "Not found" if isinstance(refusal, NotFound) else "That cannot be done"
+    context = {"heading": heading, "message": storable(refusal.message)}
+    return render(request, "error.html", context, status=refusal.status)

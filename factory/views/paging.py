@@ -1,0 +1,65 @@
+"""Pages of history that cost the same however long it is: no COUNT and no OFFSET."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from factory.errors import Refused
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass
+class Page(Generic[M]):
+    rows: list[M]
+    previous: str | None
+    next: str | None
+
+    def __iter__(self) -> Iterator[M]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def cursor_of(row: Model, field: str) -> str:
+    value = getattr(row, field)
+    return f"{value.isoformat() if isinstance(value, datetime) else value}~{row.pk}"
+
+
+def beyond(rows: QuerySet[M], order: str, cursor: str | None) -> QuerySet[M]:
+    """The rows that follow the cursor in `order`, a field that is never null."""
+    field, descending = order.lstrip("-"), order.startswith("-")
+    rows = rows.order_by(order, "-pk" if descending else "pk")
+    if not cursor:
+        return rows
+    value, _, pk = cursor.rpartition("~")
+    onwards, behind = ("lte", "gte") if descending else ("gte", "lte")
+    try:
+        seen: dict[str, Any] = {field: value, f"pk__{behind}": pk}
+        return rows.filter(**{f"{field}__{onwards}": value}).exclude(**seen)
+    except (ValidationError, ValueError, OverflowError):
+        raise Refused("This link to a page of the list is damaged.") from None
+
+
+def paginate(request: HttpRequest, rows: QuerySet[M], order: str, size: int = 50) -> Page[M]:
+    field = order.lstrip("-")
+    after, before = request.GET.get("after"), request.GET.get("before")
+    if before:
+        backwards = field if order.startswith("-") else f"-{field}"
+        found = list(beyond(rows, backwards, before)[: size + 1])
+        if len(found) > size:
+            found = found[:size][::-1]
+            return Page(found, cursor_of(found[0], field), cursor_of(found[-1], field))
+        after = None  # that is the first page, which is shown full
+    found = list(beyond(rows, order, after)[: size + 1])
+    return Page(
+        found[:size],
+        after and (cursor_of(found[0], field) if found else after),
+        cursor_of(found[size - 1], field) if len(found) > size else None,
+    )

@@ -1,0 +1,11 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.views.pages import page
+from runs.templatetags.cluster import cluster_banner
+
+
+@page(Role.VIEWER)
+def banner(request: HttpRequest) -> HttpResponse:
+    return render(request, "components/cluster_banner.html", cluster_banner())
