@@ -41,8 +41,10 @@ class ExpressionError(Exception):
             steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
             places.append("".join(steps).removeprefix("."))
         if self.source and self.position is not None:
-            places.append(f"character {self.position + 1} of {_around(self.source, self.position)}")
-        return f" (At {', '.join(places)})" if places else ""
+            places.append(
+                f"character {self.position + 1} of: {_around(self.source, self.position)}"
+            )
+        return f" At {', '.join(places)}" if places else ""
 
 
 def quote(value: object) -> str:

@@ -27,10 +27,8 @@ def parse_json(text: str) -> Any:
     try:
         value = _decode(text)
     except json.JSONDecodeError as error:
-        raise ExpressionError(
-            f"The text is not JSON. {error.msg.removesuffix(' at')} near character {error.pos + 1}.",
-            found=text,
-        ) from None
+        fault = f"{error.msg.removesuffix(' at')} near character {error.pos + 1}"
+        raise ExpressionError(f"The text is not JSON. {fault}.", found=text) from None
     except ValueError:
         raise ExpressionError("The JSON holds a number with too many digits.") from None
     if text.count("[") + text.count("{") > MAX_DEPTH:

@@ -1,12 +1,12 @@
 """The parts of a parsed expression. Each one knows how to evaluate itself."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from .errors import ExpressionError, quote
-from .functions import lookup
-from .limits import MAX_DEPTH, MAX_SIZE, Deadline, check_size
+from .functions import Function, lookup
+from .limits import MAX_DEPTH, Deadline, check_size
 from .scope import Scope
 from .values import MISSING, describe, find_member, no_member
 
@@ -45,21 +45,21 @@ class Call(Node):
     def __init__(self, position: int, name: str, arguments: Sequence[Node]) -> None:
         super().__init__(position, arguments)
         self.name = name
-        try:
-            self.function = lookup(name, len(arguments))
-        except ExpressionError:
-            self.function = None  # type: ignore[assignment]
+
+    @cached_property
+    def function(self) -> Function:
+        return lookup(self.name, len(self.children))
 
     def evaluate(self, scope: Scope, deadline: Deadline) -> Any:
         try:
-            function = self.function or lookup(self.name, len(self.children))
+            function = self.function
             if function.lazy:
                 arguments = [partial(child.evaluate, scope, deadline) for child in self.children]
             else:
                 arguments = [child.evaluate(scope, deadline) for child in self.children]
             deadline.check()
             result = function.call(arguments, scope)
-            if type(result) is str and len(result) > MAX_SIZE:
+            if type(result) is str:
                 check_size(len(result))
         except ExpressionError as error:
             error.at(self.position)

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 GRAMMAR = r"""
 ?expression: STRING                                      -> string
            | NUMBER                                      -> number
-           | NAME                                        -> keyword
            | chain
 
 ?chain: NAME "(" _arguments? ")"                         -> call
+      | NAME                                             -> keyword
       | BRACKET _arguments? "]"                          -> array
       | chain [OPTIONAL] "." NAME                        -> member
       | chain [OPTIONAL] BRACKET expression "]"          -> index
@@ -35,14 +35,7 @@ NUMBER: /[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
 
 KEYWORDS = {"true": True, "false": False, "null": None}
 
-EXPECTED = {
-    "STRING": "a value",
-    "NAME": "a name",
-    "LPAR": "'('",
-    "COMMA": "','",
-    "RPAR": "')'",
-    "RSQB": "']'",
-}
+EXPECTED_AFTER = dict.fromkeys(["", "(", "[", ","], "a value") | {".": "a name", "?": "'.' or '['"}
 
 HINTS = {
     '"': "Strings take single quotes.",
@@ -101,11 +94,18 @@ class Builder:
     def member(self, parts: list[Any]) -> Node:
         target, optional, name = parts
         key = Literal(name.start_pos, str(name))
-        return Access(name.start_pos, target, key, optional=bool(optional))
+        return _access(name.start_pos, target, key, optional)
 
     def index(self, parts: list[Any]) -> Node:
         target, optional, bracket, key = parts
-        return Access(bracket.start_pos, target, key, optional=bool(optional))
+        return _access(bracket.start_pos, target, key, optional)
+
+
+def _access(position: int, target: Node, key: Node, question_mark: str | None) -> Node:
+    # The grammar lets a name start a chain only so that a forgotten () can be explained.
+    if isinstance(target, Literal):
+        raise ExpressionError("Only the result of a call has properties.", position=position)
+    return Access(position, target, key, optional=bool(question_mark))
 
 
 @cache
@@ -138,26 +138,22 @@ def parse(source: str) -> Node:
 
 
 def _explain(unexpected: Any, source: str) -> ExpressionError:
-    token = getattr(unexpected, "token", None)
-    names = set(getattr(unexpected, "expected", None) or unexpected.allowed)
-    if "STRING" in names:
-        names = {"STRING"}
-    elif token is not None and "NAME" not in names:
-        names = _closers(source[: len(source) if token.type == "$END" else token.start_pos])
-    else:
-        names = names & {"NAME"} or _closers(source[: unexpected.pos_in_stream])
-    expected = " or ".join(text for name, text in EXPECTED.items() if name in names) or "the end"
-    if token is not None and token.type == "$END":
+    at_end = hasattr(unexpected, "token") and unexpected.token.type == "$END"
+    position = len(source) if at_end else unexpected.pos_in_stream
+    expected = _expected(source[:position])
+    if at_end:
         reason = f"The expression ends too soon: expected {expected}."
-        return ExpressionError(reason, position=len(source))
-    position = unexpected.pos_in_stream
+        return ExpressionError(reason, position=position)
     character = source[position]
     hint = next((f" {hint}" for marks, hint in HINTS.items() if character in marks), "")
     return ExpressionError(f"Expected {expected}, not {character!r}.{hint}", position=position)
 
 
-def _closers(prefix: str) -> set[str]:
-    """What can follow a value here. LALR's own answer merges all places where values occur."""
+def _expected(prefix: str) -> str:
+    """What can follow this much. LALR's own answer merges all the places where values occur."""
+    last = prefix.rstrip()[-1:]
+    if last in EXPECTED_AFTER:
+        return EXPECTED_AFTER[last]
     opened = []
     for character in "".join(prefix.split("'")[::2]):
         if character in "([":
@@ -165,5 +161,5 @@ def _closers(prefix: str) -> set[str]:
         elif character in ")]":
             opened.pop()
     if not opened:
-        return set()
-    return {"COMMA", "RPAR"} if opened[-1] == "(" else {"RSQB"}
+        return "the end"
+    return "',' or ')'" if opened[-1] == "(" else "']'"

@@ -59,8 +59,10 @@ def trigger(*, scope: Scope) -> Object:
 
 @function("triggerBody")
 def trigger_body(*, scope: Scope) -> Any:
-    outputs = trigger(scope=scope).get("outputs") or {}
-    return _available(outputs.get("body"), "triggerBody() is only available in event triggers.")
+    match trigger(scope=scope):
+        case {"outputs": {"body": event}}:
+            return event
+    raise ExpressionError("triggerBody() is only available in event triggers.")
 
 
 def _available(part: Object | None, reason: str) -> Object:

@@ -1,6 +1,6 @@
 """Functions on timestamps, which go in and come out as strings."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from ..cultures import find_culture
@@ -157,8 +157,7 @@ def _is_utc(zone: ZoneInfo) -> bool:
 
 def _local_offset(clock: datetime, zone: ZoneInfo) -> float:
     """Seconds ahead of UTC, for a local time that happens exactly once."""
-    before, after = (zone.utcoffset(clock.replace(fold=fold)) for fold in (0, 1))
-    assert before is not None and after is not None
+    before, after = (zone.utcoffset(clock.replace(fold=fold)) or timedelta() for fold in (0, 1))
     if before != after:
         fate = "never happens" if before < after else "happens twice"
         reason = f"This local time {fate}, because the zone's clocks change then."
