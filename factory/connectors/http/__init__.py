@@ -1,0 +1,1 @@
+"""Outbound HTTP. Every request goes through `client`, and so past `guard`."""

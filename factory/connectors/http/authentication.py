@@ -1,0 +1,83 @@
+"""Signing a request in, for a Web activity or for a linked service."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from urllib.parse import urlencode
+
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.http.client import HttpError, Request, basic, send
+from factory.connectors.http.pools import Tls
+from factory.definitions.base import member
+
+# Gives a setting as text, with its secret fetched; "" if it is absent.
+Setting = Callable[[str], str]
+
+NEEDS_AZURE = {
+    "aadserviceprincipal",
+    "managedserviceidentity",
+    "msi",
+    "serviceprincipal",
+    "systemassignedmanagedidentity",
+    "userassignedmanagedidentity",
+}
+SUPPORTED = {"", "anonymous", "none", "basic", "clientcertificate", "oauth2clientcredential"}
+
+
+def unsupported(kind: str) -> str | None:
+    """Why Headrace cannot sign in that way, if it cannot."""
+    if kind.lower() in SUPPORTED:
+        return None
+    if kind.lower() in NEEDS_AZURE:
+        return f"{kind} authentication needs an Azure identity, which Headrace does not have."
+    return f"Headrace does not support {kind} authentication."
+
+
+def sign_in(request: Request, kind: str, setting: Setting, secrets: set[str]) -> Request:
+    """Whatever is derived from a secret is added to `secrets`: servers echo headers in errors."""
+    if reason := unsupported(kind):
+        raise Unsupported(
+            f"{reason} Use Basic, a client certificate or an Authorization header, or mock the "
+            "activity."
+        )
+    match kind.lower():
+        case "basic":
+            authorization = basic(setting("username"), setting("password"))
+        case "oauth2clientcredential":
+            authorization = f"Bearer {_token(request, setting)}"
+        case "clientcertificate":
+            pfx = setting("pfx") or setting("embeddedCertData")
+            if not pfx:
+                raise ConnectorError("ClientCertificate authentication needs the PFX file itself.")
+            return replace(request, tls=Tls(request.tls.verify, pfx, setting("password")))
+        case _:
+            return request
+    secrets.add(authorization.partition(" ")[2])
+    return request.with_headers({"Authorization": authorization})
+
+
+def _token(request: Request, setting: Setting) -> str:
+    form = {
+        "grant_type": "client_credentials",
+        "client_id": setting("clientId"),
+        "client_secret": setting("clientSecret"),
+        "scope": setting("scope"),
+        "resource": setting("resource"),
+    }
+    asking = replace(
+        request,
+        method="POST",
+        url=setting("tokenEndpoint"),
+        headers={"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"},
+        body=urlencode({name: value for name, value in form.items() if value}).encode(),
+    )
+    response = send(asking, limit=1024**2)
+    if not response.ok:
+        raise HttpError(response.failure)
+    try:
+        token = member(json.loads(response.text), "access_token")
+    except ValueError:
+        token = None
+    if not isinstance(token, str):
+        raise HttpError(f"The answer of {asking.shown_url} holds no access_token.")
+    return token

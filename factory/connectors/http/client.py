@@ -1,0 +1,240 @@
+"""The HTTP client. It keeps no cookies, and takes no proxy or password from the environment."""
+
+import re
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from email.message import Message
+from http.client import HTTPException
+from typing import Self
+from urllib.parse import unquote, urljoin
+
+from urllib3 import BaseHTTPResponse, exceptions
+from urllib3.util import Url, make_headers, parse_url
+
+from factory.connectors.errors import ConnectorError
+from factory.connectors.http.guard import Reach
+from factory.connectors.http.pools import Tls, pool
+
+MAX_REDIRECTS = 10
+CHUNK_BYTES = 256 * 1024
+PORTS = {"http": 80, "https": 443}
+# Any other header may be a credential, and is not sent on to another server.
+HARMLESS_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class HttpError(ConnectorError):
+    default_code = "HttpRequestFailed"
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    method: str
+    url: str
+    reach: Reach
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    timeout: float = 100
+    tls: Tls = field(default_factory=Tls)
+
+    @property
+    def shown_url(self) -> str:
+        """Without the password and the query, which often holds a signature."""
+        return _parse(self.url)._replace(auth=None, query=None, fragment=None).url
+
+    def check_sandbox(self) -> None:
+        """Refuse now what a sandbox would be refused on connecting."""
+        self.reach.check_sandbox(*_origin(_parse(self.url))[1:])
+
+    def with_headers(self, headers: Mapping[str, str]) -> Self:
+        replaced = {name.lower() for name in headers}
+        kept = {name: text for name, text in self.headers.items() if name.lower() not in replaced}
+        return replace(self, headers={**kept, **headers})
+
+    def to(self, location: str) -> Self:
+        """The same request for an address that a server gave."""
+        try:
+            url = urljoin(self.url, location)
+        except ValueError:
+            raise HttpError(f"{self.shown_url} pointed to an address that is not valid.") from None
+        if _keeps_credentials(_parse(self.url), _parse(url)):
+            return replace(self, url=url)
+        headers = {k: v for k, v in self.headers.items() if k.lower() in HARMLESS_HEADERS}
+        return replace(self, url=url, headers=headers, tls=Tls(self.tls.verify))
+
+    def as_get(self) -> Self:
+        headers = {k: v for k, v in self.headers.items() if k.lower() != "content-type"}
+        return replace(self, method="GET", body=None, headers=headers)
+
+
+@dataclass(frozen=True, repr=False)
+class Response:
+    request: Request  # the last one, after redirects
+    status: int
+    reason: str
+    headers: Mapping[str, str]  # names match in any letter case
+    body: bytes
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        charset = "utf-8"
+        if "charset" in (content_type := self.headers.get("Content-Type", "").lower()):
+            message = Message()
+            message["Content-Type"] = content_type
+            charset = message.get_content_charset(charset)
+        try:
+            return self.body.decode(charset, errors="replace").removeprefix("\ufeff")
+        except LookupError:
+            raise HttpError(f"The response is in an unknown encoding, {charset}.") from None
+
+    @property
+    def failure(self) -> str:
+        answer = f"{self.status} {self.reason}".strip()
+        said = self.body[:4000].decode(errors="replace").strip()
+        summary = f"{self.request.method} {self.request.shown_url} answered {answer}"
+        return f"{summary}: {said}" if said else f"{summary}."
+
+
+class Download:
+    """A response whose body has not been read yet."""
+
+    def __init__(self, request: Request, raw: BaseHTTPResponse) -> None:
+        self.request = request
+        self.status = raw.status
+        self.headers = raw.headers
+        self._raw = raw
+
+    def chunks(self) -> Iterator[bytes]:
+        with _explained(self.request):
+            while chunk := self._raw.read1(CHUNK_BYTES, decode_content=True):
+                yield chunk
+
+    def read(self, limit: int) -> Response:
+        """All of the body, within the request's timeout. A failure's is cut short at `limit`."""
+        deadline = time.monotonic() + self.request.timeout
+        body = bytearray()
+        for chunk in self.chunks():
+            body += chunk
+            if len(body) > limit and self.status >= 300:
+                break
+            if len(body) > limit:
+                raise HttpError(
+                    f"The response of {self.request.shown_url} is larger than "
+                    f"{limit // 1024**2} MB, which is the limit."
+                )
+            if time.monotonic() > deadline:
+                raise _timed_out(self.request)
+        return Response(
+            self.request, self.status, self._raw.reason or "", self.headers, bytes(body)
+        )
+
+
+def send(request: Request, *, limit: int) -> Response:
+    with download(request) as response:
+        return response.read(limit)
+
+
+@contextmanager
+def download(request: Request) -> Iterator[Download]:
+    """Send the request and follow its redirects."""
+    for _ in range(MAX_REDIRECTS + 1):
+        with _explained(request):
+            raw = _open(request)
+        try:
+            location = raw.get_redirect_location()
+            if not location:
+                yield Download(request, raw)
+                return
+        finally:
+            raw.close()  # does nothing to a connection that was read to the end and given back
+            raw.release_conn()
+        request = request.to(location)
+        if raw.status == 303 or (raw.status in (301, 302) and request.method == "POST"):
+            request = request.as_get()
+    raise HttpError(f"{request.shown_url} redirected more than {MAX_REDIRECTS} times.")
+
+
+def basic(user: str, password: str) -> str:
+    headers = make_headers(basic_auth=f"{user}:{password}", basic_auth_encoding="utf-8")
+    return headers["authorization"]
+
+
+def _open(request: Request) -> BaseHTTPResponse:
+    url = _parse(request.url)
+    if url.auth:
+        user, _, password = url.auth.partition(":")
+        request = request.with_headers({"Authorization": basic(unquote(user), unquote(password))})
+    return pool(request.reach, request.tls, *_origin(url)).urlopen(
+        request.method,
+        url.request_uri,
+        body=request.body,
+        headers=_on_the_wire(request.headers),
+        timeout=request.timeout,
+        retries=False,
+        redirect=False,
+        assert_same_host=False,
+        preload_content=False,
+    )
+
+
+def _on_the_wire(headers: Mapping[str, str]) -> dict[str, str]:
+    sent = {}
+    for name, text in headers.items():
+        if not HEADER_NAME.fullmatch(name):
+            raise HttpError(f"{name!r} cannot be the name of a header.")
+        if re.search(r"[\r\n\0]", text := text.strip()):
+            raise HttpError(f"The header {name} holds a line break, which HTTP does not allow.")
+        if name.lower() not in ("content-length", "transfer-encoding"):
+            sent[name] = text.encode(errors="replace").decode("latin-1")
+    if not any(name.lower() == "user-agent" for name in sent):
+        sent["User-Agent"] = "Headrace"
+    return sent
+
+
+def _parse(text: str) -> Url:
+    try:
+        url = parse_url(text.strip())
+    except exceptions.LocationParseError:
+        url = Url()
+    if url.scheme not in PORTS or not url.host:
+        shown = re.sub(r"[^/]*@", "", text.partition("?")[0])[:200]
+        raise HttpError(f"'{shown}' is not a valid address that starts with http:// or https://.")
+    return url
+
+
+def _origin(url: Url) -> tuple[str, str, int]:
+    scheme = str(url.scheme)
+    return scheme, str(url.host), url.port or PORTS[scheme]
+
+
+def _keeps_credentials(old: Url, new: Url) -> bool:
+    upgrade = (("http", old.host, 80), ("https", old.host, 443))
+    return _origin(old) == _origin(new) or (_origin(old), _origin(new)) == upgrade
+
+
+@contextmanager
+def _explained(request: Request) -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.HTTPError, HTTPException, OSError, UnicodeError) as error:
+        cause = next((part for part in error.args if isinstance(part, Exception)), error)
+        if isinstance(cause, TimeoutError | exceptions.TimeoutError):
+            raise _timed_out(request) from None
+        if isinstance(cause, socket.gaierror):
+            reason = "the host's name was not found"
+        else:
+            reason = getattr(cause, "strerror", None) or str(cause)
+        raise HttpError(f"{request.method} {request.shown_url} failed: {reason}.") from None
+
+
+def _timed_out(request: Request) -> HttpError:
+    return HttpError(
+        f"{request.method} {request.shown_url} timed out: its limit is {request.timeout:g} seconds."
+    )

@@ -1,0 +1,153 @@
+"""RestService: pages of JSON as a source of rows, and batches of rows sent as JSON."""
+
+import gzip
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from factory.connectors import options, registry
+from factory.connectors.errors import ConnectorError
+from factory.connectors.http.client import HttpError, Request, Response, send
+from factory.connectors.http.pagination import Page, Pagination
+from factory.connectors.http.properties import JSON_TYPE, read_body, read_headers, read_seconds
+from factory.connectors.http.services import check_service, signed_request
+from factory.connectors.resolve import Dataset
+from factory.connectors.tables import Column, Rows, Tables, TableSink
+from factory.connectors.workspace import Workspace
+from factory.definitions.base import Json, member
+
+MAX_PAGE_BYTES = 64 * 1024**2
+BETWEEN_ITEMS = re.compile(r"[\s,]*")
+
+
+@registry.tables.register("RestService")
+class Rest(Tables):
+    def read(
+        self, dataset: Dataset, settings: Json, workspace: Workspace, limit: int | None = None
+    ) -> Rows:
+        settings = _with_dataset(dataset, settings)
+        request = self._request(settings, methods=("GET", "POST"))
+        if request.method == "POST":
+            request = replace(request, body=read_body(member(settings, "requestBody")))
+        rules = member(settings, "paginationRules") or {}
+        if not isinstance(rules, dict):
+            raise ConnectorError("'paginationRules' must be an object.", "InvalidParameter")
+        pages = Pagination(rules).pages(request, _Fetcher(_interval(settings), workspace))
+        file = workspace.file(".jsonl")
+        with file.open("w", encoding="utf-8") as lines:
+            lines.writelines(islice((line for page in pages for line in _records(page)), limit))
+        return workspace.documents(file, request.shown_url, "newline_delimited")
+
+    def sink(self, dataset: Dataset, settings: Json) -> AbstractContextManager[TableSink]:
+        settings = _with_dataset(dataset, settings)
+        compression = options.choice(settings, "httpCompressionType", among=("none", "gzip"))
+        return nullcontext(
+            _Sink(
+                self._request(settings, methods=("POST", "PUT", "PATCH")),
+                batch_size=options.number(settings, "writeBatchSize") or 10_000,
+                interval=_interval(settings),
+                compressed=compression == "gzip",
+            )
+        )
+
+    def check(self) -> str:
+        return check_service(self.service)
+
+    def _request(self, settings: Json, methods: tuple[str, ...]) -> Request:
+        request = signed_request(self.service, options.text(settings, "relativeUrl"))
+        method = options.choice(settings, "requestMethod", among=methods)
+        timeout = read_seconds(settings, "httpRequestTimeout", default=100)
+        added = self.service.resolver.reveal(member(settings, "additionalHeaders"))
+        return (
+            replace(request, method=method, timeout=timeout)
+            .with_headers({"Accept": "application/json", **({} if method == "GET" else JSON_TYPE)})
+            .with_headers(read_headers(added))
+        )
+
+
+def _with_dataset(dataset: Dataset, settings: Json) -> Json:
+    """Older definitions put the request's settings in the dataset."""
+    return {**dataset.properties, **{k: v for k, v in settings.items() if v is not None}}
+
+
+def _interval(settings: Json) -> float:
+    if options.text(settings, "requestInterval").isdecimal():  # a sink's is in milliseconds
+        return options.number(settings, "requestInterval") / 1000
+    return read_seconds(settings, "requestInterval", default=0)
+
+
+def _call(request: Request) -> Response:
+    response = send(request, limit=MAX_PAGE_BYTES)
+    if not response.ok:
+        raise HttpError(response.failure, "RestCallFailedWithError")
+    return response
+
+
+class _Fetcher:
+    def __init__(self, interval: float, workspace: Workspace) -> None:
+        self.interval = interval
+        self.workspace = workspace
+        self.seen: set[int] = set()
+
+    def __call__(self, request: Request) -> Page | None:
+        if self.seen:
+            time.sleep(self.interval)
+        response = _call(request)
+        self.workspace.add(dataRead=len(response.body))
+        if not response.text.strip():
+            return None
+        fingerprint = hash((request.url, str(request.headers), request.body, response.body))
+        if fingerprint in self.seen:
+            self.workspace.warn(f"{request.shown_url} led back to a page that was already read.")
+            return None
+        self.seen.add(fingerprint)
+        try:
+            return Page(response, json.loads(response.text))
+        except (ValueError, RecursionError) as error:
+            raise HttpError(
+                f"{request.shown_url} did not answer with JSON ({error}). For other formats, use "
+                "an HttpServer linked service.",
+                "JsonInvalidDataFormat",
+            ) from None
+
+
+def _records(page: Page) -> Iterator[str]:
+    """A line for the page, or for each of its items, cut from its text to keep every digit."""
+    text = page.response.text.strip().replace("\r", " ").replace("\n", " ")
+    if not isinstance(page.document, list):
+        yield f"{text}\n"
+        return
+    decoder, end = json.JSONDecoder(), 1
+    for _ in page.document:
+        start = gap.end() if (gap := BETWEEN_ITEMS.match(text, end)) else end
+        _, end = decoder.raw_decode(text, start)
+        yield f"{text[start:end]}\n"
+
+
+@dataclass
+class _Sink:
+    request: Request
+    batch_size: int
+    interval: float
+    compressed: bool
+    columns: list[Column] | None = None
+
+    def write(self, rows: Rows, workspace: Workspace) -> int:
+        members = ", ".join(f"?, c{n}" for n in range(len(rows.columns)))
+        record = "c0" if rows.documents else f"json_object({members})"
+        names = [] if rows.documents else [column.name for column in rows.columns]
+        cursor = workspace.db.execute(f"SELECT {record} FROM ({rows.query})", names)
+        written = 0
+        while batch := cursor.fetchmany(self.batch_size):
+            if written:
+                time.sleep(self.interval)
+            body = f"[{','.join(text for (text,) in batch)}]".encode()
+            request = replace(self.request, body=gzip.compress(body) if self.compressed else body)
+            _call(request.with_headers({"Content-Encoding": "gzip"} if self.compressed else {}))
+            written += len(batch)
+            workspace.add(dataWritten=len(body), rowsCopied=len(batch))
+        return written
