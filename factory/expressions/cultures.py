@@ -11,6 +11,7 @@ class Culture(NamedTuple):
     months: list[str]
     short_months: list[str]
     genitive_months: list[str]  # as used beside a day, where the language declines them
+    short_genitive_months: list[str]
     days: list[str]  # from Monday
     short_days: list[str]
     halves: list[str]
@@ -30,10 +31,11 @@ ENGLISH = Culture(
     months=_MONTHS,
     short_months=[name[:3] for name in _MONTHS],
     genitive_months=_MONTHS,
+    short_genitive_months=[name[:3] for name in _MONTHS],
     days=_DAYS,
     short_days=[name[:3] for name in _DAYS],
     halves=["AM", "PM"],
-    era="A.D.",
+    era="AD",
     date_separator="/",
     time_separator=":",
     patterns={
@@ -84,6 +86,7 @@ def _load(name: str) -> Culture | None:
         months=_in_order(locale.months["stand-alone"]["wide"]),
         short_months=_in_order(locale.months["stand-alone"]["abbreviated"]),
         genitive_months=_in_order(locale.months["format"]["wide"]),
+        short_genitive_months=_in_order(locale.months["format"]["abbreviated"]),
         days=_in_order(locale.days["stand-alone"]["wide"]),
         short_days=_in_order(locale.days["stand-alone"]["abbreviated"]),
         halves=[periods.get("am", "AM"), periods.get("pm", "PM")],

@@ -46,7 +46,9 @@ def format_timestamp(timestamp: Timestamp, format: str = "o", culture: Culture =
         culture = ENGLISH
     parts = read_format(format, culture)
     if Field("d", 1) in parts or Field("d", 2) in parts:
-        culture = culture._replace(months=culture.genitive_months)
+        culture = culture._replace(
+            months=culture.genitive_months, short_months=culture.short_genitive_months
+        )
     text = ""
     for part in parts:
         if isinstance(part, str):

@@ -34,8 +34,9 @@ def _weight(character: str) -> str:
     return _UNDECOMPOSED.get(character, character)
 
 
-_UPPER = _Table(lambda c: c.upper() if len(c.upper()) == 1 else c)
-_LOWER = _Table(lambda c: c.lower()[0])
+_UPPER = _Table(lambda c: c.upper() if len(c.upper()) == 1 and c != "\u0131" else c)
+_LOWER = _Table(lambda c: c.lower() if len(c.lower()) == 1 else c)
+_DECOMPOSED = _Table(lambda c: unicodedata.normalize("NFD", c))
 _WEIGHTS = _Table(_weight)
 _ACCENTS = _Table(lambda c: c if unicodedata.combining(c) or c in _UNDECOMPOSED else " ")
 
@@ -68,9 +69,6 @@ def collation_keys(text: str) -> Iterator[str]:
     yield folded.translate(_WEIGHTS)
     yield folded.translate(_ACCENTS)
     yield decomposed.swapcase()
-
-
-_DECOMPOSED = _Table(lambda c: unicodedata.normalize("NFD", c))
 
 
 def _units(text: str) -> bytes:

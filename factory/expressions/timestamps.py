@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _CLOCK = re.compile(
     (?=\s|z|gmt|$)""",
     re.VERBOSE | re.ASCII,
 )
+_DATE_WITH_OFFSET = re.compile(r"^(\d{4}-\d\d-\d\d)(?=[+-]\d\d:\d\d$)")
 _UTC = re.compile(r"(?<![a-z])(z|gmt)$")
 _DATE = re.compile(r"(?:(?:[a-z]++|[0-9]{1,4}+(?![0-9]))[-/.,]?+[\s,]*+)*+")
 _MONTHS = {
@@ -68,7 +69,7 @@ def parse_timestamp(text: str) -> Timestamp:
     try:
         if len(text) > _LONGEST:
             raise ValueError(text)
-        return _parse(text.strip(WHITE_SPACE).lower())
+        return _parse(text.strip(WHITE_SPACE).lower(), datetime.now(UTC).date())
     except (ValueError, KeyError):
         raise ExpressionError(
             "The text is not a timestamp. Write it as 2018-03-15T13:05:09Z; "
@@ -78,13 +79,14 @@ def parse_timestamp(text: str) -> Timestamp:
 
 
 @lru_cache(maxsize=256)
-def _parse(text: str) -> Timestamp:
+def _parse(text: str, today: date) -> Timestamp:
     text, in_utc = _UTC.subn("", text.replace("\u202f", " ").replace("\xa0", " "))
     suffix = "Z" if in_utc else ""
+    text = _DATE_WITH_OFFSET.sub(r"\1t00:00", text)
     time = _CLOCK.search(text)
     if time is None:
-        return Timestamp(_date(text), 0, suffix)
-    day = _date(f"{text[: time.start()]} {text[time.end() :]}")
+        return Timestamp(_date(text, today), 0, suffix)
+    day = _date(f"{text[: time.start()]} {text[time.end() :]}".strip() or str(today), today)
     clock = day.replace(
         hour=_hour(int(time["hour"]), time["half"]),
         minute=int(time["minute"] or 0),
@@ -107,22 +109,24 @@ def _hour(hour: int, half: str | None) -> int:
     return hour % 12 + (12 if half == "pm" else 0) if half and hour <= 12 else hour
 
 
-def _date(text: str) -> datetime:
+def _date(text: str, today: date) -> datetime:
     text = text.strip()
     if not _DATE.fullmatch(text):
         raise ValueError(text)
     words = re.findall("[a-z]+", text)
     months = [_MONTHS[word] for word in words if word not in _WEEKDAYS]
-    year, month, day = _order(re.findall("[0-9]+", text), months)
+    year, month, day = _order(re.findall("[0-9]+", text), months, str(today.year))
     # Two digits stand for 1950 to 2049.
     full_year = int(year) if len(year) > 2 else (int(year) + 50) % 100 + 1950
-    date = datetime(full_year, int(month), int(day))  # noqa: DTZ001
-    if any(_WEEKDAYS[word] != date.weekday() for word in words if word in _WEEKDAYS):
+    midnight = datetime(full_year, int(month), int(day))  # noqa: DTZ001
+    if any(_WEEKDAYS[word] != midnight.weekday() for word in words if word in _WEEKDAYS):
         raise ValueError(text)
-    return date
+    return midnight
 
 
-def _order(numbers: list[str], months: list[int]) -> tuple[str, str | int, str | int]:
+def _order(
+    numbers: list[str], months: list[int], this_year: str
+) -> tuple[str, str | int, str | int]:
     """Year, month and day. The month comes before the day, and the year first only if long."""
     year_first = bool(numbers) and len(numbers[0]) > 2
     match (numbers[1:] + numbers[:1] if year_first else numbers), months:
@@ -134,6 +138,10 @@ def _order(numbers: list[str], months: list[int]) -> tuple[str, str | int, str |
             return year, month, 1
         case [year], [named_month] if len(year) > 2:
             return year, named_month, 1
+        case [month, day], []:
+            return this_year, month, day
+        case [day], [named_month]:
+            return this_year, named_month, day
     raise ValueError(numbers)
 
 

@@ -27,7 +27,7 @@ def int_(value: str | Number | bool) -> int:
 
 
 @function("float")
-def float_(value: str | Number) -> float:
+def float_(value: str | Number | bool) -> float:
     return checked(float(_decimal(value) if isinstance(value, str) else Decimal(value)))
 
 
@@ -51,21 +51,21 @@ def json(text: str | Object | None) -> Any:
         raise ExpressionError("json() takes a string or XML, and this is an object already.")
     if not _is_xml(text):
         return parse_json(to_text(text))
-    from ..xml.conversion import to_json
+    from ..xml import conversion, document
 
-    return to_json(content_bytes(text))
+    return conversion.to_json(document.read(content_bytes(text)))
 
 
 @function("xml")
 def xml(value: str | Object) -> Object:
-    from ..xml.conversion import from_json
-    from ..xml.document import MEDIA_TYPE, parse
+    from ..xml import conversion, document, writing
 
-    data = (
-        to_text(value).encode() if isinstance(value, str) or is_content(value) else from_json(value)
-    )
-    parse(data)
-    return content(data, MEDIA_TYPE)
+    if isinstance(value, str) or is_content(value):
+        data = writing.write(document.read(to_text(value).encode()))
+    else:
+        data = writing.write(conversion.from_json(value))
+        document.check(data)
+    return content(data, document.MEDIA_TYPE)
 
 
 @function("xpath")

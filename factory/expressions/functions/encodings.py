@@ -1,21 +1,20 @@
 """Base64, percent-encoding, data URIs and binary values. Text is always UTF-8."""
 
 from base64 import b64encode
+from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from ..errors import ExpressionError
 from ..limits import check_items, check_size
-from ..values import Object, content, content_bytes, from_base64, is_content
+from ..values import Array, Number, Object, content, content_bytes, from_base64, is_content, to_text
 from .registry import function
+
+Present = str | Number | bool | Array | Object
 
 
 @function("base64")
-def base64(text: str | Object) -> str:
-    if isinstance(text, str):
-        return b64encode(text.encode()).decode()
-    if not is_content(text):
-        raise ExpressionError("base64() takes a string. Convert the object with string().")
-    return b64encode(content_bytes(text)).decode()
+def base64(value: str | Array | Object) -> str:
+    return b64encode(_bytes(value)).decode()
 
 
 @function("base64ToString", "decodeBase64")
@@ -29,30 +28,31 @@ def base64_to_binary(text: str) -> Object:
 
 
 @function("binary")
-def binary(text: str) -> Object:
-    return content(text.encode())
+def binary(value: Present) -> Object:
+    return content(_bytes(value))
 
 
 @function("uriComponent", "encodeUriComponent")
-def uri_component(text: str) -> str:
-    data = text.encode()
-    check_size(len(data))
-    return quote(data, safe="")
+def uri_component(value: Present | None) -> str:
+    return quote(_bytes(value), safe="")
 
 
 @function("uriComponentToString", "decodeUriComponent")
 def uri_component_to_string(text: str) -> str:
-    return _unescape(text.replace("+", " ")).decode(errors="replace")
+    return _unescape(text).decode(errors="replace")
 
 
 @function("uriComponentToBinary")
 def uri_component_to_binary(text: str) -> Object:
-    return content(_unescape(text.replace("+", " ")))
+    return content(_unescape(text))
 
 
 @function("dataUri")
-def data_uri(text: str) -> str:
-    return f"data:text/plain;charset=utf-8;base64,{base64(text)}"
+def data_uri(value: Present) -> str:
+    media_type = f"{'text/plain' if isinstance(value, str) else 'application/json'};charset=utf-8"
+    if isinstance(value, dict) and is_content(value):
+        media_type = value["$content-type"]
+    return f"data:{media_type};base64,{b64encode(_bytes(value)).decode()}"
 
 
 @function("dataUriToString", "decodeDataUri")
@@ -65,9 +65,15 @@ def data_uri_to_binary(uri: str) -> Object:
     return content(*_read_data_uri(uri))
 
 
+def _bytes(value: Any) -> bytes:
+    data = content_bytes(value) if is_content(value) else to_text(value).encode()
+    check_size(len(data))
+    return data
+
+
 def _unescape(text: str) -> bytes:
     check_items(text.count("%"))
-    return unquote_to_bytes(text)
+    return unquote_to_bytes(text.replace("+", " "))
 
 
 def _read_data_uri(uri: str) -> tuple[bytes, str]:

@@ -5,18 +5,21 @@ certain to be quick runs in a child process, which can be killed.
 """
 
 import json
+import math
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from lxml import etree
 
 from ..errors import ExpressionError
-from ..limits import MAX_SECONDS, check_items, check_size, too_slow
-from ..values import checked, content
-from .document import MEDIA_TYPE, parse
+from ..limits import MAX_SECONDS, Deadline, check_items, check_size, too_slow
+from ..values import content
+from .document import MEDIA_TYPE, check, read
+from .writing import write
 
 _QUICK_STEPS = 10**9
 _CHILD_MEMORY = 2**30
@@ -37,39 +40,67 @@ def query(document: bytes, path: str) -> Any:
 
 
 def _query(document: bytes, path: str) -> Any:
-    tree = parse(document).getroottree()
+    root = check(document)
+    result = [root] if path.strip() in ("/", ".") else _select(root, path)
+    if isinstance(result, list):
+        check_items(len(result))
+        if any(map(etree.iselement, result)):
+            _restore_end_tags(root, document)
+        return list(_values(result))
+    if isinstance(result, float) and not math.isfinite(result):
+        raise ExpressionError("The path's result is not a number.", found=path)
+    return result if isinstance(result, bool | float) else str(result)
+
+
+def _select(root: etree._Element, path: str) -> Any:
+    """lxml starts a relative path at the root element; inside (/)[...] it starts above it."""
+    results = []
+    keep = {(None, "keep"): lambda context, result: results.append(result)}
     try:
-        result = etree.XPath(path, regexp=False)(tree)
-    except (etree.XPathError, ValueError):
+        etree.XPath(path)
+        etree.XPath(f"(/)[keep({path})]", extensions=keep, regexp=False)(root)
+    except (etree.XPathError, ValueError, TypeError):
         raise ExpressionError(
             "The path is not valid XPath 1.0. "
             """Match a name in a namespace with *[local-name()="name"].""",
             found=path,
         ) from None
-    if isinstance(result, list):
-        return _nodes([tree.getroot()] if path.strip() == "/" else result)
-    if isinstance(result, float) and result != result:
-        raise ExpressionError("The path's result is not a number.", found=path)
-    return checked(result) if isinstance(result, int | float) else str(result)
+    return results[-1]
 
 
-def _nodes(nodes: list[Any]) -> list[Any]:
-    check_items(len(nodes))
-    values, size = [], 0
+def _restore_end_tags(root: etree._Element, document: bytes) -> None:
+    originals = (element for node in read(document) for element in node.elements())
+    for element, original in zip(root.iter("*"), originals, strict=True):
+        if original.has_end_tag and element.text is None:
+            element.text = ""
+
+
+def _values(nodes: list[Any]) -> Iterator[Any]:
+    size, deadline = 0, Deadline()
     for node in nodes:
-        text = _node_text(node)
-        size += len(text)
+        value = _value(node)
+        size += len(value)
         check_size(size)
-        values.append(content(text.encode(), MEDIA_TYPE) if etree.iselement(node) else text)
-    return values
+        deadline.check()
+        yield content(value, MEDIA_TYPE) if isinstance(value, bytes) else value
 
 
-def _node_text(node: Any) -> str:
-    if etree.iselement(node):
-        return etree.tostring(node, encoding="unicode", with_tail=False)
-    if isinstance(node, tuple):  # a namespace
-        return f'xmlns{f":{node[0]}" if node[0] else ""}="{node[1]}"'
-    return f'{node.attrname.rpartition("}")[2]}="{node}"' if node.is_attribute else str(node)
+def _value(node: Any) -> bytes | str:
+    """An element as XML, anything else as text."""
+    if isinstance(node, tuple):
+        prefix, uri = node
+        return f'xmlns:{prefix}="{uri}"' if prefix else f'xmlns="{uri}"'
+    if getattr(node, "is_attribute", False):
+        name = node.attrname.rpartition("}")[2]
+        return f'{name}="{node}"'
+    if isinstance(node, str):
+        return str(node)
+    if not isinstance(node.tag, str):  # a comment or an instruction
+        return str(node.text or "")
+    (element,) = read(etree.tostring(node, encoding="utf-8", with_tail=False))
+    declarations_last = sorted(element.attributes.items(), key=lambda pair: pair[0][:5] == "xmlns")
+    element.attributes = dict(declarations_last)
+    return write([element], indented=True)
 
 
 def _query_in_child(document: bytes, path: str) -> Any:

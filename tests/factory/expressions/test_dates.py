@@ -24,6 +24,7 @@ def call(name, *arguments):
         (" 2021-07-04 9:08 ", "2021-07-04T09:08:00.0000000"),
         ("7/4/21 12:30 AM", "2021-07-04T00:30:00.0000000"),
         ("4-Jul-2021 5pm", "2021-07-04T17:00:00.0000000"),
+        ("2021-07-04+02:00", "2021-07-03T22:00:00.0000000+00:00"),
         ("July 2021", "2021-07-01T00:00:00.0000000"),
         ("Sunday, July 4, 2021 9:08:07 PM", "2021-07-04T21:08:07.0000000"),
         ("2021-12-31T23:59:59.99999995Z", "2022-01-01T00:00:00.0000000Z"),
@@ -122,6 +123,8 @@ def test_it_refuses(arguments, message):
 def test_it_reads_the_clock():
     with time_machine.travel(datetime(2021, 7, 4, 9, 8, 7, tzinfo=UTC), tick=False):
         assert call("utcNow") == "2021-07-04T09:08:07.0000000Z"
+        assert call("formatDateTime", "1:05 PM", "s") == "2021-07-04T13:05:00"
+        assert call("formatDateTime", "March 15", "s") == "2021-03-15T00:00:00"
         assert call("getPastTime", 1, "Week", "d") == "6/27/2021"
 
 

@@ -47,6 +47,20 @@ def test_xpath_scalars_and_nothing():
     assert query("/shop/ink") == []
 
 
+def test_a_relative_path_starts_above_the_root():
+    assert query("count(shop/pen)") == 2
+    assert query("pen") == []
+
+
+def test_it_spells_xml_as_dotnet_does():
+    document = "<a  k='1' >\n <b/> <c></c><d><![CDATA[<]]></d></a>"
+    assert evaluate(["@{xml(item())}", "@json(xml(item()))"], Scope(item=document)) == [
+        '<a k="1"><b /><c></c><d><![CDATA[<]]></d></a>',
+        {"a": {"@k": "1", "b": None, "c": "", "d": {"#cdata-section": "<"}}},
+    ]
+    assert to_text(query("/", document)[0]) == '<a k="1">\n  <b />\n  <c></c>\n  <d>&lt;</d>\n</a>'
+
+
 def test_entities_are_never_read(tmp_path):
     secret = tmp_path / "secret.txt"
     secret.write_text("hunter2")
