@@ -43,7 +43,9 @@ formats: Registry[type["Format"]] = Registry({})
 
 @cache
 def _import_connectors() -> None:
-    """Every module is imported, so each must leave its heavy libraries until it is used."""
-    package = import_module(__package__)
-    for module in pkgutil.walk_packages(package.__path__, f"{__package__}."):
-        import_module(module.name)
+    """These are imported together, so each leaves its heavy libraries until it is used."""
+    for name in ("stores", "formats", "http", "databases"):
+        package = import_module(f"{__package__}.{name}")
+        for module in pkgutil.iter_modules(package.__path__):
+            if name != "databases" or module.name == "connector":
+                import_module(f"{package.__name__}.{module.name}")

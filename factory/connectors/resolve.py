@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from factory.access import vault
 from factory.connectors.errors import ConnectorError
@@ -35,10 +35,10 @@ class LinkedService:
         binding = self.factory.bindings.filter(key=key_of(self.name)).first()
         if binding is None:
             return None
-        target = vault.expand(binding.target)
-        self.resolver.secrets |= secret_values({"url": target})
-        if "://" in target and (password := urlsplit(target).password):
-            self.resolver.secrets |= {password, unquote(password)}
+        target = vault.expand(binding.target, self.resolver.secrets)
+        if "=" in target or "://" in target:
+            found = secret_values({"connectionString": target})
+            self.resolver.secrets |= found | {unquote(secret) for secret in found}
         return target
 
     @property
@@ -133,24 +133,18 @@ class Resolver:
         declared = member(definition.properties, "parameters") or {}
         given = member(reference, "parameters") or {}
         self.secrets |= secret_values(given) | secret_values(declared)
+        parameters = {key: Parameter.model_validate(each) for key, each in declared.items()}
         try:
-            arguments = self._bind(declared, self.reveal(given))
+            arguments = bind(parameters, self.reveal(given))
         except Refused as error:
             message = f"The {label} '{definition.name}': {error.message}"
             raise ConnectorError(message, error.code) from error
-        return definition.name, definition.properties, arguments
-
-    def _bind(self, declared: Json, given: Json) -> Json:
-        parameters = {name: Parameter.model_validate(each) for name, each in declared.items()}
-        # Studio leaves the values of removed parameters in references.
-        known = {key_of(name) for name in parameters}
-        arguments = bind(parameters, {k: v for k, v in given.items() if key_of(k) in known})
         self.secrets.update(
             value
-            for name, value in arguments.items()
-            if parameters[name].type == "SecureString" and value
+            for key, value in arguments.items()
+            if parameters[key].type == "SecureString" and value and isinstance(value, str)
         )
-        return arguments
+        return definition.name, definition.properties, arguments
 
     @staticmethod
     def _evaluate(label: str, value: Any, scope: Scope) -> Any:

@@ -1,17 +1,22 @@
 """Rows on their way from a source to a sink, and what a connector for tables offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from factory.connectors.errors import Unsupported
+from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import Dataset, LinkedService
 from factory.definitions.base import Json
 
 if TYPE_CHECKING:
     from factory.connectors.workspace import Workspace
+
+# Takes a row's number, from 1, its values and what is wrong with it.
+Skip = Callable[[int, list[Any], str], None]
+# Takes the error about a row, and its values. It raises the error unless rows may be skipped.
+Reject = Callable[[ConnectorError, Sequence[Any]], None]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Column:
     # What a sink's column accepts, so that a bad row is found, and can be skipped, beforehand.
     nullable: bool = True
     length: int | None = None
+    # Where it goes in a JSON document, if not at the top under its name.
+    path: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,14 +47,20 @@ class Rows:
     documents: bool = False
     # Turns the number of a row, from 1, into its place in the origin: "line 7".
     place: Callable[[int], str] = "row {}".format
+    # Reads the origin again, slowly and forgivingly, after DuckDB could not. It passes each
+    # row that makes no sense to its argument.
+    reread: Callable[[Reject], "Rows"] | None = None
 
 
 class TableSink(Protocol):
     # The table's columns; None if it takes whatever comes, as when it is to be created.
     columns: list[Column] | None
 
-    def write(self, rows: Rows, workspace: "Workspace") -> int:
-        """Called once, with columns that the table has, already in its types. Gives the count."""
+    def write(self, rows: Rows, workspace: "Workspace", skip: Skip | None = None) -> int:
+        """Called once, with columns that the table has, already in its types. Gives the count.
+
+        A row that the database refuses goes to `skip`, or without it fails the whole write.
+        """
 
 
 class Tables(ABC):

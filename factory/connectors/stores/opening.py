@@ -1,5 +1,6 @@
 """Choosing the store for a linked service: its binding, else the sandbox, else its definition."""
 
+import re
 from contextlib import suppress
 
 from factory.connectors import registry
@@ -9,15 +10,14 @@ from factory.connectors.stores.base import Store
 from factory.connectors.stores.local import LocalStore
 from factory.definitions.base import Json, member
 from factory.errors import Refused
-from factory.models import Factory, key_of
+from factory.models import key_of
 
 
 def open_store(service: LinkedService, settings: Json | None = None) -> Store:
     """`settings` are the activity's `storeSettings`, which matter to HTTP."""
     settings = settings or {}
     if service.binding is not None:
-        scheme, found, _ = service.binding.partition("://")
-        bound = registry.store_schemes.find(scheme if found else "")
+        bound = registry.store_schemes.find(_scheme(service, service.binding))
         if bound is None:
             raise ConnectorError(
                 f"The linked service '{service.name}' holds files, but it is bound to something "
@@ -34,6 +34,15 @@ def open_store(service: LinkedService, settings: Json | None = None) -> Store:
             f"'{service.name}'. Bind it to a folder or a storage URL, or mock the activity."
         )
     return connector.from_service(service, settings)
+
+
+def _scheme(service: LinkedService, binding: str) -> str:
+    if re.search(r"(?i)(^|;)\s*(AccountName|BlobEndpoint)=", binding):
+        return "azure"  # a connection string
+    scheme, found, _ = binding.partition("://")
+    if scheme in ("http", "https") and service.type.lower().startswith("azure"):
+        return "azure"  # an account's address, with or without a shared access signature
+    return scheme if found else ""
 
 
 def account_store(resolver: Resolver, account: str) -> Store:
@@ -56,9 +65,8 @@ def account_store(resolver: Resolver, account: str) -> Store:
 
 def _services_of(resolver: Resolver, account: str) -> list[LinkedService]:
     """Those of that account, then the one of that name."""
-    factory: Factory = resolver.factory
     by_account, by_name = [], []
-    for definition in factory.definitions.filter(kind="linkedService").order_by("key"):
+    for definition in resolver.factory.definitions.filter(kind="linkedService").order_by("key"):
         connector = registry.stores.find(str(member(definition.properties, "type")))
         # One whose parameters have no defaults names no account.
         with suppress(Refused):
