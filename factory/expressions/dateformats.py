@@ -45,7 +45,7 @@ def format_timestamp(timestamp: Timestamp, format: str = "o", culture: Culture =
     if format in _INVARIANT:
         culture = ENGLISH
     parts = read_format(format, culture)
-    if Field("d", 1) in parts or Field("d", 2) in parts:
+    if culture is not ENGLISH and (Field("d", 1) in parts or Field("d", 2) in parts):
         culture = culture._replace(
             months=culture.genitive_months, short_months=culture.short_genitive_months
         )

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from .errors import ExpressionError
-from .limits import MAX_DEPTH, Deadline, check_size
+from .limits import MAX_DEPTH, MAX_ITEMS, Deadline, check_items, check_size
 from .values import checked
 
 _LOOSE = re.compile(
@@ -15,6 +15,7 @@ _LOOSE = re.compile(
     | (?P<word>[\w$]++)(?P<colon>\s*+:)?""",
     re.VERBOSE | re.DOTALL,
 )
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _IN_STRING = re.compile(r"""\\.|["']""", re.DOTALL)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -24,6 +25,8 @@ def parse_json(text: str) -> Any:
     text = text.removeprefix("\ufeff")
     if not text.strip():
         return None
+    if _most_items(text) > MAX_ITEMS:
+        check_items(_most_items(_STRING.sub("", text)))
     try:
         value = _decode(text)
     except json.JSONDecodeError as error:
@@ -34,6 +37,10 @@ def parse_json(text: str) -> Any:
     if text.count("[") + text.count("{") > MAX_DEPTH:
         _check_depth(value)
     return _without_lone_surrogates(value) if _SURROGATE_ESCAPE.search(text) else value
+
+
+def _most_items(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def _finite(text: str) -> float:
@@ -54,6 +61,7 @@ def _decode(text: str) -> Any:
 def _tighten(token: re.Match[str], deadline: Deadline) -> str:
     deadline.check()
     if string := token["string"]:
+        check_items(string.count("\\") + string.count('"'))
         respelled = {string[0]: '"', "\\'": "'"} | ({'"': '\\"'} if string[0] == "'" else {})
         return _IN_STRING.sub(lambda found: respelled.get(found[0], found[0]), string)
     if token["colon"]:

@@ -21,7 +21,7 @@ def check_size(characters: int) -> None:
 
 def check_items(count: int) -> None:
     if count > MAX_ITEMS:
-        raise ExpressionError(f"The result would have more than {MAX_ITEMS:,} items.")
+        raise ExpressionError(f"A function cannot handle more than {MAX_ITEMS:,} items.")
 
 
 class Deadline:

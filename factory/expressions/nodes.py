@@ -8,7 +8,7 @@ from .errors import ExpressionError, quote
 from .functions import Function, lookup
 from .limits import MAX_DEPTH, Deadline, check_size
 from .scope import Scope
-from .values import MISSING, describe, find_member, no_member
+from .values import MISSING, describe, find_member, no_member, type_name
 
 
 class Node:
@@ -98,10 +98,13 @@ def _select(target: Any, key: Any) -> Any:
     if isinstance(key, str):
         if isinstance(target, Mapping):
             return find_member(target, key)
-        hint = {list: " Pick an item first, as in [0].", str: " Parse it with json() first."}
+        hint = {
+            "Array": " Pick an item first, as in [0].",
+            "String": " Parse it with json() first.",
+        }
         raise ExpressionError(
             f"The property {quote(key)} cannot be read from {describe(target)}."
-            + hint.get(type(target), "")
+            + hint.get(type_name(target), "")
         )
     if type(key) is not int:
         raise ExpressionError(f"Brackets take a string or an integer, not {describe(key)}.")

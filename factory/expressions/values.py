@@ -101,7 +101,9 @@ def checked(number: Number) -> Number:
 
 def identity(value: Any) -> Hashable:
     """A key that is equal for values of the same type and content: 1 is not 1.0 or true."""
-    return value if isinstance(value, str) else (_canonical(value),)
+    if isinstance(value, str):
+        return value
+    return type_name(value), _canonical(value) if isinstance(value, list | Mapping) else value
 
 
 def find_member(members: Object, name: str) -> Any:

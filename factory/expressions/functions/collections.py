@@ -78,6 +78,7 @@ def skip(collection: str | Array, count: int) -> str | Array:
 
 @function("join")
 def join(items: Array, separator: str) -> str:
+    check_items(len(items))
     return join_texts(items, separator)
 
 

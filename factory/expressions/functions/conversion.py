@@ -23,7 +23,8 @@ def int_(value: str | Number | bool) -> int:
     number = _decimal(value) if isinstance(value, str) else Decimal(value)
     if number != number.to_integral_value():
         raise ExpressionError("int() does not round: it takes only whole numbers.", found=value)
-    return int(checked(int(max(min(number, 2**64), -(2**64)))))
+    checked(float(number))  # before building an integer of a million digits
+    return int(checked(int(number)))
 
 
 @function("float")

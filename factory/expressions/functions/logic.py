@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..errors import ExpressionError
+from ..limits import MAX_ITEMS
 from ..text import collation_keys
 from ..values import Number, describe, identity
 from .registry import Lazy, function
@@ -67,6 +68,8 @@ def _compare(a: Any, b: Any) -> int:
             f"Only two numbers or two strings can be compared, not {describe(a)} and "
             f"{describe(b)}. Convert one with int(), float() or string()."
         )
+    if isinstance(a, str) and max(len(a), len(b)) > MAX_ITEMS:
+        raise ExpressionError(f"Strings of more than {MAX_ITEMS:,} characters cannot be ordered.")
     levels = (
         zip(collation_keys(a), collation_keys(b), strict=True) if isinstance(a, str) else [(a, b)]
     )

@@ -6,6 +6,7 @@ whether an element was `<a/>` or `<a></a>`, which show in results, so the tree h
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 from xml.parsers import expat
 
 from lxml import etree
@@ -44,7 +45,8 @@ def check(data: bytes) -> etree._Element:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         raise _malformed(data, *error.position) from None
-    if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+    declarations: Any = root.getroottree().docinfo
+    if declarations.doctype:
         raise ExpressionError("XML with a DOCTYPE is refused, because it can define entities.")
     return root
 

@@ -30,6 +30,8 @@ seeded = settings(derandomize=True, database=None, deadline=None)
         ("@join(range(0, 100000), item())", "longer than"),
         ("@base64(base64(base64(item())))", "longer than"),
         ("@split(item(), 'x')", "more than 500,000 items"),
+        ("@json(replace(item(), 'xx', '1,'))", "more than 500,000 items"),
+        ("@less(item(), item())", "cannot be ordered"),
         ("@utcNow(item())", "at most 1,000"),
     ],
     ids=lambda text: text[:30],
