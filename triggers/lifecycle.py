@@ -54,7 +54,7 @@ def start(trigger: Trigger) -> str:
     trigger.state, trigger.started_at, trigger.error = TriggerState.STARTED, now, ""
     trigger.stopped_at, trigger.stopped_by, trigger.stop_reason = None, "", ""
     _save_state(trigger)
-    audit.record("start trigger", trigger.name, factory=trigger.factory.name, detail=note)
+    record("started", trigger, note)
     return note
 
 
@@ -66,7 +66,7 @@ def stop(trigger: Trigger, reason: str = "") -> None:
     _lock_with_definition(trigger)
     if trigger.started:
         halt(trigger, timezone.now(), by=audit.actor(), reason=reason.strip())
-        audit.record("stop trigger", trigger.name, factory=trigger.factory.name, detail=reason)
+        record("stopped", trigger, reason)
 
 
 def halt(trigger: Trigger, now: datetime, *, by: str = "Headrace", reason: str = "") -> None:
@@ -106,9 +106,7 @@ def set_options(trigger: Trigger, **options: str) -> None:
     if changed:
         trigger.save(update_fields=list(changed))
         detail = ", ".join(f"{name}: {value}" for name, value in changed.items())
-        audit.record(
-            "set trigger options", trigger.name, factory=trigger.factory.name, detail=detail
-        )
+        record("set the options of", trigger, detail)
 
 
 @transaction.atomic
@@ -119,7 +117,8 @@ def rerun(run: TriggerRun) -> TriggerRun:
         raise Refused(f"The trigger run is {run.status}. Only a finished one can be rerun.")
     again = kind_of(trigger.type).rerun(trigger, run, timezone.now())
     trigger.save()
-    _record("rerun trigger run", run)
+    record("reran a run of", trigger, run.trigger_run_id)
+    doorbell.ring()
     return again
 
 
@@ -128,10 +127,15 @@ def cancel(run: TriggerRun) -> None:
     trigger = _lock_trigger_of(run)
     if run.finished:
         raise Refused(f"The trigger run cannot be cancelled: it has finished as {run.status}.")
-    reason = f"Cancelled by {audit.actor() or 'a user'}."
+    reason = f"Cancelled by {audit.actor()}."
     kind_of(trigger.type).cancel(trigger, run, timezone.now(), reason)
     trigger.save()
-    _record("cancel trigger run", run)
+    record("cancelled a run of", trigger, run.trigger_run_id)
+    doorbell.ring()
+
+
+def record(action: str, trigger: Trigger, detail: str = "") -> None:
+    audit.record(action, f"trigger {trigger.name}", factory=trigger.factory, detail=detail)
 
 
 def _lock_trigger_of(run: TriggerRun) -> Trigger:
@@ -152,9 +156,4 @@ def _save_state(trigger: Trigger) -> None:
     trigger.save()
     # The state is part of the resource that REST serves.
     Definition.objects.filter(pk=trigger.definition_id).update(etag=uuid.uuid4())
-    doorbell.ring()
-
-
-def _record(action: str, run: TriggerRun) -> None:
-    audit.record(action, run.trigger_name, factory=run.factory.name, detail=run.trigger_run_id)
     doorbell.ring()

@@ -9,6 +9,7 @@ from django.db.models import Max, QuerySet
 
 from factory import doorbell
 from factory.batches import update_rows
+from runs.engine.cancelling import request_cancel
 from runs.models import UNFINISHED, PipelineRun
 from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
 
@@ -81,8 +82,6 @@ class Gate:
         doorbell.ring()
 
     def _replace(self, triggers: list[Trigger]) -> None:
-        from runs.engine.cancelling import request_cancel
-
         reason = "Replaced by a later firing of its trigger."
         newest = queued(triggers).values("trigger").annotate(last=Max("id")).values("last")
         queued(triggers).exclude(id__in=newest).update(

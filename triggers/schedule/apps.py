@@ -4,3 +4,12 @@ from django.apps import AppConfig
 class ScheduleConfig(AppConfig):
     name = "triggers.schedule"
     verbose_name = "Schedule triggers"
+
+    def ready(self) -> None:
+        from runs.signals import runs_finished
+        from triggers import kinds
+        from triggers.schedule import filling
+        from triggers.schedule.kind import ScheduleKind
+
+        kinds.register(ScheduleKind())
+        runs_finished.connect(filling.wake)

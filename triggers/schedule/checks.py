@@ -1,0 +1,71 @@
+"""What a well-formed recurrence can still get wrong, here or in Azure."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from difflib import get_close_matches
+
+from factory.definitions.base import Model, Problem, warning
+from factory.definitions.times import parse_local_time
+from factory.expressions.zones import find_zone, is_windows_zone
+from triggers.schedule.definition import Recurrence
+from triggers.schedule.rules import DAWN
+
+PATH = "properties.typeProperties.recurrence"
+_REFUSED_IN_AZURE = "Azure refuses to start such a trigger (InvalidWorkflowTriggerRecurrence)"
+
+
+def problems(recurrence: Recurrence, now: datetime) -> Iterator[Problem]:
+    yield from _lifetime(recurrence, now)
+    yield from _times(recurrence)
+    yield from _extensions(recurrence)
+    yield from _unknown_keys(PATH, recurrence)
+    yield from _unknown_keys(f"{PATH}.schedule", recurrence.schedule)
+
+
+def _lifetime(recurrence: Recurrence, now: datetime) -> Iterator[Problem]:
+    rule, end = recurrence.rule(now), recurrence.end_time
+    if end and recurrence.start_time and rule.end < rule.start:
+        yield Problem(f"{PATH}.endTime", "must not be before startTime: it would never fire")
+    elif (recurrence.start_time or not end) and not any(rule.between(DAWN)):
+        span = "between startTime and endTime" if end else "in any month that the interval reaches"
+        yield Problem(PATH, f"would never fire: no time {span} fits the schedule")
+    elif end and recurrence.local(end) < now:
+        yield warning(f"{PATH}.endTime", "has passed, so the trigger cannot be started")
+
+
+def _times(recurrence: Recurrence) -> Iterator[Problem]:
+    in_utc = recurrence.time_zone.strip().upper() == "UTC"
+    if not recurrence.start_time:
+        yield warning(f"{PATH}.startTime", "is absent, so the time of creation is used")
+    for name, text in (("startTime", recurrence.start_time), ("endTime", recurrence.end_time)):
+        if text and in_utc and not parse_local_time(text).tzinfo:
+            yield warning(f"{PATH}.{name}", f"is read as UTC, but lacks a Z: {_REFUSED_IN_AZURE}")
+        elif text and text.endswith("Z") and find_zone(recurrence.time_zone).key != "Etc/UTC":
+            what = "the whole recurrence" if name == "startTime" else "it"
+            yield warning(
+                f"{PATH}.{name}",
+                f"ends in Z, so {what} is in UTC and not in {recurrence.time_zone}. "
+                "Remove the Z for local time; with it, Azure may refuse to start the trigger",
+            )
+
+
+def _extensions(recurrence: Recurrence) -> Iterator[Problem]:
+    if not is_windows_zone(recurrence.time_zone):
+        yield warning(f"{PATH}.timeZone", "is an IANA name, and Azure knows only Windows names")
+    if recurrence.count:
+        yield warning(f"{PATH}.count", "works here, but not in Azure, which needs an endTime")
+    if recurrence.adverb:
+        yield warning(f"{PATH}.frequency", f"must be spelled '{recurrence.frequency}' in Azure")
+    for name in ("minute", "hour"):
+        if name in recurrence.schedule.given:
+            yield warning(f"{PATH}.schedule.{name}", f"must be spelled '{name}s' in Azure")
+
+
+def _unknown_keys(path: str, model: Model) -> Iterator[Problem]:
+    # A misspelled key would otherwise change, without a word, when the trigger fires.
+    known = [field.alias or name for name, field in type(model).model_fields.items()]
+    for key in model.model_extra or ():
+        hint = "".join(
+            f" Did you mean '{close}'?" for close in get_close_matches(key[:50], known, 1)
+        )
+        yield warning(f"{path}.{key}", f"is not known, and has no effect.{hint}")

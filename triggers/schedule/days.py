@@ -1,0 +1,83 @@
+"""Which days a recurrence fires on. Days are ordinals, as `date.toordinal` counts them."""
+
+import calendar
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+LAST_DAY = date(9999, 12, 29).toordinal()  # leaves room for any UTC offset
+# The calendar repeats after 400 years, so a month that is not found by then is never found.
+MONTHS_IN_CYCLE = 400 * 12
+
+# A weekday, Sunday being 0 as in `ordinal % 7`, and which one of the month: 0 stands for all.
+NthWeekday = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class EveryNthDay:
+    first: int
+    interval: int
+
+    def since(self, day: int) -> Iterator[int]:
+        day = max(day, self.first)
+        return iter(range(day + (self.first - day) % self.interval, LAST_DAY, self.interval))
+
+
+@dataclass(frozen=True, slots=True)
+class WeekDays:
+    first: int
+    interval: int
+    week_days: tuple[int, ...]
+
+    def since(self, day: int) -> Iterator[int]:
+        sundays = EveryNthDay(self.first - self.first % 7, 7 * self.interval)
+        for sunday in sundays.since(day - 6):
+            for week_day in self.week_days:
+                if max(day, self.first) <= sunday + week_day < LAST_DAY:
+                    yield sunday + week_day
+
+
+@dataclass(frozen=True, slots=True)
+class MonthDays:
+    """Days that satisfy both lists. With `clamp`, a short month's last day stands in."""
+
+    first: int
+    interval: int
+    month_days: tuple[int, ...]
+    nth_weekdays: tuple[NthWeekday, ...]
+    clamp: bool
+
+    def since(self, day: int) -> Iterator[int]:
+        day = min(max(day, self.first), LAST_DAY)
+        month, barren = _month_of(day), 0
+        month += (_month_of(self.first) - month) % self.interval
+        while month <= _month_of(LAST_DAY) and barren < MONTHS_IN_CYCLE:
+            first = date(month // 12, month % 12 + 1, 1)
+            eve, length = first.toordinal() - 1, calendar.monthrange(first.year, first.month)[1]
+            numbers = _day_numbers(self, eve % 7, length)
+            yield from (eve + number for number in numbers if day <= eve + number < LAST_DAY)
+            month, barren = month + self.interval, 0 if numbers else barren + 1
+
+
+Days = EveryNthDay | WeekDays | MonthDays
+
+
+def _month_of(day: int) -> int:
+    when = date.fromordinal(day)
+    return when.year * 12 + when.month - 1
+
+
+@lru_cache(maxsize=1024)
+def _day_numbers(days: MonthDays, eve_weekday: int, length: int) -> list[int]:
+    if days.clamp:
+        return [min(days.month_days[0], length)]
+
+    def wanted(number: int) -> bool:
+        from_end, weekday = number - length - 1, (eve_weekday + number) % 7
+        ranks = (0, (number + 6) // 7, from_end // 7)
+        return (not days.month_days or bool({number, from_end} & set(days.month_days))) and (
+            not days.nth_weekdays or any((weekday, rank) in days.nth_weekdays for rank in ranks)
+        )
+
+    return [number for number in range(1, length + 1) if wanted(number)]

@@ -1,0 +1,62 @@
+"""The loop's steps for schedule triggers."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from factory.batches import together_or_alone, update_rows
+from triggers.models import Trigger
+from triggers.schedule import filling
+from triggers.schedule.due import Reckoning
+from triggers.schedule.kind import ScheduleKind
+from triggers.schedule.models import Backfill
+from triggers.schedule.rewinding import ClockWatch
+
+BATCH = 500
+BACKFILL_BATCH = 10
+RETRY_DELAY = timedelta(seconds=30)
+
+_SCHEDULED = Trigger.objects.filter(type=ScheduleKind.type, next_at__isnull=False)
+_NEXT_TIMES = _SCHEDULED.order_by("next_at").values_list("next_at", flat=True)
+_WAKES = Backfill.objects.filter(wake_at__isnull=False).order_by("wake_at")
+_clock = ClockWatch()
+
+
+def fire(now: datetime) -> datetime | None:
+    """Fire the triggers that are due, the longest overdue first."""
+    if _clock.rewind_if_set_back(ScheduleKind.type, now):
+        return now
+    next_at = _NEXT_TIMES.first()
+    if next_at is None or next_at > now:
+        return next_at
+    ids = list(_NEXT_TIMES.filter(next_at__lte=now).values_list("id", flat=True)[:BATCH])
+    together_or_alone(ids, lambda some: _fire(some, now), lambda id_, e: _set_aside(id_, e, now))
+    return now
+
+
+def _fire(ids: Sequence[int], now: datetime) -> None:
+    locked = Trigger.objects.filter(id__in=ids).select_for_update(skip_locked=True)
+    reckoning, served = Reckoning(now), []
+    for trigger in locked.defer("created_at", "started_at", "definition", "version"):
+        if trigger.next_at and trigger.next_at <= now and len(reckoning.runs) < BATCH:
+            reckoning.add(trigger)
+            served.append(trigger)
+    reckoning.save()
+    update_rows(served, ["cursor", "next_at", "error"])
+
+
+def _set_aside(trigger_id: int, error: Exception, now: datetime) -> None:
+    _SCHEDULED.filter(id=trigger_id).update(
+        error=f"Headrace could not fire the trigger: {error}", next_at=now + RETRY_DELAY
+    )
+
+
+def backfill(now: datetime) -> datetime | None:
+    """Count the finished occurrences of backfills, and fill the slots that they leave."""
+    wakes = list(_WAKES.values_list("id", "wake_at")[:BACKFILL_BATCH])
+    ids = [id_ for id_, wake_at in wakes if wake_at and wake_at <= now]
+    if not ids:
+        return wakes[0][1] if wakes else None
+    together_or_alone(
+        ids, lambda some: filling.advance(some, now), lambda id_, e: filling.fail(id_, e, now)
+    )
+    return now
