@@ -6,8 +6,9 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from factory.definitions import global_parameters, kinds
 from factory.errors import NotFound
-from factory.fields import EncryptedJSONField, JSONTextField
+from factory.fields import EncryptedJSONField, JSONTextField, storable
 
 
 def key_of(name: str) -> str:
@@ -17,7 +18,7 @@ def key_of(name: str) -> str:
 
 class FactoryQuerySet(models.QuerySet["Factory"]):
     def named(self, name: str) -> "Factory":
-        factory = self.filter(name__iexact=name).first()
+        factory = self.filter(name__iexact=storable(name)).first()
         if factory is None:
             raise NotFound(f"There is no factory named '{name}'.", code="ResourceNotFound")
         return factory
@@ -26,8 +27,6 @@ class FactoryQuerySet(models.QuerySet["Factory"]):
 class Factory(models.Model):
     name = models.CharField(max_length=63)
     sandbox = models.BooleanField(default=False)
-    # The factory resource as it was given: location, tags, identity and so on.
-    document = EncryptedJSONField(default=dict, editable=False)
     # A version whose document maps each global parameter's name to its value.
     global_values = models.ForeignKey(
         "Version", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"
@@ -43,6 +42,13 @@ class Factory(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """The factory's own file: location, tags, global parameters and so on."""
+        files = ((each.name, each.document) for each in self.definitions.filter(kind=kinds.FACTORY))
+        found = global_parameters.governing(files, self.name)
+        return found[1] if found else {}
 
 
 class Version(models.Model):
@@ -66,9 +72,9 @@ def document_of(version_id: uuid.UUID) -> dict[str, Any]:
 
 class DefinitionQuerySet(models.QuerySet["Definition"]):
     def named(self, kind: str, name: str) -> "Definition":
-        definition = self.filter(kind=kind, key=key_of(name)).first()
+        definition = self.filter(kind=kind, key=key_of(storable(name))).first()
         if definition is None:
-            raise NotFound(f"There is no {kind} named '{name}'.")
+            raise NotFound(f"There is no {kinds.label(kind)} named '{name}'.")
         return definition
 
 
@@ -99,7 +105,7 @@ class Definition(models.Model):
 
     @property
     def properties(self) -> dict[str, Any]:
-        properties: dict[str, Any] = self.document["properties"]
+        properties: dict[str, Any] = self.document.get("properties") or {}
         return properties
 
 

@@ -30,8 +30,11 @@ class KindHandler:
         """`document["properties"]` is an object. Missing references are already reported."""
         return ()
 
+    def lock(self, factory: "Factory") -> None:
+        """Definitions of several kinds are about to change: lock what must be locked first."""
+
     def saved(self, definition: "Definition", change: Change) -> None:
-        """It is new or its content changed. A load writes all of its rows before it calls."""
+        """It is new or changed, or was sent without `in_place`. A load writes all rows first."""
 
     def deleting(self, definition: "Definition", change: Change) -> None:
         """Its row is about to go."""

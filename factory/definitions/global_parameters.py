@@ -25,7 +25,7 @@ def governing(factory_files: Named, factory_name: str) -> tuple[str, Json] | Non
     return min(
         factory_files,
         key=lambda file: (
-            not declared_in(file[1]),
+            member(file[1], "properties", "globalParameters") is None,
             file[0].casefold() != factory_name.casefold(),
             file[0].casefold(),
         ),

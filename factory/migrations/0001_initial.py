@@ -25,7 +25,6 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=63)),
                 ("sandbox", models.BooleanField(default=False)),
-                ("document", factory.fields.EncryptedJSONField(default=dict, editable=False)),
                 ("etag", models.UUIDField(default=uuid.uuid4, editable=False)),
                 (
                     "created_at",

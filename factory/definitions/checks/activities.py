@@ -60,7 +60,9 @@ def missing_settings(activity: Activity) -> dict[str, str]:
 def check_activity(node: Node) -> Iterator[Problem]:
     activity = node.activity
     for path, message in missing_settings(activity).items():
-        yield node.fault(path, message)
+        # Microsoft's migration tool leaves the linked service out, for the user to choose.
+        is_reference = path == "linkedServiceName"
+        yield warning(f"{node.path}.{path}", message) if is_reference else node.fault(path, message)
     if len(activity.user_properties) > limits.AZURE_USER_PROPERTIES:
         yield _beyond_azure(node, "userProperties", f"at most {limits.AZURE_USER_PROPERTIES}")
     yield from _check_policy(node)

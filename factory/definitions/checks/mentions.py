@@ -33,6 +33,7 @@ def check_expressions(
         if error := expressions.parse_error(text):
             yield warning(at, error)
             continue
+        yield from (warning(at, message) for message in expressions.azure_warnings(text))
         if len(text) > limits.AZURE_EXPRESSION_LENGTH:
             yield warning(at, f"Azure allows {limits.AZURE_EXPRESSION_LENGTH:,} characters at most")
         for sort, name in sorted(expressions.references(text)):

@@ -1,0 +1,108 @@
+"""Bindings, which point a linked service elsewhere. Callers must let only an admin change them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+
+from factory.access import audit, vault
+from factory.catalog import writing
+from factory.catalog.checking import refuse_errors
+from factory.definitions import kinds, secrets
+from factory.definitions.base import Json, Problem, describe, warning
+from factory.definitions.documents import storage_problems
+from factory.definitions.names import check_name
+from factory.definitions.siblings import Siblings
+from factory.models import Binding, Factory, key_of
+
+_LONGEST_TARGET = 8_192
+
+
+@transaction.atomic
+def bind(factory: Factory, linked_service: str, target: str) -> Binding:
+    """A mask in the target, as `shown` gives it, keeps the present secret."""
+    refuse_errors("The binding", _check(linked_service, target, linked_service))
+    writing.lock(factory)
+    key = key_of(linked_service)
+    binding = factory.bindings.filter(key=key).first() or Binding(factory=factory, key=key)
+    restored = secrets.restore(_as_setting(target.strip()), _as_setting(binding.target))
+    target = restored["connectionString"]
+    if secrets.MASK in target:
+        refuse_errors("The binding", [Problem(linked_service, "holds a mask; enter the secret")])
+    if (binding.linked_service, binding.target) != (linked_service, target):
+        action = "changed" if binding.pk else "created"
+        binding.linked_service, binding.target = linked_service, target
+        binding.save()
+        audit.record(action, f"binding {linked_service}", factory=factory)
+    return binding
+
+
+@transaction.atomic
+def unbind(factory: Factory, linked_service: str) -> None:
+    deleted, _ = factory.bindings.filter(key=key_of(linked_service)).delete()
+    if deleted:
+        audit.record("deleted", f"binding {linked_service}", factory=factory)
+
+
+def shown(target: str) -> str:
+    """The target with any secret in it masked."""
+    if not holds_secret(target):
+        return target
+    return str(secrets.mask(_as_setting(target))["connectionString"])
+
+
+def holds_secret(target: str) -> bool:
+    # A folder has no secret, though an opaque connection string would be one.
+    literal = vault.REFERENCE.sub("", target)
+    return bool(re.search("=|://", literal) and secrets.secret_values(_as_setting(literal)))
+
+
+def _as_setting(target: Any) -> Json:
+    return {"connectionString": target}
+
+
+def _check(name: str, target: Any, path: str) -> Iterator[Problem]:
+    yield from (each for each in check_name(kinds.LINKED_SERVICE, name, path) if each.is_error)
+    if not isinstance(target, str) or not target.strip() or len(target) > _LONGEST_TARGET:
+        yield Problem(path, "must be a folder, a storage URL or a database URL, as text")
+        return
+    yield from storage_problems(target, (path,))
+    for variable in vault.REFERENCE.findall(target):
+        if not variable.startswith(vault.PREFIX):
+            yield Problem(
+                path, f"can read only {vault.PREFIX}* variables, not {describe(variable)}"
+            )
+
+
+class BindingsSection:
+    """`"bindings": {"<linked service>": "<target>"}` in headrace.json."""
+
+    def check(self, value: Any, siblings: Siblings) -> Iterator[Problem]:
+        if not isinstance(value, dict):
+            yield Problem("bindings", 'must be an object such as {"warehouse": "<URL>"}')
+            return
+        for name, target in value.items():
+            path = f"bindings.{name}"
+            yield from _check(name, target, path)
+            if isinstance(target, str) and (holds_secret(target) or secrets.MASK in target):
+                example = f"${{{vault.variable_for(name)}}}"
+                yield Problem(path, f"must not hold a secret; refer to a variable, as in {example}")
+            if siblings.get(kinds.LINKED_SERVICE, name) is None:
+                yield warning(path, f"there is no linked service '{name}'")
+
+    def apply(self, factory: Factory, value: Any, *, prune: bool) -> None:
+        for name, target in (value or {}).items():
+            bind(factory, name, target)
+        if prune:
+            # One that holds a secret cannot be in the file, so its absence there says nothing.
+            for name in self.export(factory):
+                if key_of(name) not in map(key_of, value or {}):
+                    unbind(factory, name)
+
+    def export(self, factory: Factory) -> Json:
+        return {
+            binding.linked_service: binding.target
+            for binding in factory.bindings.order_by("key")
+            if not holds_secret(binding.target)
+        }

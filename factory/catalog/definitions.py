@@ -1,0 +1,98 @@
+"""Checking, saving and deleting one definition."""
+
+from django.db import transaction
+
+from factory.catalog import registry, writing
+from factory.catalog.checking import problems_of, refuse_errors, stored_siblings, subject
+from factory.definitions import kinds, secrets
+from factory.definitions.base import Json, Problem, describe, member
+from factory.definitions.checks import check_envelope
+from factory.definitions.references import refers_to
+from factory.errors import Refused
+from factory.fields import storable
+from factory.models import Definition, Factory, key_of
+
+
+def find(factory: Factory, kind: str, name: str) -> Definition | None:
+    return factory.definitions.filter(kind=kind, key=key_of(storable(name))).first()
+
+
+def check(factory: Factory, kind: str, name: str, document: Json) -> list[Problem]:
+    """The errors that `save` would refuse, then the warnings. Nothing is stored."""
+    if problems := check_envelope(kind, document):
+        return problems
+    if old := find(factory, kind, name):
+        document = secrets.restore(document, old.document)
+    siblings = stored_siblings(factory)
+    siblings.add(kind, name, document)
+    problems = problems_of(kind, name, document, siblings)
+    inner = _name_in(document)
+    if inner and key_of(inner) != key_of(name):
+        problems.insert(0, Problem("name", f"must be {describe(name)}, not {describe(inner)}"))
+    return problems
+
+
+def save(
+    factory: Factory,
+    kind: str,
+    name: str,
+    document: Json,
+    *,
+    etag: object = None,
+    in_place: bool = True,
+    create_only: bool = False,
+) -> Definition:
+    """Create or replace a definition, or raise Invalid or Stale.
+
+    Without `in_place`, a started trigger refuses to change, as it does in ADF.
+    """
+    what = subject(kind, storable(name))
+    refuse_errors(f"The {what}", check(factory, kind, name, document), target=name)
+    if not _name_in(document):
+        document = {
+            "name": name,
+            **{key: value for key, value in document.items() if key != "name"},
+        }
+    with transaction.atomic():
+        writing.lock(factory)
+        old = find(factory, kind, name)
+        if old and create_only:
+            raise Refused(f"There is already a {subject(kind, old.name)}.", "Conflict", name)
+        writing.check_etag(old, etag, what)
+        written = writing.write(factory, kind, _name_in(document), document, old)
+        definition = written or old
+        assert definition is not None
+        if written or not in_place:
+            registry.handler(kind).saved(definition, writing.change_by_actor(in_place=in_place))
+        if written and kind == kinds.FACTORY:
+            writing.follow_factory_file(factory)
+    return definition
+
+
+@transaction.atomic
+def delete(definition: Definition, *, etag: object = None, in_place: bool = True) -> None:
+    """Delete a definition that nothing refers to. The history of its runs stays."""
+    factory = definition.factory
+    writing.lock(factory)
+    current = find(factory, definition.kind, definition.name)
+    writing.check_etag(current, etag, subject(definition.kind, definition.name))
+    if current is None:
+        return
+    if users := referrers(current):
+        # Deployment scripts match these words to order their deletes.
+        message = f"The document cannot be deleted since it is referenced by {users[0].name}."
+        raise Refused(message, target=current.name)
+    writing.erase(current, writing.change_by_actor(in_place=in_place))
+    if current.kind == kinds.FACTORY:
+        writing.follow_factory_file(factory)
+
+
+def referrers(definition: Definition) -> list[Definition]:
+    """The other definitions that name this one."""
+    others = definition.factory.definitions.exclude(pk=definition.pk).order_by("kind", "key")
+    return [each for each in others if refers_to(each.document, definition.kind, definition.name)]
+
+
+def _name_in(document: Json) -> str:
+    name = member(document, "name") or member(document, "properties", "name")
+    return name if isinstance(name, str) else ""

@@ -1,0 +1,82 @@
+"""Creating, changing and deleting factories, and their global parameters."""
+
+import uuid
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from factory.access import audit
+from factory.catalog import definitions, writing
+from factory.definitions import global_parameters, kinds, names
+from factory.definitions.base import Json, describe, member
+from factory.errors import Refused
+from factory.fields import storable
+from factory.models import Factory
+
+
+def find(name: str) -> Factory | None:
+    return Factory.objects.filter(name__iexact=storable(name)).first()
+
+
+def check_name(name: str) -> None:
+    if not names.is_factory_name(name):
+        message = f"A factory's name must be {names.FACTORY_RULE}, not {describe(storable(name))}."
+        raise Refused(message, "InvalidResourceName")
+
+
+@transaction.atomic
+def create(name: str, *, sandbox: bool = False, document: Json | None = None) -> Factory:
+    check_name(name)
+    try:
+        with transaction.atomic():
+            factory = Factory.objects.create(name=name, sandbox=sandbox)
+    except IntegrityError:
+        raise Refused(f"There is already a factory named '{name}'.", "Conflict", name) from None
+    audit.record("created", f"factory {name}", factory=factory, detail="sandbox" * sandbox)
+    if document:
+        update(factory, document)
+    return factory
+
+
+@transaction.atomic
+def update(factory: Factory, document: Json, *, etag: object = None) -> None:
+    """Replace the factory's own file. One that has no global parameters keeps the present ones."""
+    writing.lock(factory)
+    writing.check_etag(factory, etag, f"factory {factory}")
+    kept = global_parameters.declared_in(factory.document)
+    if kept and member(document, "properties", "globalParameters") is None:
+        document = global_parameters.with_declared(document, kept)
+    name = factory.document.get("name") or factory.name
+    definitions.save(factory, kinds.FACTORY, name, {**document, "name": name})
+
+
+def declared_globals(factory: Factory) -> Json:
+    """The global parameters as `{name: {"type": ..., "value": ...}}`. Mask them to show them."""
+    return global_parameters.declared_in(factory.document)
+
+
+@transaction.atomic
+def set_globals(factory: Factory, declared: Any, *, etag: object = None) -> None:
+    """Replace all global parameters. Runs that have started keep theirs."""
+    writing.lock(factory)
+    document = factory.document or {"name": factory.name}
+    update(factory, global_parameters.with_declared(document, declared or {}), etag=etag)
+
+
+@transaction.atomic
+def set_sandbox(factory: Factory, sandbox: bool) -> None:
+    """Callers must let only an admin lift a sandbox."""
+    writing.lock(factory)
+    if factory.sandbox != sandbox:
+        factory.sandbox, factory.etag = sandbox, uuid.uuid4()
+        factory.save(update_fields=["sandbox", "etag"])
+        detail = "made it a sandbox" if sandbox else "lifted its sandbox"
+        audit.record("changed", f"factory {factory}", factory=factory, detail=detail)
+
+
+@transaction.atomic
+def delete(factory: Factory) -> None:
+    """Delete a factory with its definitions and history. Its files and databases stay."""
+    writing.lock(factory, every_kind=True)
+    audit.record("deleted", f"factory {factory}", factory=factory)
+    factory.delete()

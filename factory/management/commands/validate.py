@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from factory import commands
+from factory.catalog.printing import counted, print_report
+from factory.catalog.validating import validate
+from factory.definitions.sources import read_path
+
+
+class Command(commands.Command):
+    help = "Check definitions without storing them, and say which pipelines Headrace can run."
+    needs_home = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "path", type=Path, help="a definition file, a Git-integration folder or an ARM export"
+        )
+        parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        report = validate(read_path(options["path"]))
+        print_report(self, report, as_json=options["json"])
+        if report.errors:
+            raise CommandError(f"Found {counted(len(report.errors), 'error')}.")
