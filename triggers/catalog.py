@@ -28,6 +28,9 @@ class TriggerHandler(KindHandler):
             return problems_from(error)
         return [*kind.check(name, typed, siblings), *link_problems(typed, siblings)]
 
+    def lock(self, factory: Factory) -> None:
+        list(factory.triggers.order_by("id").select_for_update().values_list("id"))
+
     def saved(self, definition: Definition, change: Change) -> None:
         kind, typed = kinds.read(definition.document)
         type_name, now = typed.type if kind is kinds.UNKNOWN else kind.type, timezone.now()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from factory.definitions.base import Json, Model
 
@@ -31,9 +31,23 @@ class TriggerProperties(Model):
     pipelines: list[PipelineLink] = Field(default_factory=list)
     pipeline: PipelineLink | None = None
 
+    @field_validator("pipelines", "pipeline", mode="before")
+    @classmethod
+    def _without_blanks(cls, value: Any, info: ValidationInfo) -> Any:
+        """Studio writes an empty object for a trigger that has no pipeline yet."""
+        if info.field_name == "pipeline":
+            return None if _is_blank(value) else value
+        if isinstance(value, list):
+            return [] if all(map(_is_blank, value)) else value
+        return [] if _is_blank(value) else value
+
     @property
     def links(self) -> list[PipelineLink]:
         return [*self.pipelines, self.pipeline] if self.pipeline else self.pipelines
+
+
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, dict) and not any(value.values())
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from factory.definitions.base import Json
 from factory.definitions.secrets import secret_values
-from factory.errors import Refused
+from factory.errors import NotFound, Refused
 from factory.expressions import ExpressionError, Scope, evaluate
 from factory.models import Definition
 from runs.launching import Invoker, launch, prepare
@@ -50,14 +50,18 @@ class Launcher:
             )
         }
 
-    def add(self, run: TriggerRun) -> list[uuid.UUID]:
-        """Prepare a run of each linked pipeline. A link that fails leaves the others alone."""
+    def add(self, run: TriggerRun, arguments: Json | None = None) -> list[uuid.UUID]:
+        """Prepare a run of each linked pipeline. A link that fails leaves the others alone.
+
+        `arguments` take the place of the links' parameters, as they do in a retry.
+        """
         if not self._links[run.trigger_id]:
             self._refusals[run.trigger_run_id].append(Refused("The trigger has no pipeline."))
         run_ids = []
         for name, key, parameters in self._links[run.trigger_id]:
             try:
-                pipeline_run = self._prepare(run, key, parameters)
+                given = self._evaluate(run, parameters) if arguments is None else arguments
+                pipeline_run = self._prepare(run, key, given)
             except Refused as refusal:
                 message = f"Pipeline '{name}' was not started. {refusal.message}"
                 self._refusals[run.trigger_run_id].append(Refused(message, refusal.code))
@@ -75,10 +79,13 @@ class Launcher:
                 run.pipeline_runs.append([pipeline_run.pipeline_name, str(pipeline_run.run_id)])
         return dict(self._refusals)
 
-    def _prepare(self, run: TriggerRun, key: str, parameters: Json | None) -> PipelineRun:
+    def _evaluate(self, run: TriggerRun, parameters: Json | None) -> Json:
+        return arguments_of(parameters, run.trigger_values(self.now)) if parameters else {}
+
+    def _prepare(self, run: TriggerRun, key: str, arguments: Json) -> PipelineRun:
         pipeline = self._pipelines.get((run.factory_id, key))
         if pipeline is None:
-            raise Refused("The factory has no pipeline of that name.")
+            raise NotFound("The factory has no pipeline of that name.")
         invoker = Invoker(
             run.trigger_type,
             run.trigger_name,
@@ -87,7 +94,6 @@ class Launcher:
             run.window_start,
             run.window_end,
         )
-        arguments = arguments_of(parameters, run.trigger_values(self.now)) if parameters else {}
         return prepare(pipeline, arguments, invoker, self.now)
 
 

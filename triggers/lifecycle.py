@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from factory import doorbell
 from factory.access import audit
+from factory.catalog import writing
 from factory.errors import NotFound, Refused
+from factory.fields import storable
 from factory.models import Definition, Factory
 from triggers.kinds import kind_of
 from triggers.models import Missed, Overlap, Trigger, TriggerRun, TriggerState
@@ -22,7 +24,7 @@ def find(factory: Factory, name: str) -> Trigger:
 
 
 def find_run(factory: Factory, trigger_run_id: str) -> TriggerRun:
-    run = factory.trigger_runs.filter(trigger_run_id=trigger_run_id).first()
+    run = factory.trigger_runs.filter(trigger_run_id=storable(trigger_run_id)).first()
     if run is None:
         raise NotFound(f"There is no trigger run with the id '{trigger_run_id}'.")
     return run
@@ -44,7 +46,7 @@ def outlook(trigger: Trigger) -> str:
 @transaction.atomic
 def start(trigger: Trigger) -> str:
     """Start it, unless it is started. Returns what the user should know, which may be nothing."""
-    _lock_with_definition(trigger)
+    _lock_with_factory(trigger)
     if trigger.started:
         return ""
     kind, now = kind_of(trigger.type), timezone.now()
@@ -53,6 +55,7 @@ def start(trigger: Trigger) -> str:
     kind.starting(trigger, now)
     trigger.state, trigger.started_at, trigger.error = TriggerState.STARTED, now, ""
     trigger.stopped_at, trigger.stopped_by, trigger.stop_reason = None, "", ""
+    trigger.subscribed = True
     _save_state(trigger)
     record("started", trigger, note)
     return note
@@ -63,7 +66,7 @@ def stop(trigger: Trigger, reason: str = "") -> None:
     """Stop it, unless it is stopped. The pipeline runs that it started carry on."""
     if len(reason) > MAX_REASON_CHARACTERS:
         raise Refused(f"The reason may have at most {MAX_REASON_CHARACTERS:,} characters.")
-    _lock_with_definition(trigger)
+    _lock_with_factory(trigger)
     if trigger.started:
         halt(trigger, timezone.now(), by=audit.actor(), reason=reason.strip())
         record("stopped", trigger, reason)
@@ -106,7 +109,18 @@ def set_options(trigger: Trigger, **options: str) -> None:
     if changed:
         trigger.save(update_fields=list(changed))
         detail = ", ".join(f"{name}: {value}" for name, value in changed.items())
-        record("set the options of", trigger, detail)
+        record("changed", trigger, detail)
+
+
+@transaction.atomic
+def set_subscribed(trigger: Trigger, enabled: bool) -> None:
+    lock(trigger)
+    if trigger.subscribed != enabled:
+        trigger.subscribed = enabled
+        trigger.save(update_fields=["subscribed"])
+        record(
+            "changed", trigger, "subscribed to events" if enabled else "unsubscribed from events"
+        )
 
 
 @transaction.atomic
@@ -117,7 +131,7 @@ def rerun(run: TriggerRun) -> TriggerRun:
         raise Refused(f"The trigger run is {run.status}. Only a finished one can be rerun.")
     again = kind_of(trigger.type).rerun(trigger, run, timezone.now())
     trigger.save()
-    record("reran a run of", trigger, run.trigger_run_id)
+    _record_run("reran", run)
     doorbell.ring()
     return again
 
@@ -130,12 +144,17 @@ def cancel(run: TriggerRun) -> None:
     reason = f"Cancelled by {audit.actor()}."
     kind_of(trigger.type).cancel(trigger, run, timezone.now(), reason)
     trigger.save()
-    record("cancelled a run of", trigger, run.trigger_run_id)
+    _record_run("cancelled", run)
     doorbell.ring()
 
 
 def record(action: str, trigger: Trigger, detail: str = "") -> None:
     audit.record(action, f"trigger {trigger.name}", factory=trigger.factory, detail=detail)
+
+
+def _record_run(action: str, run: TriggerRun) -> None:
+    target = f"trigger run {run.trigger_run_id}"
+    audit.record(action, target, factory=run.factory, detail=f"of trigger {run.trigger_name}")
 
 
 def _lock_trigger_of(run: TriggerRun) -> Trigger:
@@ -146,9 +165,9 @@ def _lock_trigger_of(run: TriggerRun) -> Trigger:
     return trigger
 
 
-def _lock_with_definition(trigger: Trigger) -> None:
-    # In the order of an edit, which writes the definition before it comes to the trigger.
-    list(Definition.objects.filter(pk=trigger.definition_id).select_for_update(no_key=True))
+def _lock_with_factory(trigger: Trigger) -> None:
+    # Edits hold the factory while they write the definition, whose etag the state is part of.
+    writing.lock(trigger.factory)
     lock(trigger)
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from factory.definitions.base import Json
 from factory.definitions.times import iso
 from factory.errors import NotFound
-from factory.fields import EncryptedJSONField, JSONTextField, MessageField
+from factory.fields import EncryptedJSONField, JSONTextField, MessageField, storable
 from factory.models import Definition, Factory, Version, key_of
 
 
@@ -39,7 +39,7 @@ class Missed(models.TextChoices):
 
 class TriggerQuerySet(models.QuerySet["Trigger"]):
     def named(self, name: str) -> "Trigger":
-        trigger = self.filter(key=key_of(name)).first()
+        trigger = self.filter(key=key_of(storable(name))).first()
         if trigger is None:
             raise NotFound(f"There is no trigger named '{name}'.")
         return trigger
@@ -68,6 +68,8 @@ class Trigger(models.Model):
     stopped_at = models.DateTimeField(null=True)
     stopped_by = MessageField(blank=True)
     stop_reason = MessageField(blank=True)
+    # What REST's event subscription routes report. Firing does not depend on it.
+    subscribed = models.BooleanField(default=False)
     error = MessageField(blank=True)  # why the loop last set it aside
 
     # These three belong to the trigger's kind.

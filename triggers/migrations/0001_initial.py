@@ -63,6 +63,7 @@ class Migration(migrations.Migration):
                 ("stopped_at", models.DateTimeField(null=True)),
                 ("stopped_by", factory.fields.MessageField(blank=True)),
                 ("stop_reason", factory.fields.MessageField(blank=True)),
+                ("subscribed", models.BooleanField(default=False)),
                 ("error", factory.fields.MessageField(blank=True)),
                 ("plan", factory.fields.JSONTextField(null=True)),
                 ("cursor", models.DateTimeField(null=True)),

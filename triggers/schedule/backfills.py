@@ -85,7 +85,7 @@ def create(
         created_at=now,
         wake_at=now,
     )
-    lifecycle.record("backfilled", trigger, f"{iso(start)} to {iso(end)}")
+    _record("started", backfill)
     doorbell.ring()
     return backfill
 
@@ -102,7 +102,7 @@ def cancel(backfill: Backfill) -> None:
     request_cancel(run_ids, now, recursive=True, reason=reason)
     backfill.finish(BackfillStatus.CANCELLED, now, reason)
     backfill.save()
-    lifecycle.record("cancelled a backfill of", backfill.trigger, str(backfill))
+    _record("cancelled", backfill)
 
 
 @transaction.atomic
@@ -117,6 +117,12 @@ def fire_now(trigger: Trigger, time: datetime) -> TriggerRun:
     firing.fire([run], now, overlap=False)
     lifecycle.record("fired", trigger, iso(time))
     return run
+
+
+def _record(action: str, backfill: Backfill) -> None:
+    trigger = backfill.trigger
+    detail = f"of trigger {trigger}, from {iso(backfill.start)} to {iso(backfill.end)}"
+    audit.record(action, f"backfill {backfill.pk}", factory=trigger.factory, detail=detail)
 
 
 def _rule(trigger: Trigger) -> Rule:

@@ -1,0 +1,86 @@
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
+
+from factory import commands
+from factory.catalog.checking import problems_of
+from factory.definitions.base import Json, member
+from factory.definitions.siblings import Siblings
+from factory.definitions.sources import Entry, Source, read_path
+from factory.definitions.times import iso
+from triggers import kinds
+from triggers.envelope import Firing
+from triggers.management import arguments
+
+MAX_COUNT = 100_000
+
+
+class Command(commands.Command):
+    help = "List the next firings of each schedule and tumbling window trigger in a file or folder."
+    needs_home = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "path", type=Path, help="a definition file, a Git-integration folder or an ARM export"
+        )
+        parser.add_argument(
+            "--after", type=arguments.time, metavar="TIME", help="in place of now; UTC by default"
+        )
+        parser.add_argument("--count", type=int, default=10, help="how many; 10 by default")
+        parser.add_argument("--json", action="store_true", help="print the firings as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not 1 <= options["count"] <= MAX_COUNT:
+            raise CommandError(f"--count must be 1 to {MAX_COUNT:,}.")
+        after: datetime = options["after"] or timezone.now()
+        source = read_path(options["path"])
+        entries = [entry for entry in source.entries if _may_be_timed(entry)]
+        if errors := list(_errors(entries, source)):
+            raise CommandError("\n".join(errors))
+        previews = {}
+        for entry in entries:
+            kind, typed = kinds.read(entry.document or {})
+            previews[entry.name] = list(islice(kind.upcoming(typed, after), options["count"]))
+            if not options["json"]:
+                self._show(f"{entry.name}: {kind.describe(typed)}", previews[entry.name], after)
+        if options["json"]:
+            self.write_json({name: list(map(_record, each)) for name, each in previews.items()})
+        elif not entries:
+            self.stdout.write("There is no schedule or tumbling window trigger.")
+
+    def _show(self, heading: str, firings: list[Firing], after: datetime) -> None:
+        self.stdout.write(heading, self.style.MIGRATE_HEADING)
+        for time, *window in (_record(firing).values() for firing in firings):
+            self.stdout.write(f"  {time}  window {' to '.join(window)}" if window else f"  {time}")
+        if not firings:
+            self.stdout.write(f"  It does not fire after {iso(after)}.")
+
+
+def _may_be_timed(entry: Entry) -> bool:
+    if entry.document is None:  # Unreadable, so its folder is the only clue.
+        return entry.kind in ("trigger", "unknown")
+    type_name = member(entry.document, "properties", "type")
+    return entry.kind == "trigger" and (type_name is None or kinds.kind_of(type_name).timed)
+
+
+def _errors(entries: list[Entry], source: Source) -> Iterator[str]:
+    siblings = Siblings(source.documents)
+    for entry in entries:
+        problems = list(entry.problems)
+        if entry.document is not None:
+            problems += problems_of(entry.kind, entry.name, entry.document, siblings)
+        yield from (f"{entry.file}: {problem}" for problem in problems if problem.is_error)
+
+
+def _record(firing: Firing) -> Json:
+    times = {
+        "time": firing.time,
+        "windowStart": firing.window_start,
+        "windowEnd": firing.window_end,
+    }
+    return {name: iso(time) for name, time in times.items() if time}
