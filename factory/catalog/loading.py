@@ -8,7 +8,7 @@ from factory.access import audit
 from factory.catalog import factories, registry, writing
 from factory.catalog.sections import sections
 from factory.catalog.validating import Report, validate
-from factory.definitions import kinds
+from factory.definitions import kinds, names
 from factory.definitions.sources import SETTINGS_FILE, Source
 from factory.errors import Refused
 from factory.models import Factory, key_of
@@ -36,6 +36,8 @@ def load(
     report = validate(source, factories.find(name), name=name, sandbox=sandbox, prune=prune)
     if report.errors:
         raise LoadRefused(report)
+    if len(name) < names.AZURE_SHORTEST_FACTORY_NAME:
+        report.notes.append(f"Azure would refuse a factory name as short as '{name}'")
     settings = source.settings or {}
     if settings.get("bindings") and not may_bind:
         report.notes.append(

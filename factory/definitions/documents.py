@@ -42,8 +42,9 @@ def parse(data: bytes | str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     result: Json = {}
     for key, value in pairs:
-        if result.setdefault(key, value) != value:
+        if key in result and result[key] != value:
             raise Unreadable(f"has the key {key[:60]!r} twice in one object; keep one")
+        result[key] = value
     return result
 
 

@@ -8,7 +8,8 @@ from urllib.parse import quote
 from factory.definitions import kinds, limits
 from factory.definitions.base import Problem, warning
 
-FACTORY_RULE = "3 to 63 letters, digits and single inner hyphens, such as sales-dev"
+FACTORY_RULE = "up to 63 letters, digits and single inner hyphens, such as sales-dev"
+AZURE_SHORTEST_FACTORY_NAME = 3
 _AZURE_FORBIDS = ".+?/<>*%&:\\"
 _AZURE_LENGTHS = {"activity": 55, kinds.PIPELINE: 140, kinds.TRIGGER: 140}
 _UNSAFE_IN_FILE_NAME = re.compile(
@@ -17,7 +18,7 @@ _UNSAFE_IN_FILE_NAME = re.compile(
 
 
 def is_factory_name(name: str) -> bool:
-    return 3 <= len(name) <= 63 and bool(re.fullmatch(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*", name))
+    return len(name) <= 63 and bool(re.fullmatch(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*", name))
 
 
 def check_name(kind: str, name: str, path: str = "name") -> Iterator[Problem]:

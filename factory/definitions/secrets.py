@@ -37,11 +37,17 @@ _SETTING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _HOLDS_SETTINGS = re.compile(r";\s?(password|pwd|accountkey|sharedaccess(key|signature))=", re.I)
-_IN_URLS = (
+_IN_ANY_TEXT = (
     re.compile(r"(?P<label>://)[^\s/:@]{0,200}:(?P<secret>[^\s/'{]{1,500})@(?!\{)"),
     re.compile(
         r"[?&](?P<label>sig|(?:api[-_]?|subscription-)key|(?:access_)?token|client_secret|password"
         r"|code(?==[\w%+/=-]{20}|=\*))=(?P<secret>[\w%+/=.~*!$-]+)",
+        re.IGNORECASE,
+    ),
+    # A request body is often JSON written as text. An apostrophe may end an expression's literal.
+    re.compile(
+        r'"(?P<label>password|client_?secret|api_?key|(?:access|refresh)_?token)"\s{0,9}:\s{0,9}"'
+        r"""(?P<secret>(?!')(?:[^"\\]|\\.){1,9999})(?=")""",
         re.IGNORECASE,
     ),
 )
@@ -131,9 +137,8 @@ def _role(name: str, parent: Json, parent_key: str) -> str:
     if key in ("value", "defaultvalue"):
         if is_secure_string(parent):
             return "password"
-        if key == "value":
-            label = member(parent, "name")
-            return _role(label, {}, "") if isinstance(label, str) else parent_key
+        label = member(parent, "name")
+        return _role(label, {}, "") if isinstance(label, str) else parent_key
     return key
 
 
@@ -163,14 +168,13 @@ def _is_body(key: str | int) -> bool:
 
 
 def _secrets_in(text: str, key: str) -> list[re.Match[str]]:
-    patterns: tuple[re.Pattern[str], ...] = _IN_URLS
+    patterns: tuple[re.Pattern[str], ...] = _IN_ANY_TEXT
     if not _EXPRESSION.match(text):
-        is_connection = key.endswith("connectionstring")
-        is_opaque = is_connection and "=" not in text and "://" not in text
+        is_opaque = key == "connectionstring" and "=" not in text and "://" not in text
         if is_opaque or _SECRET_KEY.fullmatch(key):
             patterns = (_WHOLE,)
-        elif is_connection or _HOLDS_SETTINGS.search(text):
-            patterns = (_SETTING, *_IN_URLS)
+        elif key.endswith("connectionstring") or _HOLDS_SETTINGS.search(text):
+            patterns = (_SETTING, *_IN_ANY_TEXT)
     found: list[re.Match[str]] = []
     matches = (match for pattern in patterns for match in pattern.finditer(text))
     for match in sorted(matches, key=lambda match: match.start("secret")):

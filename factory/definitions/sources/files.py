@@ -31,11 +31,23 @@ class Files:
         self._bytes_read = 0
 
     @classmethod
-    def in_folder(cls, folder: Path, *, deep: bool = True) -> "Files":
-        paths = _walk(folder) if deep else filter(_is_json_file, folder.iterdir())
+    def in_folder(cls, folder: Path) -> "Files":
+        return cls._on_disk(folder, _walk(folder))
+
+    @classmethod
+    def beside(cls, file: Path) -> "Files":
+        """The files that would hold the parameters of an ARM template in this place."""
+        patterns = ("*[Pp]arameters*.json", "globalParameters/*.json")
+        return cls._on_disk(file.parent, (p for each in patterns for p in file.parent.glob(each)))
+
+    @classmethod
+    def _on_disk(cls, folder: Path, paths: Iterable[Path]) -> "Files":
         return cls(
             folder.resolve().name,
-            ((PurePosixPath(*path.relative_to(folder).parts), opener(path)) for path in paths),
+            (
+                (PurePosixPath(*path.relative_to(folder).parts), _opener(path))
+                for path in filter(_is_json_file, paths)
+            ),
         )
 
     @classmethod
@@ -84,7 +96,7 @@ class Files:
         return documents.parse(_STRING_OR_COMMENT.sub(_blank_comment, text))
 
 
-def opener(path: Path) -> Opener:
+def _opener(path: Path) -> Opener:
     return lambda: path.open("rb")
 
 
@@ -114,4 +126,4 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_ignored(name))
-        yield from filter(_is_json_file, (Path(parent, name) for name in names))
+        yield from (Path(parent, name) for name in names)

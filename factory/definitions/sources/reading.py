@@ -1,18 +1,17 @@
-"""From a path or an upload to a Source. A bad file becomes a problem, so all are reported."""
+"""From a path or an upload to a Source."""
 
 import io
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from factory.definitions import kinds, limits
-from factory.definitions.base import Problem, describe, member
+from factory.definitions.base import member
 from factory.definitions.documents import Unreadable
 from factory.definitions.sources import arm, layout
-from factory.definitions.sources.files import Files, opener
-from factory.definitions.sources.source import SETTINGS_FILE, Entry, Source, without_duplicates
+from factory.definitions.sources.collector import Collector
+from factory.definitions.sources.files import Files
+from factory.definitions.sources.source import SETTINGS_FILE, Source
 from factory.errors import Refused
-
-UNKNOWN_KIND = "file"
 
 
 def read_path(path: Path | str) -> Source:
@@ -24,11 +23,7 @@ def read_path(path: Path | str) -> Source:
             data = file.read(limits.FILE_BYTES + 1)
         if _is_zip(path.name, data):
             return read_upload(path.name, data)
-        # An ARM template needs the files beside it.
-        files = Files.in_folder(path.parent, deep=False) if b'"resources"' in data else None
-        files = files or Files(path.absolute().parent.name, ())
-        for published in path.parent.glob("globalParameters/*_GlobalParameters.json"):
-            files.add(PurePosixPath("globalParameters", published.name), opener(published))
+        files = Files.beside(path)
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}.") from None
     return _read_one(files, path.name, data)
@@ -55,20 +50,15 @@ def _read_one(files: Files, name: str, data: bytes) -> Source:
     return Reader(files).read_one(path)
 
 
-class Reader:
-    def __init__(self, files: Files) -> None:
-        self.files = files
-        self.source = Source()
-        self.entries: list[Entry] = []
-        # What gallery templates hold. They overlap, and a definition's own file outranks them.
-        self.fallbacks: list[Entry] = []
+class Reader(Collector):
+    """Chooses the files that make up the factory."""
 
     def read_one(self, path: PurePosixPath) -> Source:
         if path.name == SETTINGS_FILE:
-            self._read_settings(path)
+            self.read_settings(path)
         else:
-            self._read_file(path, kinds.named(self.files.name))
-        return self._finish()
+            self.read_file(path, kinds.named(self.files.name))
+        return self.finish()
 
     def read_all(self) -> Source:
         roots = layout.git_roots(self.files.paths)
@@ -82,24 +72,13 @@ class Reader:
         elif exports:
             template = self._only(at_top or exports, "ARM exports")
             root = template.parent
-            self._read_file(template, None)
+            self.read_file(template, None)
         else:
             root = self._common_folder()
             self._read_git_folder(root, roots.get(root, {}), loose=True)
         if root / SETTINGS_FILE in self.files.paths:
-            self._read_settings(root / SETTINGS_FILE)
-        return self._finish()
-
-    def _finish(self) -> Source:
-        self.source.entries = without_duplicates(self.entries, self.fallbacks)
-        if not (self.source.entries or self.source.settings or self.source.settings_problems):
-            raise Refused(
-                " ".join(f"{note}." for note in self.source.notes[:5])
-                + " " * bool(self.source.notes)
-                + "No definitions were found. Give a definition's JSON file, a folder that holds "
-                "pipeline/, dataset/, linkedService/ or trigger/, or an ARM export."
-            )
-        return self.source
+            self.read_settings(root / SETTINGS_FILE)
+        return self.finish()
 
     def _holds_definitions(self, files: dict[PurePosixPath, str]) -> bool:
         """Repositories also have folders such as pipelines/ that belong to a build system."""
@@ -134,7 +113,7 @@ class Reader:
     ) -> None:
         for path in self.files.paths:
             if path in files:
-                self._read_file(path, files[path], in_git_folder=True)
+                self.read_file(path, files[path], in_git_folder=True)
             elif path.parent == root and path.name != SETTINGS_FILE:
                 self._read_top_file(path, loose=loose)
             elif path.parent.parent == root and path.parent != root:
@@ -146,11 +125,11 @@ class Reader:
             document = self.files.read(path)
         except Unreadable as error:
             if loose:
-                self._add_unreadable(path, folder_kind, str(error))
+                self.add_unreadable(path, folder_kind, str(error))
             return
         is_definition = kinds.evident(document) or kinds.likely(document)
         if loose and (is_definition or arm.is_template(document) or folder_kind in kinds.USED):
-            self._add(path, document, folder_kind if folder_kind in kinds.USED else None)
+            self.add(path, document, folder_kind if folder_kind in kinds.USED else None)
         elif is_definition:
             self.source.notes.append(
                 f"{path} is not in a folder such as pipeline/, and is left out"
@@ -165,70 +144,11 @@ class Reader:
         if member(document, "name") and isinstance(member(document, "properties"), dict):
             kind = path.parent.name
             if kinds.is_valid(kind) and kinds.evident(document) not in kinds.USED:
-                self._add(path, document, kind)
+                self.add(path, document, kind)
             else:
                 self.source.notes.append(f"{path} is not in a folder of its kind, and is left out")
-
-    def _read_file(
-        self, path: PurePosixPath, kind: str | None, *, in_git_folder: bool = False
-    ) -> None:
-        try:
-            document = self.files.read(path)
-        except Unreadable as error:
-            self._add_unreadable(path, kind, str(error))
-        else:
-            self._add(path, document, kind, in_git_folder=in_git_folder)
-
-    def _add(
-        self, path: PurePosixPath, document: Any, kind: str | None, *, in_git_folder: bool = False
-    ) -> None:
-        if arm.is_template(document):
-            self._add_template(path, document, self.fallbacks if in_git_folder else self.entries)
-        elif arm.is_parameter_file(document) or _is_manifest(path, document):
-            self.source.notes.append(f"{path} belongs to an ARM template, and is no definition")
-        elif not isinstance(document, dict):
-            self._add_unreadable(path, kind, f"must be a JSON object, not {describe(document)}")
-        elif kind := kinds.evident(document) or kind or kinds.likely(document):
-            name = member(document, "name") or member(document, "properties", "name")
-            name = name if isinstance(name, str) else path.stem
-            self.entries.append(Entry(kind, name, document, str(path)))
-        else:
-            shape = '{"name": ..., "properties": {...}}'
-            self._add_unreadable(path, kind, f"must be a definition, {shape}, or an ARM template")
-
-    def _add_template(self, path: PurePosixPath, document: Any, entries: list[Entry]) -> None:
-        parameters = self._read_companion(layout.parameter_file(path, self.files.paths))
-        published = self._read_companion(layout.globals_file(path, self.files.paths))
-        template = arm.Template(document, str(path), parameters)
-        try:
-            entries += template.entries(published)
-        except Unreadable as error:
-            self._add_unreadable(path, None, str(error))
-        self.source.notes += template.notes
-
-    def _read_companion(self, path: PurePosixPath | None) -> Any:
-        if path is not None:
-            try:
-                return self.files.read(path)
-            except Unreadable as error:
-                self._add_unreadable(path, None, str(error))
-        return None
-
-    def _read_settings(self, path: PurePosixPath) -> None:
-        try:
-            self.source.settings = self.files.read(path)
-        except Unreadable as error:
-            self.source.settings_problems.append(Problem("", str(error)))
-
-    def _add_unreadable(self, path: PurePosixPath, kind: str | None, message: str) -> None:
-        problems = [Problem("", message)]
-        self.entries.append(Entry(kind or UNKNOWN_KIND, path.stem, None, str(path), problems))
 
 
 def _is_factory_template(document: Any) -> bool:
     resources = member(document, "resources") if arm.is_template(document) else ()
     return any(kinds.of_resource(member(resource, "type")) in kinds.USED for resource in resources)
-
-
-def _is_manifest(path: PurePosixPath, document: Any) -> bool:
-    return path.name == "manifest.json" and member(document, "properties") is None

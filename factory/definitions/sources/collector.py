@@ -1,0 +1,93 @@
+"""From files to entries. A bad file becomes a problem, so that all of them are reported."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from factory.definitions import kinds
+from factory.definitions.base import Problem, describe, member
+from factory.definitions.documents import Unreadable
+from factory.definitions.sources import arm, layout
+from factory.definitions.sources.files import Files
+from factory.definitions.sources.source import Entry, Source, without_duplicates
+from factory.errors import Refused
+
+UNKNOWN_KIND = "file"
+_NOTHING_FOUND = (
+    "No definitions were found. Give a definition's JSON file, a folder that holds "
+    "pipeline/, dataset/, linkedService/ or trigger/, or an ARM export."
+)
+
+
+class Collector:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.source = Source()
+        self.entries: list[Entry] = []
+        # What gallery templates hold. They overlap, and a definition's own file outranks them.
+        self.fallbacks: list[Entry] = []
+
+    def finish(self) -> Source:
+        source = self.source
+        source.entries = without_duplicates(self.entries, self.fallbacks)
+        if not (source.entries or source.settings or source.settings_problems):
+            raise Refused("\n".join([_NOTHING_FOUND, *source.notes[:5]]))
+        return source
+
+    def read_file(
+        self, path: PurePosixPath, kind: str | None, *, in_git_folder: bool = False
+    ) -> None:
+        try:
+            document = self.files.read(path)
+        except Unreadable as error:
+            self.add_unreadable(path, kind, str(error))
+        else:
+            self.add(path, document, kind, in_git_folder=in_git_folder)
+
+    def add(
+        self, path: PurePosixPath, document: Any, kind: str | None, *, in_git_folder: bool = False
+    ) -> None:
+        if arm.is_template(document):
+            self._add_template(path, document, self.fallbacks if in_git_folder else self.entries)
+        elif arm.is_parameter_file(document) or _is_manifest(path, document):
+            self.source.notes.append(f"{path} belongs to an ARM template, and is no definition")
+        elif not isinstance(document, dict):
+            self.add_unreadable(path, kind, f"must be a JSON object, not {describe(document)}")
+        elif kind := kinds.evident(document) or kind or kinds.likely(document):
+            name = member(document, "name") or member(document, "properties", "name")
+            name = name if isinstance(name, str) else path.stem
+            self.entries.append(Entry(kind, name, document, str(path)))
+        else:
+            shape = '{"name": ..., "properties": {...}}'
+            self.add_unreadable(path, kind, f"must be a definition, {shape}, or an ARM template")
+
+    def _add_template(self, path: PurePosixPath, document: Any, entries: list[Entry]) -> None:
+        parameters = self._read_companion(layout.parameter_file(path, self.files.paths))
+        published = self._read_companion(layout.globals_file(path, self.files.paths))
+        template = arm.Template(document, str(path), parameters)
+        try:
+            entries += template.entries(published)
+        except Unreadable as error:
+            self.add_unreadable(path, None, str(error))
+        self.source.notes += template.notes
+
+    def _read_companion(self, path: PurePosixPath | None) -> Any:
+        if path is not None:
+            try:
+                return self.files.read(path)
+            except Unreadable as error:
+                self.add_unreadable(path, None, str(error))
+        return None
+
+    def read_settings(self, path: PurePosixPath) -> None:
+        try:
+            self.source.settings = self.files.read(path)
+        except Unreadable as error:
+            self.source.settings_problems.append(Problem("", str(error)))
+
+    def add_unreadable(self, path: PurePosixPath, kind: str | None, message: str) -> None:
+        problems = [Problem("", message)]
+        self.entries.append(Entry(kind or UNKNOWN_KIND, path.stem, None, str(path), problems))
+
+
+def _is_manifest(path: PurePosixPath, document: Any) -> bool:
+    return path.name == "manifest.json" and member(document, "properties") is None
