@@ -33,3 +33,8 @@ def record(action: str, target: object, *, factory: object = "", detail: str = "
     AuditEntry.objects.create(
         actor=actor(), action=action, target=str(target), factory=str(factory), detail=detail
     )
+
+
+def signed_in(user: object, **_: object) -> None:
+    with acting_as(user):
+        record("signed in", "")

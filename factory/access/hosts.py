@@ -34,5 +34,13 @@ def known_hosts_only(get_response: Handler) -> Handler:
     return middleware
 
 
+def origin(request: HttpRequest) -> str:
+    """The start of an absolute link for whoever sent this request."""
+    # Under https there is a proxy, which may have put our inner address in the Host header.
+    if settings.SECURE_SSL_REDIRECT:
+        return settings.PUBLIC_URL
+    return f"{request.scheme}://{request.get_host()}"
+
+
 def _as_in_header(host: str) -> str:
     return f"[{host}]" if ":" in host and not host.startswith("[") else host

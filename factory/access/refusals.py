@@ -1,6 +1,5 @@
 """What a person sees when a page refuses."""
 
-from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from django.contrib import messages
@@ -12,6 +11,9 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 
 from factory.access.roles import READING, Forbidden, NotSignedIn
 from factory.errors import NotFound, Refused
+from factory.fields import storable
+
+HEADINGS = {403: "Not allowed", 404: "Not found", 429: "Please wait"}
 
 
 def respond(request: HttpRequest, refusal: Refused) -> HttpResponse:
@@ -29,8 +31,11 @@ def respond(request: HttpRequest, refusal: Refused) -> HttpResponse:
 
 
 def page(request: HttpRequest, refusal: Refused) -> HttpResponse:
-    context = {"heading": HTTPStatus(refusal.status).phrase, "message": refusal.message}
-    return render(request, "access/refused.html", context, status=refusal.status)
+    context = {
+        "heading": HEADINGS.get(refusal.status, "That cannot be done"),
+        "message": storable(refusal.message),
+    }
+    return render(request, "error.html", context, status=refusal.status)
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -70,10 +70,16 @@ def identify(text: str) -> Token:
     return token
 
 
-def authorize(text: str, role: Role, factory_name: str | None) -> Token:
-    """The token, if it may act as `role` on that factory. Raises a 401 or a 403 otherwise."""
+def authorize_role(text: str, role: Role) -> Token:
+    """For a caller that itself leaves out the factories that the token does not reach."""
     token = identify(text)
     demand(token, role)
+    return token
+
+
+def authorize(text: str, role: Role, factory_name: str | None) -> Token:
+    """The token, if it may act as `role` on that factory. Raises a 401 or a 403 otherwise."""
+    token = authorize_role(text, role)
     if not token.reaches(factory_name):
         raise Forbidden(f"The token '{token}' is limited to the factory '{token.factory}'.")
     return token

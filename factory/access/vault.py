@@ -22,6 +22,10 @@ def variable_for(name: str) -> str:
     return PREFIX + re.sub(r"[^A-Z0-9]", "_", name.upper())
 
 
+def in_environment(name: str) -> bool:
+    return variable_for(name) in os.environ
+
+
 def secret(factory: Factory, name: str) -> str:
     stored = factory.secrets.filter(name__iexact=name).first() if name.isprintable() else None
     value: str | None = stored.value if stored else os.environ.get(variable_for(name))

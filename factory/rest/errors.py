@@ -5,6 +5,21 @@ from django.http import JsonResponse
 from factory.errors import Refused
 
 
+class MethodNotAllowed(Refused):
+    status = 405
+    default_code = "MethodNotAllowed"
+
+
+class InternalError(Refused):
+    status = 500
+    default_code = "InternalServerError"
+
+
+class Unavailable(Refused):
+    status = 503
+    default_code = "ServiceUnavailable"
+
+
 def error_response(refusal: Refused) -> JsonResponse:
     error = {
         "code": refusal.code,

@@ -1,3 +1,25 @@
-from django.urls import URLPattern, URLResolver
+from django.http import HttpRequest, HttpResponse
+from django.urls import re_path
+from django.views.decorators.csrf import csrf_exempt
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from factory.access import tokens
+from factory.access.roles import NotSignedIn, public
+from factory.errors import NotFound
+from factory.rest.errors import error_response
+from factory.rest.routing import any_case
+
+
+@public
+@csrf_exempt
+def unknown(request: HttpRequest) -> HttpResponse:
+    try:
+        tokens.identify(tokens.bearer(request))
+    except NotSignedIn as refusal:
+        return error_response(refusal)
+    message = f"Headrace has no route for {request.method} {request.path[:1000]}."
+    return error_response(NotFound(message, code="InvalidResourceType"))
+
+
+urlpatterns = [
+    re_path(f"^{any_case(root)}", unknown) for root in ("subscriptions", "providers", "tenants")
+]

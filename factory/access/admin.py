@@ -1,0 +1,85 @@
+"""Access in the Django admin. Whatever shows a secret once is left to the dashboard."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin  # noqa: F401 (registers Group)
+from django.contrib.auth.models import Group
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from factory.access import tokens, users, vault
+from factory.access.models import AuditEntry, Secret, Token, User
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+else:
+    ModelAdmin = admin.ModelAdmin
+
+admin.site.unregister(Group)  # roles take their place
+
+
+class Listed(ModelAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+
+@admin.register(User)
+class UserAdmin(ModelAdmin):
+    list_display = ["username", "role", "is_active", "last_login"]
+    list_filter = ["role", "is_active"]
+    search_fields = ["username", "email"]
+    fields = ["username", "email", "role", "is_active"]
+
+    def save_model(self, request: HttpRequest, obj: User, form: object, change: bool) -> None:
+        users.save(obj)
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        users.delete(obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Iterable[User]) -> None:
+        for user in queryset:
+            users.delete(user)
+
+
+@admin.register(Token)
+class TokenAdmin(Listed):
+    list_display = fields = ["name", "role", "factory", "expires_at", "last_used_at", "revoked_at"]
+    list_filter = ["role"]
+    search_fields = ["name"]
+    actions = ["revoke"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    @admin.action(description="Revoke the selected tokens", permissions=["view"])
+    def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
+        for token in queryset:
+            tokens.revoke(token)
+
+
+@admin.register(Secret)
+class SecretAdmin(Listed):
+    list_display = fields = ["name", "factory", "updated_at"]
+    list_filter = ["factory"]
+
+    def delete_model(self, request: HttpRequest, obj: Secret) -> None:
+        vault.remove(obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Iterable[Secret]) -> None:
+        for stored in queryset:
+            vault.remove(stored)
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(Listed):
+    list_display = ["at", "actor", "action", "target", "factory", "detail"]
+    search_fields = ["actor", "action", "target", "factory"]
+    show_full_result_count = False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False

@@ -1,0 +1,85 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from factory.access import tokens
+from factory.access.models import User
+from factory.access.roles import Role
+from factory.models import Factory
+
+ROLE_CHOICES = {
+    Role.VIEWER: "Viewer: sees definitions and history",
+    Role.OPERATOR: "Operator: also runs, cancels, reruns, starts and stops",
+    Role.EDITOR: "Editor: also changes definitions",
+    Role.ADMIN: "Admin: also manages access, secrets, bindings and sandboxes",
+}
+
+
+class UserForm(forms.ModelForm):  # type: ignore[type-arg]
+    role = forms.ChoiceField(choices=ROLE_CHOICES, widget=forms.RadioSelect, initial=Role.VIEWER)
+
+    class Meta:
+        model = User
+        fields = ["username", "role", "is_active"]
+        labels = {"is_active": "May sign in"}
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What will use it. The audit log shows this.")
+    role = forms.ChoiceField(
+        choices={Role.PUBLISHER: "Publisher: only posts events", **ROLE_CHOICES},
+        widget=forms.RadioSelect,
+        initial=Role.OPERATOR,
+    )
+    factory = forms.ModelChoiceField(
+        Factory.objects.order_by("name"),
+        to_field_name="name",
+        required=False,
+        empty_label="All factories",
+    )
+    days = forms.IntegerField(
+        label="Expires after (days)",
+        help_text="Leave it empty for a token that lasts until it is revoked.",
+        min_value=1,
+        max_value=tokens.MAX_DAYS,
+        initial=90,
+        required=False,
+    )
+
+    def issue(self) -> str:
+        given: dict[str, Any] = self.cleaned_data
+        return tokens.issue(
+            given["name"],
+            given["role"],
+            factory=str(given["factory"] or ""),
+            expires_at=timezone.now() + timedelta(given["days"]) if given["days"] else None,
+        )
+
+
+class SecretInput(forms.Textarea):
+    """Takes a private key's many lines, and never sends a value back to the browser."""
+
+    def format_value(self, value: object) -> None:
+        return None
+
+
+class SecretForm(forms.Form):
+    name = forms.RegexField(
+        r"^[A-Za-z0-9_-]+\Z",
+        max_length=127,
+        strip=True,
+        help_text="The secretName of a Key Vault reference.",
+        error_messages={"invalid": "Use letters, digits, hyphens and underscores."},
+    )
+    value = forms.CharField(
+        max_length=25 * 1024,  # as in Key Vault
+        strip=False,
+        widget=SecretInput({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
+        help_text="It is stored encrypted, and cannot be shown again.",
+    )
+
+    def clean_value(self) -> str:
+        # Browsers send line breaks as CRLF, and a pasted value often ends in one.
+        return str(self.cleaned_data["value"]).replace("\r\n", "\n").rstrip("\n")

@@ -1,0 +1,46 @@
+from factory.access.roles import Role
+from factory.definitions.base import Json
+from factory.definitions.times import parse_time
+from factory.errors import NotFound
+from factory.models import key_of
+from factory.rest.calls import Call
+from factory.rest.paging import Key, continued
+from factory.rest.queries import Query, RunFilter, one_of, status_in
+from factory.rest.routing import endpoint
+from triggers import kinds, lifecycle, records
+from triggers.models import UNFINISHED, TriggerRun, TriggerRunStatus
+
+TRIGGER_RUNS = Query(
+    operands={
+        "TriggerName": one_of("trigger_key", key_of),
+        "Status": status_in(TriggerRunStatus.values, inprogress=UNFINISHED),
+        "TriggerRunTimestamp": one_of("created_at", parse_time),
+    },
+    orders={"TriggerName": "trigger_key", "Status": "status", "TriggerRunTimestamp": "created_at"},
+    default_order=Key("created_at", descending=True),
+)
+
+
+@endpoint(Role.VIEWER)
+def query(call: Call) -> Json:
+    rows, asked = call.factory.trigger_runs.all(), call.body_as(RunFilter)
+    rows = rows.filter(created_at__range=(asked.last_updated_after, asked.last_updated_before))
+    found, token = TRIGGER_RUNS.page(rows, asked)
+    return continued([records.trigger_run(run) for run in kinds.explain(found)], token)
+
+
+@endpoint(Role.OPERATOR)
+def rerun(call: Call, name: str, run_id: str) -> None:
+    lifecycle.rerun(_find(call, name, run_id))
+
+
+@endpoint(Role.OPERATOR)
+def cancel(call: Call, name: str, run_id: str) -> None:
+    lifecycle.cancel(_find(call, name, run_id))
+
+
+def _find(call: Call, name: str, run_id: str) -> TriggerRun:
+    run = lifecycle.find_run(call.factory, run_id.upper())
+    if run.trigger_key != key_of(name):
+        raise NotFound(f"The trigger '{name}' has no run with the id '{run_id}'.")
+    return run
