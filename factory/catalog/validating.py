@@ -14,6 +14,8 @@ from factory.definitions.sources import SETTINGS_FILE, Entry, Source
 from factory.models import Factory, key_of
 
 SETTINGS_KIND = "settings"
+# A pipeline that orchestrates a whole factory would otherwise repeat all of its warnings.
+_FROM_CHILDREN = 5
 
 
 @dataclass
@@ -106,17 +108,19 @@ def _examine(entry: Entry, siblings: Siblings, assessor: Assessor) -> Finding:
 
 
 def _advice(pipeline: str, readiness: Readiness) -> Iterator[Problem]:
-    for gap in readiness.missing:
-        is_own = key_of(gap.pipeline) == key_of(pipeline)
-        # The pipeline's own faults have been reported, with their paths.
-        if gap.unsupported or not is_own:
-            where = "" if is_own else f" of the child pipeline '{gap.pipeline}'"
-            remedy = "It is mocked." if gap.mocked else f'Mock "{gap.pipeline}/{gap.activity}".'
-            yield warning("", f"activity '{gap.activity}'{where}: {gap.reason} {remedy}")
-    missing = set(readiness.missing)
-    for gap in readiness.to_mock:
-        if gap not in missing:
-            yield warning("", f'{gap.reason} Mock "{gap.pipeline}/{gap.activity}".')
+    own, inherited = [], []
+    # The faults in a pipeline's own JSON have been reported, with their paths.
+    reported = {gap for gap in readiness.missing if not gap.unsupported}
+    for gap in dict.fromkeys([*readiness.missing, *readiness.to_mock]):
+        remedy = "It is mocked." if gap.mocked else f'Mock "{gap.pipeline}/{gap.activity}".'
+        if key_of(gap.pipeline) != key_of(pipeline):
+            inherited.append(f"child pipeline '{gap.pipeline}': {gap.reason} {remedy}")
+        elif gap not in reported:
+            own.append(f"activity '{gap.activity}': {gap.reason} {remedy}")
+    if len(inherited) > _FROM_CHILDREN:
+        more = len(inherited) - _FROM_CHILDREN
+        inherited[_FROM_CHILDREN:] = [f"its child pipelines' own warnings name {more:,} more"]
+    yield from (warning("", message) for message in (*own, *inherited))
     for each in readiness.to_bind:
         yield warning("", f"linked service '{each.linked_service}': {each.reason} Bind it.")
 

@@ -63,7 +63,7 @@ _KEYS["Switch"]["expression"] = "on"
 
 
 def canonical_type(name: str) -> str:
-    return _TYPES.get(name.casefold(), name)
+    return _TYPES.get(name.strip().casefold(), name)
 
 
 def canonical_key(activity_type: str, key: str) -> str:

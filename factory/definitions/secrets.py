@@ -29,7 +29,7 @@ _NOT_SETTINGS = {"columnmappings", "schemamapping", "paginationrules"}
 _EXPRESSION = re.compile(r"\s*@\s*\w+\s*\(.*\)", re.DOTALL)
 _INTERPOLATION = re.compile(r"(\w+ )?@\{\s*\w+\s*\(.*\}", re.DOTALL)
 _SETTING = re.compile(
-    r"""(?:^|;)\s*(?P<label>[\w ]{0,40}?(?:password|pwd|key|secret|token|signature|passphrase))
+    r"""(?:^|;)\s*+(?P<label>[\w ]{0,40}?(?:password|pwd|key|secret|token|signature|passphrase))
     \s*=[ ]*(?P<secret>
         (?:"(?:[^"]|""){0,999}"|'(?:[^']|''){0,999}'|\{(?:[^}]|\}\}){0,999}\}|[^;])
         [^;]*(?:;[^;=]+(?=;|$))*

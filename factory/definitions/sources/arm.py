@@ -106,5 +106,7 @@ class Template:
         if name.casefold() in ("factoryname", "workspacename"):
             return kinds.FACTORY
         self._unset.append(name)
+        if not str(member(declaration, "type")).casefold().endswith("string"):
+            return None
         # A gallery template asks for each linked service by a parameter of the same name.
         return "" if is_secure else name

@@ -141,3 +141,50 @@ def test_a_binding_shown_and_sent_back_keeps_its_secret(factory):
 def test_a_mock_may_give_its_error_as_text(factory):
     mock = mocks.save(factory, "p", "a", {"error": "No cluster"})
     assert mock.error == {"errorCode": "Mocked", "message": "No cluster"}
+
+
+def _trigger(type, settings, **properties):
+    return {"name": "t", "properties": {"type": type, "typeProperties": settings, **properties}}
+
+
+_DAILY = {"frequency": "Day", "interval": 1, "startTime": "2021-01-01T00:00:00.000Z"}
+_WINDOW = {
+    "frequency": "Hour",
+    "interval": 24,
+    "startTime": "2021-01-01T00:00:00.0000000Z",
+    "maxConcurrency": 50,
+}
+_BLOBS = {"blobPathBeginsWith": "/in/blobs/", "events": ["Microsoft.Storage.BlobCreated"]}
+_GONE = {"referenceName": "gone", "type": "TriggerReference"}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY}),
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY}, pipelines={}),
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY}, pipelines=[{}]),
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY | {"schedule": {}}}, pipelines=[]),
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY | {"timeZone": "Tokyo Standard Time"}}),
+        _trigger("ScheduleTrigger", {"recurrence": _DAILY | {"endTime": _DAILY["startTime"]}}),
+        _trigger("TumblingWindowTrigger", _WINDOW, pipeline={}),
+        _trigger("TumblingWindowTrigger", _WINDOW, pipeline={"parameters": {}}),
+        _trigger("TumblingWindowTrigger", _WINDOW | {"retryPolicy": {"intervalInSeconds": 29.9}}),
+        _trigger(
+            "TumblingWindowTrigger",
+            _WINDOW
+            | {
+                "dependsOn": [
+                    {"type": "TumblingWindowTriggerDependencyReference", "referenceTrigger": _GONE}
+                ]
+            },
+        ),
+        _trigger("BlobEventsTrigger", _BLOBS | {"scope": "<storage account>"}, pipelines=[]),
+        _trigger("BlobEventsTrigger", _BLOBS | {"scope": ""}, pipelines=[]),
+        _trigger("CustomEventsTrigger", {"scope": "x", "events": ["a"], "subjectEndsWith": ""}),
+        trigger("t", "gone"),
+    ],
+)
+def test_the_odd_triggers_of_real_repositories_load(load_files, document):
+    load_files({"pipeline/t.json": document})
+    assert exported() == {"trigger/t.json": document}

@@ -69,10 +69,14 @@ def test_the_parameter_file_beside_it_gives_the_values(tmp_path, name, parameter
 
 @pytest.mark.parametrize(
     ("text", "kept", "words"),
-    [("[parameters('key')]", "", "has no value"), ("[utcNow()]", "[utcNow()]", "only Azure")],
+    [
+        ("[parameters('key')]", "", "has no value"),
+        ("[parameters('n')]", None, "has no value"),
+        ("[utcNow()]", "[utcNow()]", "only Azure"),
+    ],
 )
 def test_what_cannot_be_evaluated_is_a_warning(tmp_path, text, kept, words):
-    write(tmp_path, {TEMPLATE: described(text, key={"type": "secureString"})})
+    write(tmp_path, {TEMPLATE: described(text, key={"type": "secureString"}, n={"type": "int"})})
     (entry,) = read_path(tmp_path).entries
     assert entry.document["properties"]["description"] == kept
     assert [(words in each.message, each.is_error) for each in entry.problems] == [(True, False)]
