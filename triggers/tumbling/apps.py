@@ -4,3 +4,13 @@ from django.apps import AppConfig
 class TumblingConfig(AppConfig):
     name = "triggers.tumbling"
     verbose_name = "Tumbling window triggers"
+
+    def ready(self) -> None:
+        from runs.signals import runs_finished
+        from triggers import kinds
+        from triggers.tumbling.kinds import RerunKind, TumblingKind
+        from triggers.tumbling.wakes import pass_on_outcomes
+
+        kinds.register(TumblingKind())
+        kinds.register(RerunKind())
+        runs_finished.connect(pass_on_outcomes)

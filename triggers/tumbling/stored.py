@@ -1,0 +1,34 @@
+"""Reads a stored tumbling window trigger."""
+
+import uuid
+from datetime import datetime
+from functools import lru_cache
+
+from factory.definitions.base import member
+from factory.errors import Refused
+from factory.models import document_of
+from triggers.models import Trigger
+from triggers.tumbling.definition import TUMBLING, Tumbling
+
+
+def rule_of(trigger: Trigger) -> Tumbling:
+    if trigger.type != TUMBLING:
+        raise Refused(f"'{trigger.name}' is a {trigger.type}, which has no windows of its own.")
+    return _rule(trigger.version_id)
+
+
+def taken(trigger: Trigger) -> int:
+    """How many windows it has taken up, which is also the number of the next."""
+    return rule_of(trigger).series.number_at(trigger.cursor) if trigger.cursor else 0
+
+
+def next_due(trigger: Trigger, now: datetime) -> datetime | None:
+    """When the next window falls due, of those that are not due yet."""
+    series = rule_of(trigger).series
+    number = max(series.due_by(now), taken(trigger))
+    return series.due_at(number) if number < series.total else None
+
+
+@lru_cache(maxsize=16_384)
+def _rule(version_id: uuid.UUID) -> Tumbling:
+    return Tumbling.model_validate(member(document_of(version_id), "properties", "typeProperties"))
