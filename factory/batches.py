@@ -56,7 +56,10 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
         cursor.executemany(
             f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE {quote(fields[-1].column)} = %s",
             [
-                [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+                [
+                    field.get_db_prep_save(getattr(row, field.attname), connection)
+                    for field in fields
+                ]
                 for row in rows
             ],
         )

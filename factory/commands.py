@@ -32,4 +32,4 @@ class Command(BaseCommand):
             raise CommandError("Interrupted.", returncode=130) from None
 
     def write_json(self, value: Any) -> None:
-        self.stdout.write(json.dumps(value, ensure_ascii=False))
+        self.stdout.write(json.dumps(value))

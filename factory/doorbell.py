@@ -21,6 +21,11 @@ def ring() -> None:
             cursor.execute(f"NOTIFY {CHANNEL}")
 
 
+def rings() -> int:
+    """How often this process has rung."""
+    return _rings
+
+
 class Listener:
     """Waits for a ring: NOTIFY on PostgreSQL, and any other connection's commit on SQLite."""
 

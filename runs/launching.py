@@ -66,11 +66,11 @@ def prepare(
     return run
 
 
-def show_parameters(run: PipelineRun) -> None:
+def show_parameters(run: PipelineRun, *, hide_all: bool = False) -> None:
     declared = run.pipeline.parameters
     run.parameters = {
         name: MASK
-        if declared[name].type is ValueType.SECURE_STRING
+        if hide_all or declared[name].type is ValueType.SECURE_STRING
         else scrub(_as_text(value), run.secrets)[:MAX_SHOWN_CHARACTERS]
         for name, value in (run.arguments or {}).items()
     }
@@ -89,14 +89,16 @@ def launch(runs: Sequence[PipelineRun]) -> dict[uuid.UUID, Refused]:
     return refused
 
 
-def lock_pipelines(pipelines: set[tuple[int, str]]) -> dict[tuple[int, str], Definition]:
+def lock_pipelines(
+    pipelines: set[tuple[int, str]], *, lock: bool = True
+) -> dict[tuple[int, str], Definition]:
     """Lock pipelines, given as (factory id, key), in the order that rules out deadlocks."""
     candidates = Definition.objects.filter(
         kind="pipeline",
         factory__in={factory_id for factory_id, _ in pipelines},
         key__in={key for _, key in pipelines},
     )
-    locked = candidates.order_by("id").select_for_update(no_key=True)
+    locked = candidates.order_by("id").select_for_update(no_key=True) if lock else candidates
     return {(pipeline.factory_id, pipeline.key): pipeline for pipeline in locked}
 
 

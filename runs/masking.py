@@ -9,7 +9,7 @@ from factory.definitions.secrets import MASK
 
 
 def scrub(value: Any, secrets: Collection[str]) -> Any:
-    """A copy of the JSON `value` with each secret masked, also where it is quoted or URL-encoded."""
+    """A copy of the JSON `value` with each secret masked, also where quoted or URL-encoded."""
     if not secrets:
         return value
     spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}

@@ -1,14 +1,15 @@
 """Pipeline runs and activity runs. docs/architecture.md draws their states."""
 
 import uuid
-from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from factory import doorbell
 from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import MASK, mask
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField
@@ -32,6 +33,7 @@ class RunStatus(models.TextChoices):
 
 RUNNING = [RunStatus.IN_PROGRESS, RunStatus.CANCELING]
 UNFINISHED = [RunStatus.QUEUED, *RUNNING]
+AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)  # TEMPORARY
 
 
 class Timed(models.Model):
@@ -55,6 +57,18 @@ def _kept_version(**options: Any) -> "models.ForeignKey[Any, Any]":
     )
 
 
+class PipelineRunQuerySet(models.QuerySet["PipelineRun"]):
+    def in_family(self, root: uuid.UUID | None) -> "PipelineRunQuerySet":
+        """The run `root` and its descendants, or with None every run."""
+        return self.filter(Q(run_id=root) | Q(root_id=root)) if root else self
+
+    def wake(self) -> None:
+        """Have the loop advance these runs. Until the transaction ends, they are locked."""
+        now = timezone.now()
+        self.filter(ended_at=None).update(wake_at=now, updated_at=now)
+        doorbell.ring()
+
+
 class PipelineRun(Timed):
     run_id = models.UUIDField(default=uuid.uuid4, unique=True)
     factory = models.ForeignKey(Factory, models.CASCADE, related_name="runs", db_index=False)
@@ -68,8 +82,8 @@ class PipelineRun(Timed):
     arguments = EncryptedJSONField(null=True)
     variables = EncryptedJSONField(null=True)  # only those that have been set
     return_value = EncryptedJSONField(null=True)
-    # A parent's SecureStrings, which a child may have been given as ordinary text.
-    inherited_secrets = EncryptedJSONField(null=True)
+    # Secrets that reached the run as ordinary text: from its parent, or from a vault.
+    other_secrets = EncryptedJSONField(null=True)
 
     status = models.CharField(max_length=16, choices=RunStatus)
     message = MessageField(blank=True)
@@ -104,8 +118,10 @@ class PipelineRun(Timed):
 
     group_id = models.UUIDField(null=True)  # the first run, for its reruns
     is_latest = models.BooleanField(default=True)
-    # {"of": run id, "fromActivity": name or null, "changed": [parameter names]} if partial.
+    # For a partial rerun: see `runs.engine.recovery.recover`.
     recovery = JSONTextField(null=True)
+
+    objects = PipelineRunQuerySet.as_manager()
 
     class Meta:
         indexes = [
@@ -113,7 +129,9 @@ class PipelineRun(Timed):
             models.Index(fields=["factory", "created_at"], name="run_by_time"),
             models.Index(fields=["factory", "pipeline_key", "created_at"], name="run_by_pipeline"),
             models.Index(fields=["factory", "status", "created_at"], name="run_by_status"),
-            models.Index(fields=["factory", "invoked_by_name", "created_at"], name="run_by_invoker"),
+            models.Index(
+                fields=["factory", "invoked_by_name", "created_at"], name="run_by_invoker"
+            ),
             models.Index(fields=["factory", "updated_at"], name="run_by_update"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="run_children"),
             models.Index(
@@ -123,6 +141,12 @@ class PipelineRun(Timed):
                 fields=["factory", "pipeline_key", "window_start"],
                 condition=Q(window_start__isnull=False),
                 name="run_by_window",
+            ),
+            # Overlap rules
+            models.Index(
+                fields=["factory", "invoked_by_name"],
+                condition=Q(ended_at__isnull=True),
+                name="run_unfinished_by_invoker",
             ),
             # The loop's steps: admit, advance and announce
             models.Index(
@@ -161,7 +185,7 @@ class PipelineRun(Timed):
     def run_group_id(self) -> uuid.UUID:
         return self.group_id or self.run_id
 
-    @cached_property
+    @property
     def secrets(self) -> set[str]:
         """The values that must not be shown, wherever in the run they turn up."""
         return {
@@ -169,7 +193,11 @@ class PipelineRun(Timed):
             for name, parameter in self.pipeline.parameters.items()
             if parameter.type is ValueType.SECURE_STRING
             and (value := (self.arguments or {}).get(name))
-        } | set(self.inherited_secrets or ())
+        } | set(self.other_secrets or ())
+
+    def keep_secrets(self, secrets: set[str]) -> None:
+        if not secrets <= self.secrets:
+            self.other_secrets = sorted({*(self.other_secrets or ()), *secrets})
 
     @property
     def shown_return_value(self) -> Any:
@@ -255,6 +283,9 @@ class ActivityRun(Timed):
                 fields=["container_id", "iteration"],
                 condition=Q(container_id__isnull=False),
                 name="activity_by_iteration",
+            ),
+            models.Index(
+                fields=["run"], condition=Q(container_id__isnull=True), name="activity_top_level"
             ),
             # Workers' claims, and the search for lost attempts
             models.Index(fields=["id"], condition=Q(phase="ready"), name="activity_ready"),

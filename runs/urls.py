@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from runs import monitoring
+
+urlpatterns = [
+    path("healthz", monitoring.healthz, name="healthz"),
+    path("", include("runs.callbacks")),
+]

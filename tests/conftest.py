@@ -5,6 +5,8 @@ import time_machine
 
 from factory.models import Factory
 
+pytest_plugins = ["tests.support.product"]
+
 
 @pytest.fixture(autouse=True)
 def home(settings, tmp_path_factory):

@@ -8,6 +8,7 @@ LOOP_STEPS = [
     "triggers.events.steps.fire",
     "triggers.tumbling.steps.fire",
     "triggers.steps.release",
+    "triggers.schedule.steps.backfill",
     "runs.engine.steps.admit",
     "runs.engine.steps.advance",
     "runs.engine.steps.announce",
@@ -25,6 +26,8 @@ RESERVED_WORKERS = {
 Q_CLUSTER = {
     "name": "headrace",
     "orm": "default",
+    "broker_class": "runs.cluster.broker.Broker",
+    "scheduler": False,  # the housekeeper calls it, so that the sentinel never waits for a lock
     "workers": env.int("HEADRACE_WORKERS", default=4),
     # These two bound `async_task` only: an activity has its policy's timeout, and a lease.
     "timeout": 600,
@@ -35,6 +38,8 @@ Q_CLUSTER = {
     "poll": 0,
     "guard_cycle": 0.25,
 }
+
+DEMO_INSTALLER = "triggers.demo.install"
 
 MAX_QUEUED_RUNS: int = env.int("HEADRACE_MAX_QUEUED_RUNS", default=100_000)
 LEASE_SECONDS: int = env.int("HEADRACE_LEASE_SECONDS", default=15)

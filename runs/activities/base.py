@@ -18,6 +18,7 @@ Finder = Callable[[str, str], Mapping[str, Any] | None]
 Missing = Callable[[Activity, Finder], Iterable[str]]
 
 MAX_OUTPUT_BYTES = 4 * 1024 * 1024
+MAX_ITEMS = 100_000
 
 
 class ActivityError(Exception):
@@ -54,6 +55,8 @@ class Control:
     advance: Callable[["Turn"], Output | Later]
     # Whether a partial rerun goes through it again, to reach the activities inside.
     container: bool = False
+    # Whether a partial rerun applies it again, with its earlier input, to rebuild variables.
+    replayed: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ registry: dict[str, Control | Task] = {}
 F = TypeVar("F", bound=Callable[..., Output | Later])
 
 
-def control(type_name: str, *, container: bool = False) -> Callable[[F], F]:
+def control(type_name: str, *, container: bool = False, replayed: bool = False) -> Callable[[F], F]:
     def register(function: F) -> F:
-        registry[type_name.lower()] = Control(function, container)
+        registry[type_name.lower()] = Control(function, container, replayed)
         return function
 
     return register

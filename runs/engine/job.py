@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from factory.definitions.secrets import secret_values
 from factory.expressions import Scope
 from runs.engine.scopes import pipeline_values, trigger_values
 from runs.masking import scrub
@@ -29,6 +30,8 @@ class Job:
         # Shown while the attempt runs: replace it, as another thread reads it.
         self.progress: dict[str, Any] | None = None
         self.warnings: list[str] = list(attempt.warnings or [])
+        self.kept_secrets: set[str] = set()
+        self.performed = False
 
     @cached_property
     def resolver(self) -> "Resolver":
@@ -38,6 +41,15 @@ class Job:
         scope = Scope(pipeline=pipeline_values(self.run), trigger=trigger_values(self.run))
         return Resolver(self.run.factory, scope)
 
-    def without_secrets(self, value: Any) -> Any:
+    @property
+    def secrets(self) -> set[str]:
+        """What must not appear in this attempt's errors and warnings."""
         met = self.resolver.secrets if "resolver" in self.__dict__ else set()
-        return scrub(value, self.run.secrets | met)
+        return self.run.secrets | self.kept_secrets | met | secret_values(self.properties)
+
+    def keep_secret(self, value: str) -> None:
+        """Mask `value` wherever this run shows it from now on."""
+        self.kept_secrets.add(value)
+
+    def without_secrets(self, value: Any) -> Any:
+        return scrub(value, self.secrets)

@@ -44,7 +44,7 @@ class Migration(migrations.Migration):
                 ("arguments", factory.fields.EncryptedJSONField(null=True)),
                 ("variables", factory.fields.EncryptedJSONField(null=True)),
                 ("return_value", factory.fields.EncryptedJSONField(null=True)),
-                ("inherited_secrets", factory.fields.EncryptedJSONField(null=True)),
+                ("other_secrets", factory.fields.EncryptedJSONField(null=True)),
                 (
                     "status",
                     models.CharField(
@@ -255,6 +255,14 @@ class Migration(migrations.Migration):
             model_name="pipelinerun",
             index=models.Index(
                 condition=models.Q(("ended_at__isnull", True)),
+                fields=["factory", "invoked_by_name"],
+                name="run_unfinished_by_invoker",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="pipelinerun",
+            index=models.Index(
+                condition=models.Q(("ended_at__isnull", True)),
                 fields=["status", "factory", "pipeline_key", "id"],
                 name="run_unfinished",
             ),
@@ -320,6 +328,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("container_id__isnull", False)),
                 fields=["container_id", "iteration"],
                 name="activity_by_iteration",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="activityrun",
+            index=models.Index(
+                condition=models.Q(("container_id__isnull", True)),
+                fields=["run"],
+                name="activity_top_level",
             ),
         ),
         migrations.AddIndex(

@@ -1,0 +1,72 @@
+"""Keeps a worker's claim alive, and stops the worker once the claim is gone."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from django import db
+from django.conf import settings
+from django.db.models.functions import Now
+
+from runs.cluster.processes import kill_group
+from runs.engine import attempts
+from runs.engine.job import Job
+
+CHECK_SECONDS = 0.4
+CLEAN_UP_SECONDS = 0.8
+
+
+class Abandoned(BaseException):
+    """Unwinds an activity that is no longer wanted, so that it can clean up."""
+
+
+class Lease:
+    def __init__(self) -> None:
+        self._job: Job | None = None
+        self._renewed = 0.0
+        self._reported: object = None
+        self._holding = threading.Event()
+        signal.signal(signal.SIGTERM, self._abandon)
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    @contextmanager
+    def hold(self, job: Job) -> Iterator[None]:
+        self._job, self._renewed, self._reported = job, time.monotonic(), None
+        self._holding.set()
+        try:
+            yield
+        finally:
+            self._job = None
+            self._holding.clear()
+
+    def _abandon(self, *_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise Abandoned
+
+    def _keep(self) -> None:
+        while self._holding.wait():
+            job = self._job
+            time.sleep(CHECK_SECONDS)
+            if job is None or job is not self._job:
+                continue
+            try:
+                lost = not self._renew(job)
+            except db.Error:
+                db.connection.close()
+                continue
+            if lost and job is self._job and not job.performed:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+                time.sleep(CLEAN_UP_SECONDS)
+                kill_group(os.getpid())
+
+    def _renew(self, job: Job) -> bool:
+        row, age = attempts.held(job.attempt), time.monotonic() - self._renewed
+        progress = None if job.attempt.secure_output else job.progress
+        if age < (1 if progress != self._reported else settings.LEASE_SECONDS / 5):
+            return row.exists()
+        self._renewed, self._reported = time.monotonic(), progress
+        return bool(row.update(heartbeat_at=Now(), progress=job.without_secrets(progress)))

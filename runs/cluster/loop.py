@@ -1,0 +1,75 @@
+"""The scheduling loop's process."""
+
+import socket
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+
+from django import db
+from django.conf import settings
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from factory.doorbell import Listener
+from runs import health
+from runs.cluster.processes import Shared
+from runs.cluster.timetable import LONGEST_PAUSE, Step, Timetable
+from runs.engine import attempts, steps
+from runs.models import Cluster
+
+
+def run(shared: Shared) -> None:
+    timetable = Timetable([*_steps(shared), partial(_wake_workers, shared)])
+    listener, rung = Listener(), True
+    while not shared.stopping.value:
+        timetable.call_steps(rung=rung)
+        try:
+            rung = listener.wait(timetable.pause())
+        except db.Error:
+            db.connection.close()
+            time.sleep(LONGEST_PAUSE)
+
+
+def _steps(shared: Shared) -> list[Step]:
+    if shared.root:
+        own = (steps.admit, steps.advance, steps.announce, steps.rescue)
+        return [partial(step, root=shared.root) for step in own]
+    found = []
+    for name in settings.LOOP_STEPS:
+        with suppress(ImportError):  # TEMPORARY
+            found.append(import_string(name))
+    return [*found, Report(shared)]
+
+
+def _wake_workers(shared: Shared, now: datetime) -> None:
+    with suppress(ValueError):  # every worker already has a wake-up waiting
+        for _ in attempts.ready(shared.root).values_list("pk")[: shared.workers]:
+            shared.work_ready.release()
+
+
+class Report:
+    """Says that this loop is alive, for /healthz and the dashboard."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.started_at = timezone.now()
+        self.due = 0.0
+
+    def __call__(self, now: datetime) -> None:
+        if time.monotonic() < self.due:
+            return
+        cluster = Cluster.objects.filter(pk=self.shared.cluster_id)
+        if not cluster.update(heartbeat_at=Now()):
+            Cluster.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
+            cluster.create(
+                id=self.shared.cluster_id,
+                host=socket.gethostname(),
+                pid=self.shared.pid,
+                workers=self.shared.workers,
+                started_at=self.started_at,
+                heartbeat_at=Now(),
+            )
+        steps.follow_clock(now)
+        self.due = time.monotonic() + health.REPORT_EVERY.total_seconds()

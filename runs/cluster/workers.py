@@ -1,0 +1,122 @@
+"""Worker processes: django-q2's own `worker`, fed by an object of ours, not a shared queue."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import TypeVar
+
+from django import db
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from django_q.conf import Conf
+from django_q.scheduler import scheduler
+from django_q.worker import worker
+
+from factory.batches import OUTAGES
+from runs.cluster.broker import Broker, Task, task_for
+from runs.cluster.lease import Abandoned, Lease
+from runs.cluster.processes import Shared, Timer
+from runs.cluster.timetable import Timetable
+from runs.engine import attempts
+from runs.engine.job import Job
+
+logger = logging.getLogger("headrace.worker")
+
+T = TypeVar("T")
+
+STOP = "STOP"
+HOUSEKEEPER = "housekeeper"
+SCHEDULER_SECONDS = 30
+
+
+def run(shared: Shared, predecessor: int | None = None) -> None:
+    with suppress(Abandoned):
+        feed = Attempts(shared)
+        if predecessor:
+            held = Q(owner=shared.owner(predecessor))
+            _persistently(lambda: attempts.interrupt(held, timezone.now()))
+        worker(feed, feed, Timer())
+
+
+def run_reserved(shared: Shared, name: str) -> None:
+    feed = Chores(shared, name)
+    worker(feed, feed, Timer())
+
+
+class Attempts:
+    """Activities, one at a time, so that cancel and timeout can end one by ending the process."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.owner = shared.owner(os.getpid())
+        self.broker = Broker(Conf.CLUSTER_NAME)
+        self.lease = Lease()
+
+    def get(self) -> Task | str:
+        while not self.shared.stopping.value:
+            if job := _persistently(lambda: self.broker.claim(self.owner, self.shared.root)):
+                return task_for(self._execute, job)
+            self.shared.work_ready.acquire()
+        return STOP
+
+    def put(self, task: Task) -> None:
+        """The attempt's row has the result."""
+
+    def _execute(self, job: Job) -> None:
+        with self.lease.hold(job):
+            attempts.perform(job)
+            _persistently(lambda: attempts.record(job))
+
+
+class Chores:
+    """Steps that do I/O. The housekeeper also serves `async_task` and `Schedule`."""
+
+    def __init__(self, shared: Shared, name: str) -> None:
+        self.shared = shared
+        self.broker = Broker(Conf.CLUSTER_NAME)
+        self.enqueued: Task | None = None
+        self.scheduler_due = time.monotonic() + SCHEDULER_SECONDS
+        steps = []
+        for step in settings.RESERVED_WORKERS[name]:
+            with suppress(ImportError):  # TEMPORARY
+                steps.append(import_string(step))
+        self.timetable = Timetable(
+            [*steps, self._look_in_queue] if name == HOUSEKEEPER or not steps else steps
+        )
+
+    def get(self) -> Task | str:
+        if task := self.enqueued:
+            self.enqueued = None
+            return task
+        time.sleep(self.timetable.pause())
+        return STOP if self.shared.stopping.value else task_for(self.timetable.call_steps)
+
+    def put(self, task: Task) -> None:
+        if "ack_id" in task:
+            _persistently(lambda: self.broker.settle(task))
+
+    def _look_in_queue(self, now: datetime) -> datetime | None:
+        if time.monotonic() > self.scheduler_due:
+            self.scheduler_due = time.monotonic() + SCHEDULER_SECONDS
+            scheduler(self.broker)
+        self.enqueued = self.broker.next_enqueued()
+        return now if self.enqueued else None
+
+
+def _persistently(action: Callable[[], T]) -> T:
+    """Wait out a database outage, so that it loses no result."""
+    warned = False
+    while True:
+        try:
+            return action()
+        except OUTAGES as error:
+            if not warned:
+                logger.error("The database cannot be used; trying again: %s", error)
+            warned = True
+            db.connection.close()
+            time.sleep(1)

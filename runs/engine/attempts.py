@@ -1,0 +1,162 @@
+"""A worker's side of an attempt. Each write is fenced by the attempt's id and its owner.
+
+Whoever changes an attempt's outcome locks its run first, as the loop does.
+"""
+
+import json
+import logging
+import traceback
+import uuid
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from factory.batches import OUTAGES
+from factory.errors import Refused
+from factory.expressions import ExpressionError
+from runs import activities
+from runs.activities.base import MAX_OUTPUT_BYTES, ActivityError, Later, Output, Task
+from runs.engine.job import Job
+from runs.engine.results import fail, succeed
+from runs.models import ActivityRun, ActivityStatus, Phase, PipelineRun
+
+logger = logging.getLogger("headrace.worker")
+
+NOT_FOR_WORKERS = ["run__parameters", "run__variables"]
+RESULT_FIELDS = [
+    "status",
+    "phase",
+    "reason",
+    "output",
+    "error",
+    "retryable",
+    "warnings",
+    "state",
+    "wake_at",
+    "deadline",
+    "ended_at",
+]
+
+
+def ready(root: uuid.UUID | None = None) -> QuerySet[ActivityRun]:
+    return _in_family(root).filter(phase=Phase.READY).order_by("id")
+
+
+@transaction.atomic
+def claim(owner: str, root: uuid.UUID | None = None) -> Job | None:
+    """Take the oldest ready attempt."""
+    rows = ready(root).select_for_update(skip_locked=True, no_key=True, of=["self"])
+    attempt = rows.select_related("run__factory").defer(*NOT_FOR_WORKERS).first()
+    if attempt is None:
+        return None
+    attempt.phase, attempt.status, attempt.owner = Phase.CLAIMED, ActivityStatus.IN_PROGRESS, owner
+    ActivityRun.objects.filter(pk=attempt.pk).update(
+        phase=attempt.phase, status=attempt.status, owner=owner, reason="", heartbeat_at=Now()
+    )
+    return Job(attempt)
+
+
+def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
+    """The attempt's row, if it is still its worker's."""
+    return ActivityRun.objects.filter(pk=attempt.pk, phase=Phase.CLAIMED, owner=attempt.owner)
+
+
+def perform(job: Job) -> None:
+    """Run the activity, leaving what came of it on `job.attempt` for `record`."""
+    attempt = job.attempt
+    try:
+        result = _call(job)
+    except ActivityError as error:
+        fail(attempt, error, timezone.now(), job.secrets)
+    except OUTAGES:
+        _mark_interrupted(attempt, timezone.now())
+    except Exception as error:
+        details = job.without_secrets(traceback.format_exc())
+        logger.error("%s crashed\n%s", attempt.name, details, extra={"run_id": attempt.run_id})
+        crash = ActivityError(f"{type(error).__name__}: {error}", "InternalError")
+        fail(attempt, crash, timezone.now(), job.secrets, failure_type="SystemError")
+    else:
+        if isinstance(result, Later):
+            _pause(attempt, result)
+        else:
+            succeed(attempt, result, timezone.now())
+    attempt.warnings = job.without_secrets(job.warnings) if job.warnings else None
+    job.performed = True
+
+
+def _call(job: Job) -> Output | Later:
+    task = activities.find(job.attempt.type)
+    if not isinstance(task, Task):
+        raise ActivityError(f"This worker cannot execute activities of type {job.attempt.type}.")
+    try:
+        result = task.run(job)
+    except ExpressionError as error:
+        message = error.redacted if job.attempt.secure_input else str(error)
+        raise ActivityError(message, "InvalidTemplate", retryable=False) from error
+    except Refused as refusal:
+        raise ActivityError(refusal.message, refusal.code) from refusal
+    if not isinstance(result, Later):
+        size = len(json.dumps(result, ensure_ascii=False, separators=(",", ":"), allow_nan=False))
+        if size > MAX_OUTPUT_BYTES:
+            raise ActivityError(
+                f"The output has {size:,} characters, and the limit is {MAX_OUTPUT_BYTES:,}.",
+                "OutputTooLarge",
+                retryable=False,
+            )
+    return result
+
+
+def _pause(attempt: ActivityRun, later: Later) -> None:
+    attempt.phase, attempt.reason = Phase.LOOP, later.reason
+    attempt.state = {**attempt.state, "task": later.state}
+    if later.seconds is not None:
+        attempt.wake_at = timezone.now() + timedelta(seconds=later.seconds)
+
+
+@transaction.atomic
+def record(job: Job) -> bool:
+    """Store a result, unless the attempt was cancelled, timed out or rescued meanwhile."""
+    attempt = job.attempt
+    run = PipelineRun.objects.filter(run_id=attempt.run_id)
+    run.wake()
+    if job.kept_secrets:
+        known = run.values_list("other_secrets", flat=True).first() or ()
+        run.update(other_secrets=sorted({*known, *job.kept_secrets}))
+    values = {name: getattr(attempt, name) for name in RESULT_FIELDS}
+    return bool(held(attempt).update(progress=None, **values))
+
+
+@transaction.atomic
+def deliver(activity_run_id: uuid.UUID | str, payload: dict[str, Any]) -> bool:
+    """Bring a waiting activity what it waits for. Only the first delivery counts."""
+    attempt = ActivityRun.objects.filter(activity_run_id=activity_run_id)
+    PipelineRun.objects.filter(run_id__in=list(attempt.values_list("run", flat=True))).wake()
+    waiting = attempt.filter(callback__isnull=True).exclude(phase=Phase.DONE)
+    return bool(waiting.update(callback=payload))
+
+
+def interrupt(which: Q, now: datetime, root: uuid.UUID | None = None) -> None:
+    """Record claimed attempts as lost. The loop then starts each again."""
+    lost = _in_family(root).filter(which, phase=Phase.CLAIMED)
+    for pk, run_id in list(lost.values_list("pk", "run")[:100]):
+        with transaction.atomic():
+            PipelineRun.objects.filter(run_id=run_id).wake()
+            still_lost = lost.filter(pk=pk).select_for_update(no_key=True, of=["self"])
+            for attempt in still_lost.defer("input"):
+                _mark_interrupted(attempt, now)
+                attempt.save(update_fields=RESULT_FIELDS)
+                logger.warning("%s was interrupted", attempt.name, extra={"run_id": run_id})
+
+
+def _mark_interrupted(attempt: ActivityRun, now: datetime) -> None:
+    error = ActivityError("Its worker stopped before the activity had finished.", "Interrupted")
+    fail(attempt, error, now, status=ActivityStatus.INTERRUPTED, failure_type="SystemError")
+
+
+def _in_family(root: uuid.UUID | None) -> QuerySet[ActivityRun]:
+    attempts = ActivityRun.objects.all()
+    return attempts.filter(Q(run=root) | Q(run__root_id=root)) if root else attempts

@@ -1,0 +1,101 @@
+"""What one transaction of the loop reads once and writes once, for all of its runs."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from factory.batches import update_rows
+from factory.models import Definition, Mock, key_of
+from runs.models import ActivityRun, PipelineRun
+
+# Past this no further activity starts, so that the loop is soon back at firing triggers.
+SECONDS = 0.04
+
+ATTEMPT_FIELDS = [
+    "status",
+    "reason",
+    "error",
+    "phase",
+    "retryable",
+    "reused",
+    "secure_output",
+    "state",
+    "wake_at",
+    "deadline",
+    "started_at",
+    "ended_at",
+]
+
+
+class Batch:
+    def __init__(self, runs: Sequence[PipelineRun], now: datetime) -> None:
+        self.runs = runs
+        self.now = now
+        self.new: list[ActivityRun] = []
+        self.changed: dict[int, ActivityRun] = {}
+        self._retired: list[int] = []
+        self._pipelines: dict[tuple[int, str], Definition] = {}
+        self._ends: float | None = None
+
+    @property
+    def out_of_time(self) -> bool:
+        # The clock starts at the first question, which is always answered with "no".
+        self._ends = self._ends or time.perf_counter() + SECONDS
+        return time.perf_counter() > self._ends
+
+    def live_attempts(self) -> dict[uuid.UUID, list[ActivityRun]]:
+        by_run: dict[uuid.UUID, list[ActivityRun]] = {run.run_id: [] for run in self.runs}
+        # `__in`, because `retired=False` becomes `NOT retired`, which SQLite will not seek by.
+        live = ActivityRun.objects.filter(run__in=list(by_run), retired__in=[False])
+        for attempt in live.defer("input", "output", "warnings", "progress", "user_properties"):
+            by_run[attempt.run_id].append(attempt)
+        return by_run
+
+    def touch(self, attempt: ActivityRun) -> None:
+        if attempt.pk:
+            self.changed[attempt.pk] = attempt
+
+    def retire(self, attempt: ActivityRun) -> None:
+        attempt.retired = True
+        if attempt.pk:
+            self._retired.append(attempt.pk)
+
+    def mock(self, run: PipelineRun, activity_key: str) -> Mock | None:
+        return self._mocks.get((run.factory_id, run.pipeline_key, activity_key))
+
+    @cached_property
+    def _mocks(self) -> dict[tuple[int, str, str], Mock]:
+        mocks = Mock.objects.filter(
+            factory__in={run.factory_id for run in self.runs},
+            pipeline_key__in={run.pipeline_key for run in self.runs},
+        )
+        return {(mock.factory_id, mock.pipeline_key, mock.activity_key): mock for mock in mocks}
+
+    def pipeline(self, run: PipelineRun, name: str) -> Definition:
+        key = (run.factory_id, key_of(name))
+        if key not in self._pipelines:
+            self._pipelines[key] = run.factory.definitions.named("pipeline", name)
+        return self._pipelines[key]
+
+    def save_attempts(self) -> None:
+        changed = list(self.changed.values())
+        update_rows(changed, ATTEMPT_FIELDS)
+        update_rows([row for row in changed if "output" in row.__dict__], ["output"])
+        if self._retired:
+            ActivityRun.objects.filter(pk__in=self._retired).update(retired=True)
+        ActivityRun.objects.bulk_create(self.new)
+
+
+def payload(attempt: ActivityRun, field: str) -> Any:
+    """An attempt's input or final output. They may be large, so each is fetched only once."""
+    if field in attempt.__dict__:
+        return getattr(attempt, field)
+    return stored(attempt.activity_run_id, field)
+
+
+@lru_cache(maxsize=32)
+def stored(activity_run_id: uuid.UUID, field: str) -> Any:
+    return ActivityRun.objects.values_list(field, flat=True).get(activity_run_id=activity_run_id)

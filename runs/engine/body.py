@@ -1,0 +1,100 @@
+"""One pass through a list of activities: the pipeline's own, or a container's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from factory.definitions.pipelines import MarkAs
+from factory.expressions import NO_ITEM
+from runs.engine.execution import Execution
+from runs.engine.outcomes import Outcome, judge, result_of, unmet_need
+from runs.engine.plan import Node
+from runs.engine.recovery import Earlier
+from runs.engine.turn import Turn
+from runs.models import ActivityRun, ActivityStatus
+
+
+class Body:
+    def __init__(
+        self,
+        execution: Execution,
+        nodes: Sequence[Node],
+        *,
+        container: Turn | None = None,
+        iteration: int = 0,
+        item: Any = NO_ITEM,
+        earlier: Earlier | None = None,
+    ) -> None:
+        self.execution = execution
+        self.nodes = nodes
+        self.container = container
+        self.container_id = container.attempt.activity_run_id if container else None
+        self.iteration = iteration
+        self.item = item
+        self.earlier = earlier
+        self.attempts = execution.attempts(self.container_id, iteration)
+
+    def advance(self) -> Outcome | None:
+        """Move every activity on as far as it will go. Returns the outcome once all have ended."""
+        results: dict[str, MarkAs] = {}
+        for node in self.nodes:
+            if node.key in self.attempts:
+                Turn(self, node, self.attempts[node.key]).resume()
+            elif all(key in results for key, _ in node.needs) and self.execution.may_start():
+                self._reach(node, results)
+            if (attempt := self.attempts.get(node.key)) and attempt.finished:
+                results[node.key] = result_of(node, attempt)
+        if len(results) < len(self.nodes):
+            return None
+        outcome = judge(self.nodes, results, self.attempts)
+        if not outcome.failure:
+            self.execution.run.handled_failures += list(results.values()).count(MarkAs.FAILED)
+        return outcome
+
+    def _reach(self, node: Node, results: dict[str, MarkAs]) -> None:
+        activity, now = node.activity, self.execution.now
+        attempt = ActivityRun(
+            run_id=self.execution.run.run_id,
+            container_id=self.container_id,
+            iteration=self.iteration,
+            name=activity.name,
+            type=activity.type,
+            status=ActivityStatus.IN_PROGRESS,
+            started_at=now,
+            secure_input=activity.policy.secure_input,
+            secure_output=activity.policy.secure_output,
+        )
+        self.execution.add(attempt)
+        # In a rerun, whatever follows an activity that was executed anew is executed too.
+        as_before = bool(self.earlier) and all(self.attempts[key].reused for key, _ in node.needs)
+        if unmet := unmet_need(node, results):
+            key, conditions = unmet
+            attempt.reason = (
+                f"It runs when '{self.attempts[key].name}' is {' or '.join(conditions)}, "
+                f"but that was {results[key]}."
+            )
+            attempt.finish(ActivityStatus.SKIPPED, now)
+            attempt.reused = as_before
+        elif activity.inactive:
+            attempt.reason = f"It is inactive, and counts as {activity.on_inactive_mark_as}."
+            attempt.finish(ActivityStatus.INACTIVE, now)
+            attempt.reused = as_before
+        else:
+            before = self.earlier.attempt(node) if self.earlier and as_before else None
+            Turn(self, node, attempt).start(before)
+
+    def inner(
+        self, container: Turn, name: str, iteration: int, item: Any, earlier: Earlier | None
+    ) -> "Body":
+        return Body(
+            self.execution,
+            container.node.bodies.get(name, ()),
+            container=container,
+            iteration=iteration,
+            item=self.item if item is NO_ITEM else item,
+            earlier=earlier,
+        )
+
+    def find(self, key: str) -> ActivityRun | None:
+        """The attempt that `activity('x')` means here: the one of the current iteration."""
+        found = self.execution.search(self.attempts, key)
+        return found or (self.container.body.find(key) if self.container else None)

@@ -1,0 +1,119 @@
+"""The loop's side of a task activity: hand it to the workers, time it out, try it again."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from factory.definitions.base import member
+from factory.definitions.times import format_timespan
+from factory.expressions import ExpressionError, to_text
+from runs.activities import values
+from runs.activities.base import ActivityError, Task
+from runs.engine.results import fail
+from runs.masking import scrub
+from runs.models import ActivityRun, ActivityStatus, Phase
+
+if TYPE_CHECKING:
+    from runs.engine.turn import Turn
+
+DEFAULT_TIMEOUT = timedelta(hours=12)
+MAX_RESTARTS = 3
+
+
+def start(turn: "Turn", task: Task) -> None:
+    activity, attempt, policy = turn.activity, turn.attempt, turn.activity.policy
+    properties = turn.properties()
+    given = {
+        "linkedServiceName": activity.linked_service_name,
+        "inputs": activity.inputs,
+        "outputs": activity.outputs,
+    }
+    references = turn.evaluate({key: value for key, value in given.items() if value})
+    timeout, retry, interval = turn.evaluate(
+        [policy.timeout, policy.retry, policy.retry_interval_in_seconds]
+    )
+    if task.own_timeout:
+        timeout = properties.get("timeout")
+    attempt.state = {
+        "references": references,
+        "timeout": values.timeout(timeout, task.own_timeout or DEFAULT_TIMEOUT).total_seconds(),
+        "retry": int(values.number(retry, "retry", 0, least=0, most=10_000)),
+        "interval": values.number(interval, "retryIntervalInSeconds", 30, least=0, most=86_400),
+    }
+    attempt.linked_service_name = to_text(
+        member(references.get("linkedServiceName"), "referenceName")
+    )
+    _hand_over(attempt, turn.now)
+
+
+def resume(turn: "Turn") -> None:
+    attempt, now = turn.attempt, turn.now
+    if not attempt.finished:
+        due = attempt.callback is not None or (attempt.wake_at and attempt.wake_at <= now)
+        if attempt.deadline and attempt.deadline <= now:
+            limit = format_timespan(timedelta(seconds=attempt.state["timeout"]))
+            error = ActivityError(f"The activity timed out after {limit}.", "TimedOut")
+            fail(attempt, error, now, status=ActivityStatus.TIMED_OUT)
+        elif attempt.phase == Phase.LOOP and due:
+            _hand_over(attempt, now)
+        else:
+            return
+        turn.execution.batch.touch(attempt)
+    if attempt.finished and (successor := _next_attempt(turn)):
+        turn.execution.add(successor)
+
+
+def _hand_over(attempt: ActivityRun, now: datetime) -> None:
+    if attempt.deadline is None:  # else it only paused, between two polls say
+        attempt.status, attempt.reason = ActivityStatus.QUEUED, "Waiting for a free worker."
+        attempt.started_at = now
+        attempt.deadline = now + timedelta(seconds=attempt.state["timeout"])
+    attempt.phase, attempt.wake_at = Phase.READY, None
+
+
+def _next_attempt(turn: "Turn") -> ActivityRun | None:
+    last, now = turn.attempt, turn.now
+    restart = last.status == ActivityStatus.INTERRUPTED and last.interruptions < MAX_RESTARTS
+    if not restart and not (last.retryable and last.retry_attempt < last.state["retry"]):
+        return None
+    attempt = ActivityRun(
+        run_id=last.run_id,
+        container_id=last.container_id,
+        iteration=last.iteration,
+        name=last.name,
+        type=last.type,
+        linked_service_name=last.linked_service_name,
+        input=turn.input,
+        user_properties=last.user_properties,
+        secure_input=last.secure_input,
+        secure_output=last.secure_output,
+        retry_attempt=last.retry_attempt,
+        interruptions=last.interruptions,
+        state=last.state,
+    )
+    if restart:
+        # It goes on from its last pause, so that a lost poll does not repeat the first request.
+        attempt.interruptions += 1
+        attempt.callback = last.callback if "task" in last.state else None
+        _hand_over(attempt, now)
+    else:
+        attempt.retry_attempt += 1
+        attempt.state = {key: value for key, value in last.state.items() if key != "task"}
+        attempt.status = ActivityStatus.QUEUED
+        attempt.wake_at = (last.ended_at or now) + timedelta(seconds=last.state["interval"])
+        attempt.reason = (
+            f"Retry {attempt.retry_attempt} of {last.state['retry']} starts "
+            f"{last.state['interval']:g} seconds after the failure."
+        )
+    return attempt
+
+
+def user_properties(turn: "Turn") -> dict[str, Any]:
+    """These only label a run, so one that cannot be evaluated does not fail it."""
+    labels = {}
+    for entry in turn.activity.user_properties:
+        try:
+            value = turn.evaluate(member(entry, "value"))
+        except ExpressionError as error:
+            value = error.redacted
+        labels[to_text(member(entry, "name"))] = scrub(value, turn.run.secrets)
+    return labels

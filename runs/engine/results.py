@@ -1,0 +1,33 @@
+"""Ends an attempt, in the loop or on a worker."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from runs.activities.base import ActivityError, Output
+from runs.masking import scrub
+from runs.models import ActivityRun, ActivityStatus
+
+MAX_MESSAGE_CHARACTERS = 8_000
+
+
+def succeed(attempt: ActivityRun, output: Output, now: datetime) -> None:
+    attempt.output, attempt.reason = output, ""
+    attempt.finish(ActivityStatus.SUCCEEDED, now)
+
+
+def fail(
+    attempt: ActivityRun,
+    error: ActivityError,
+    now: datetime,
+    secrets: Collection[str] = (),
+    *,
+    status: ActivityStatus = ActivityStatus.FAILED,
+    failure_type: str = "UserError",
+) -> None:
+    attempt.error = {
+        "errorCode": scrub(error.code, secrets)[:200],
+        "message": scrub(error.message, secrets)[:MAX_MESSAGE_CHARACTERS],
+        "failureType": failure_type,
+    }
+    attempt.output, attempt.retryable, attempt.reason = error.output, error.retryable, ""
+    attempt.finish(status, now)

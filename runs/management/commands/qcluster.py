@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from factory import commands
+from runs.cluster.sentinel import Sentinel
+from runs.management import options
+
+
+class Command(commands.Command):
+    help = "Run the scheduling loop and the workers."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        options.add_workers(parser)
+
+    def handle(self, *, workers: int, **_: Any) -> None:
+        sentinel = Sentinel(workers)
+        self.stdout.write(f"The cluster is running with {workers} workers (Ctrl-C stops it).")
+        self.stdout.flush()
+        sentinel.start()

@@ -1,0 +1,48 @@
+"""Short ways to define things in tests. They skip the catalog's checks."""
+
+from factory.models import Definition, Version, key_of
+
+ENVELOPE = {"policy", "state", "onInactiveMarkAs", "linkedServiceName", "inputs", "outputs"}
+
+
+def define(factory, kind, name, /, **properties):
+    version = Version.objects.create(
+        factory=factory, document={"name": name, "properties": properties}
+    )
+    return Definition.objects.update_or_create(
+        factory=factory, kind=kind, key=key_of(name), defaults={"name": name, "version": version}
+    )[0]
+
+
+def pipeline(factory, *activities, name="main", **properties):
+    return define(factory, "pipeline", name, activities=list(activities), **properties)
+
+
+def activity(name, type, /, after=(), **settings):
+    """`after` is a name, a list of names, or a map of names to one condition or several."""
+    if not isinstance(after, dict):
+        after = dict.fromkeys([after] if isinstance(after, str) else after, "Succeeded")
+    return {
+        "name": name,
+        "type": type,
+        "dependsOn": [
+            {"activity": up, "dependencyConditions": [when] if isinstance(when, str) else when}
+            for up, when in after.items()
+        ],
+        "typeProperties": {key: value for key, value in settings.items() if key not in ENVELOPE},
+        **{key: value for key, value in settings.items() if key in ENVELOPE},
+    }
+
+
+def wait(name, seconds=0, **settings):
+    return activity(name, "Wait", waitTimeInSeconds=seconds, **settings)
+
+
+def fail(name, message="planned", **settings):
+    return activity(name, "Fail", message=message, errorCode="1", **settings)
+
+
+def reference(kind, name, **parameters):
+    """For example `reference("Dataset", "orders", day="1")`."""
+    arguments = {"parameters": parameters} if parameters else {}
+    return {"type": f"{kind}Reference", "referenceName": name, **arguments}

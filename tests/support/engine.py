@@ -1,0 +1,75 @@
+"""Drives the loop's steps and the workers' tasks in the test's own process."""
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from factory import doorbell
+from runs import lifecycle
+from runs.engine import attempts
+
+
+def steps():
+    found = []
+    for name in settings.LOOP_STEPS:
+        try:  # noqa: SIM105 TEMPORARY
+            found.append(import_string(name))
+        except ImportError:
+            pass
+    return found
+
+
+def loop_once():
+    """Call each step once. Returns when the loop would next have work, if it would."""
+    rings = doorbell.rings()
+    times = [step(timezone.now()) for step in steps()]
+    if doorbell.rings() != rings:
+        return timezone.now()
+    return min(filter(None, times), default=None)
+
+
+def work_once():
+    """Execute one ready attempt, as a worker would. Returns whether there was one."""
+    job = attempts.claim("test")
+    if job:
+        attempts.perform(job)
+        attempts.record(job)
+    return job is not None
+
+
+def settle(*, work=True):
+    """Do all that is due at the clock's time. Returns when something is next due."""
+    for _ in range(100_000):
+        next_time = loop_once()
+        worked = False
+        while work and work_once():
+            worked = True
+        if not worked and (next_time is None or next_time > timezone.now()):
+            return next_time
+    raise AssertionError("The loop never comes to rest.")
+
+
+def finish(run, clock=None):
+    """Settle, moving the clock (if given) to each time at which something waits to go on."""
+    while True:
+        next_time = settle()
+        run.refresh_from_db()
+        if run.finished or clock is None or next_time is None:
+            return run
+        clock.move_to(next_time)
+
+
+def run_pipeline(definition, clock=None, /, **arguments):
+    return finish(lifecycle.create_run(definition, arguments), clock)
+
+
+def attempts_of(run, name):
+    return list(run.activities.filter(name=name).order_by("id"))
+
+
+def last(run, name):
+    return attempts_of(run, name)[-1]
+
+
+def statuses(run):
+    return {attempt.name: attempt.status for attempt in run.activities.order_by("id")}

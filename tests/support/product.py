@@ -1,0 +1,216 @@
+"""The product as users run it: real `headrace` processes, with a home and database of their own."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+import requests
+
+from tests.support.needs import ROOT
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, seconds=90, what=None):
+    """Return what `condition` gives once that is true."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"Gave up waiting for {what or condition}.")
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def new_database(server_url):
+    """The URL of an empty database on a PostgreSQL server, or "" without one."""
+    if not server_url:
+        yield ""
+        return
+    import psycopg
+
+    name = f"headrace_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    try:
+        yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Product:
+    def __init__(self, folder, database_url="", program=(sys.executable, ROOT / "manage.py")):
+        self.folder = folder
+        self.home = folder / "home"
+        self.storage = self.home / "storage"
+        self.program = list(program)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log_path = folder / "headrace.log"
+        self.processes = []
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("HEADRACE", "DJANGO"))
+        }
+        self.env = {**inherited, "HEADRACE_HOME": str(self.home), "DATABASE_URL": database_url}
+
+    # Commands and servers
+
+    def command(self, *args, check=True, input=None):
+        result = subprocess.run(
+            [*self.program, *map(str, args)],
+            env=self.env,
+            cwd=self.folder,
+            input=input,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    def json(self, *args, check=True):
+        return json.loads(self.command(*args, "--json", check=check).stdout)
+
+    def load(self, factory, *options, settings=None, **kinds):
+        """For example `load("shop", "--sandbox", pipeline={"main": properties})`."""
+        source = self.folder / f"source-{uuid.uuid4().hex}"
+        for kind, definitions in kinds.items():
+            (source / kind).mkdir(parents=True)
+            for name, properties in definitions.items():
+                document = json.dumps({"name": name, "properties": properties})
+                (source / kind / f"{name}.json").write_text(document)
+        if settings:
+            (source / "headrace.json").write_text(json.dumps(settings))
+        self.command("load", source, "--factory", factory, *options)
+
+    def start(self, *args):
+        with self.log_path.open("a") as log:
+            process = psutil.Popen(
+                [*self.program, *map(str, args)],
+                env=self.env,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.processes.append(process)
+        return process
+
+    def serve(self, *args):
+        process = self.start("serve", "--port", self.port, *args)
+
+        def ready():
+            assert process.poll() is None, self.log
+            return self.healthy()
+
+        wait_for(ready)
+        return process
+
+    def healthy(self):
+        with suppress(requests.ConnectionError):
+            return requests.get(f"{self.url}/healthz", timeout=30).ok
+
+    def stop(self):
+        running = [process for process in self.processes if process.poll() is None]
+        children = [child for process in running for child in process.children(recursive=True)]
+        for process in running:
+            process.terminate()
+        for process in psutil.wait_procs(running + children, timeout=20)[1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.processes.clear()
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def sign_in_link(self):
+        return re.findall(r"one-time link: (\S+)", self.log)[-1]
+
+    # REST
+
+    @cached_property
+    def token(self):
+        return self.command("token", f"tests-{uuid.uuid4().hex[:8]}").stdout.strip()
+
+    def address(self, factory, path=""):
+        provider = "subscriptions/s/resourceGroups/g/providers/Microsoft.DataFactory"
+        return f"{self.url}/{provider}/factories/{factory}/{path}".rstrip("/")
+
+    def rest(self, method, factory, path="", body=None, **query):
+        response = requests.request(
+            method,
+            self.address(factory, path),
+            params={"api-version": "2018-06-01", **query},
+            json=body,
+            headers={"Authorization": f"Bearer {self.token}"},
+            timeout=60,
+        )
+        assert response.ok, response.text
+        return response.json() if response.content else None
+
+    def query(self, factory, path="queryPipelineRuns", **filters):
+        """Every page of a run query, for example `query("shop", Status="Failed")`."""
+        body = {
+            "lastUpdatedAfter": "2000-01-01T00:00:00Z",
+            "lastUpdatedBefore": "2100-01-01T00:00:00Z",
+            "filters": [
+                {"operand": name, "operator": "Equals", "values": [value]}
+                for name, value in filters.items()
+            ],
+        }
+        found = []
+        while True:
+            page = self.rest("POST", factory, path, body)
+            found += page["value"]
+            if not page.get("continuationToken"):
+                return found
+            body["continuationToken"] = page["continuationToken"]
+
+    def create_run(self, factory, pipeline, /, **arguments):
+        return self.rest("POST", factory, f"pipelines/{pipeline}/createRun", arguments)["runId"]
+
+    def activities(self, factory, run_id):
+        return self.query(factory, f"pipelineruns/{run_id}/queryActivityruns")
+
+    def finished(self, factory, run_id):
+        def ended():
+            run = self.rest("GET", factory, f"pipelineruns/{run_id}")
+            return run["runEnd"] and run
+
+        return wait_for(ended, what=f"run {run_id}")
+
+
+@contextmanager
+def running_product(folder, database_server=None):
+    server = os.environ.get("TEST_DATABASE_URL", "") if database_server is None else database_server
+    with new_database(server) as url:
+        product = Product(folder, url)
+        try:
+            yield product
+        finally:
+            product.stop()
+
+
+@pytest.fixture
+def product(tmp_path_factory):
+    """Nothing runs until the test calls `serve` or `start`."""
+    with running_product(tmp_path_factory.mktemp("product")) as product:
+        yield product
+        if product.log_path.exists():
+            print(product.log)  # shown if the test fails
