@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,12 +16,15 @@ from uuid import uuid4
 
 from django.conf import settings
 
+from factory.connectors.errors import ConnectorError
 from factory.connectors.tables import Column, Rows
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MAX_ROW_BYTES = 16 * 1024 * 1024
+MAX_DOCUMENT = 64 * 1024 * 1024
+MAX_WARNINGS = 20
 
 
 def literal(text: object) -> str:
@@ -38,7 +41,6 @@ class Workspace:
     folder: Path
     # Totals under the names of Copy's output, such as dataRead and rowsRead.
     counts: dict[str, int] = field(default_factory=dict)
-    on_progress: Callable[[dict[str, int]], None] = lambda counts: None
     warnings: list[str] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
@@ -56,7 +58,10 @@ class Workspace:
                 "temp_directory": str(self.folder / "spill"),
             }
         )
-        db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        db.execute(
+            "SET enable_progress_bar = true; SET enable_progress_bar_print = false; "
+            "SET TimeZone = 'UTC'"
+        )
         return db
 
     def file(self, suffix: str = "") -> Path:
@@ -66,23 +71,48 @@ class Workspace:
     def add(self, **amounts: int) -> None:
         for name, amount in amounts.items():
             self.counts[name] = self.counts.get(name, 0) + amount
-        self.on_progress(dict(self.counts))
+
+    def link(self, file: Path) -> Path:
+        """A plain name for a file: DuckDB reads wildcards, codecs and columns into names."""
+        name = self.file()
+        name.symlink_to(file)
+        return name
+
+    def export(self, query: str, file: Path, options: str = "FORMAT parquet") -> int:
+        """Write a query's rows to a scratch file, and count them."""
+        statement = f"COPY ({query}) TO {literal(file)} ({options}, USE_TMP_FILE false)"
+        return int(self.db.execute(statement).fetchall()[0][0])
+
+    def percent_done(self) -> int | None:
+        """How far the running query has come. Any thread may ask."""
+        percent = self.db.query_progress() if "db" in vars(self) else -1
+        return int(percent) if percent >= 0 else None
 
     def warn(self, message: str) -> None:
-        if message not in self.warnings:
+        if message not in self.warnings and len(self.warnings) < MAX_WARNINGS:
             self.warnings.append(message)
 
     def spool(
         self, columns: list[Column], batches: Iterable[Sequence[Sequence[Any]]], origin: str
     ) -> Rows:
         """Take in batches of rows of Python values, as a database's cursor gives them."""
-        file = self.file(".jsonl")
-        with file.open("w", encoding="utf-8") as lines:
-            encode = json.JSONEncoder(default=_plain, ensure_ascii=False).encode
+
+        def counted() -> Iterator[Sequence[Any]]:
             for batch in batches:
-                lines.writelines(f"{encode(tuple(row))}\n" for row in batch)
+                yield from batch
                 self.add(rowsRead=len(batch))
+
+        file = self.file(".jsonl")
+        rows = self.hold(columns, counted(), origin, file)
         self.add(dataRead=file.stat().st_size)
+        return rows
+
+    def hold(
+        self, columns: list[Column], rows: Iterable[Sequence[Any]], origin: str, file: Path
+    ) -> Rows:
+        encode = json.JSONEncoder(default=_plain, ensure_ascii=False).encode
+        with file.open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{encode(tuple(row))}\n" for row in rows)
         values = ", ".join(
             f"{_typed(f'cells[{n + 1}]', column.type)} AS c{n}" for n, column in enumerate(columns)
         )
@@ -102,7 +132,8 @@ class Workspace:
     def documents(self, file: Path, origin: str, layout: str) -> Rows:
         query = (
             f"SELECT json AS c0 FROM read_json_objects({literal(file)}, format = '{layout}', "
-            f"compression = 'uncompressed', maximum_object_size = {MAX_ROW_BYTES})"
+            "compression = 'uncompressed', hive_partitioning = false, "
+            f"maximum_object_size = {max(MAX_ROW_BYTES, min(file.stat().st_size, MAX_DOCUMENT))})"
         )
         columns = [Column("document", "JSON")]
         return Rows(query, columns, origin, documents=True, place="record {}".format)
@@ -127,6 +158,8 @@ def open_workspace() -> Iterator[Workspace]:
         stack.callback(shutil.rmtree, workspace.folder, ignore_errors=True)
         try:
             yield workspace
+        except OSError as error:
+            raise ConnectorError(f"Cannot work with {error.filename or root}: {error}") from error
         finally:
             if "db" in vars(workspace):
                 workspace.db.close()

@@ -103,6 +103,16 @@ class Store(ABC):
                 elif wanted:
                     yield entry
 
+    def find(self, path: str) -> Entry | None:
+        """Like `stat`, but sure of the answer even where only a download can tell."""
+        if self.has_folders:
+            return self.stat(path)
+        try:
+            with self.open(path) as file:
+                return Entry(path, size=sum(map(len, iter(lambda: file.read(CHUNK), b""))))
+        except PathNotFound:
+            return None
+
     def fetch(self, path: str, spare: Path) -> Path:
         """A local file to read and not to change: `spare`, if it had to be downloaded."""
         with self.open(path) as source, spare.open("wb") as target:

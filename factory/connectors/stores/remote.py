@@ -65,9 +65,11 @@ class RemoteStore(Store):
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryDirectory() as folder:
-            with self.fetch(path, Path(folder, "download")).open("rb") as file:
-                yield file
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            self.fetch(path, Path(folder, "download")).open("rb") as file,
+        ):
+            yield file
 
     @contextmanager
     def explained(self, path: str) -> Iterator[None]:

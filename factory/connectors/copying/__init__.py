@@ -1,0 +1,1 @@
+"""The steps of a Copy: read parts, map and convert their rows, write them."""
