@@ -8,11 +8,10 @@ from django.db.models import Count, Exists, Min, OuterRef, Subquery
 
 from factory import doorbell
 from factory.batches import update_rows
-from runs.models import AT_ONCE
 from triggers.models import Trigger
 from triggers.tumbling import attempts, replays
 from triggers.tumbling.ledger import Ledger
-from triggers.tumbling.models import State, Wake, Window
+from triggers.tumbling.models import AT_ONCE, State, Wake, Window
 from triggers.tumbling.stored import next_due
 from triggers.tumbling.turn import Survey, Turn
 from triggers.tumbling.wakes import dependants_of

@@ -11,7 +11,7 @@ from triggers import lifecycle
 from triggers.envelope import Firing
 from triggers.kinds import Kind
 from triggers.models import Trigger, TriggerRun
-from triggers.tumbling import cancelling, checks, replays, reruns, windows, wording
+from triggers.tumbling import cancelling, checks, needs, replays, reruns, windows, wording
 from triggers.tumbling.definition import RERUN, TUMBLING, RerunProperties, TumblingProperties
 from triggers.tumbling.dependencies import upstreams_of
 from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State
@@ -84,11 +84,10 @@ class TumblingKind(Kind[TumblingProperties]):
     def explain(self, runs: list[TriggerRun]) -> None:
         blocked = [run for run in runs if run.status == State.BLOCKED]
         for trigger in Trigger.objects.filter(pk__in={run.trigger_id for run in blocked}):
-            upstreams = upstreams_of(rule_of(trigger), trigger.factory_id, trigger)
-            for run in (run for run in blocked if run.trigger_id == trigger.pk):
-                needs = [windows.need(each, _number_of(trigger, run)) for each in upstreams]
-                run.dependency_status = {"dependencies": [need.as_json() for need in needs]}
-                run.reason = windows.held_by(needs) or run.reason
+            own = {_number_of(trigger, run): run for run in blocked if run.trigger_id == trigger.pk}
+            for number, held in needs.of_many(trigger, own).items():
+                own[number].dependency_status = {"dependencies": [each.as_json() for each in held]}
+                own[number].reason = needs.held_by(held) or own[number].reason
 
 
 class RerunKind(Kind[RerunProperties]):

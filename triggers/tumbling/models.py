@@ -7,11 +7,16 @@ counted, except for those that someone has cancelled.
 All but `Wake` change only under the lock of their tumbling window trigger.
 """
 
+from datetime import UTC, datetime
+
 from django.db import models
 from django.db.models import Q
 
 from factory.fields import JSONTextField, MessageField
 from triggers.models import Trigger, TriggerRun
+
+# Due whatever the clock says. Due wakes are served in the order of their ids, so this starves none.
+AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class State(models.TextChoices):

@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from django.db.models import Max
 
 from factory.batches import together_or_alone
-from runs.models import AT_ONCE
 from triggers.models import Trigger
 from triggers.tumbling.attempts import backoff
 from triggers.tumbling.batch import take_turns
-from triggers.tumbling.models import Wake
+from triggers.tumbling.models import AT_ONCE, Wake
 
 BATCH = 150
 CLOCK_SKEW = timedelta(seconds=30)  # between machines

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from factory import doorbell
-from runs.models import AT_ONCE, PipelineRun
+from runs.models import PipelineRun
 from triggers.models import Trigger, TriggerRun
 from triggers.tumbling.definition import TUMBLING
-from triggers.tumbling.models import Dependant, Wake
+from triggers.tumbling.models import AT_ONCE, Dependant, Wake
 
 
 def wake(trigger_ids: Iterable[int], *, redefined: bool = False) -> None:

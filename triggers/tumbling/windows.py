@@ -14,15 +14,11 @@ from factory.definitions.base import Json
 from factory.definitions.times import iso
 from factory.errors import Refused
 from triggers.models import Trigger, TriggerRun
-from triggers.tumbling.dependencies import Hold, Upstream, upstreams_of
 from triggers.tumbling.models import UNFINISHED, State, Window
 from triggers.tumbling.series import EARLIEST, LATEST, common
 from triggers.tumbling.stored import rule_of, taken
-from triggers.tumbling.wording import counted
 
 MAX_CELLS = 10_000
-MAX_HOLDERS = 25
-MAX_NAMED = 3
 UNSUCCEEDED = [*UNFINISHED, State.FAILED, State.CANCELLED]
 
 
@@ -53,34 +49,6 @@ class Cell:
         }
 
 
-@dataclass(frozen=True)
-class Need:
-    """What one dependency asks for one window. Without a trigger, the upstream does not exist."""
-
-    name: str
-    trigger: Trigger | None = None
-    numbers: range = range(0)
-    start: datetime | None = None
-    end: datetime | None = None
-    holding: int = 0  # how many of `numbers` have not succeeded
-    holders: tuple[Cell, ...] = ()  # the oldest of those
-
-    @property
-    def met(self) -> bool:
-        return self.trigger is not None and not self.holding
-
-    def as_json(self) -> Json:
-        return {
-            "triggerName": self.name,
-            "met": self.met,
-            "start": self.start and iso(self.start),
-            "end": self.end and iso(self.end),
-            "windows": len(self.numbers),
-            "holding": self.holding,
-            "holders": [cell.as_json() for cell in self.holders],
-        }
-
-
 def numbers_in(trigger: Trigger, start: datetime | None, end: datetime | None) -> range:
     """The trigger's windows that share time with `[start, end)`. A missing end is open."""
     if start and end and end <= start:
@@ -102,6 +70,27 @@ def cells(trigger: Trigger, start: datetime, end: datetime) -> list[Cell]:
     if len(numbers) > MAX_CELLS:
         raise Refused(f"That is {len(numbers):,} windows. Ask for at most {MAX_CELLS:,} at once.")
     return list(describe(trigger, numbers, rows_in(trigger, numbers)))
+
+
+def search(
+    trigger: Trigger, start: datetime | None, end: datetime | None, state: State | None, limit: int
+) -> list[Cell]:
+    """The first `limit` windows from `start`, or without one the last, in order."""
+    numbers, reached = numbers_in(trigger, start, end), taken(trigger)
+    due = rule_of(trigger).series.due_by(timezone.now())
+    found: Iterable[int]
+    if state is None:
+        numbers = numbers if end else common(numbers, range(max(due, reached)))
+        found = numbers if start else reversed(numbers)
+    elif state is State.DUE:
+        numbers = common(numbers, range(reached, due))
+        cancelled = set(rows_in(trigger, numbers).values_list("number", flat=True))
+        found = (n for n in (numbers if start else reversed(numbers)) if n not in cancelled)
+    else:
+        rows = rows_in(trigger, numbers).filter(state=state).values_list("number", flat=True)
+        found = rows.order_by("number" if start else "-number")[:limit]
+    chosen = sorted(islice(found, limit))
+    return list(describe(trigger, chosen, trigger.windows.filter(number__in=chosen)))
 
 
 def cell(trigger: Trigger, number: int) -> Cell:
@@ -145,48 +134,7 @@ def tally(trigger: Trigger) -> Counter[State]:
     return +counts
 
 
-def needs(trigger: Trigger, number: int) -> list[Need]:
-    """For each dependency, the upstream windows that a window needs and those that hold it."""
-    upstreams = upstreams_of(rule_of(trigger), trigger.factory_id, trigger)
-    return [need(upstream, number) for upstream in upstreams]
-
-
-def need(upstream: Upstream, number: int) -> Need:
-    if upstream.trigger and (numbers := upstream.needs(number)):
-        return _need(upstream.trigger, numbers)
-    return Need(upstream.name, upstream.trigger)
-
-
-def held_by(needs: Iterable[Need]) -> str:
-    """A sentence that names the first few windows that hold one, or nothing if none does."""
-    parts = []
-    for each in needs:
-        named = [
-            f"{iso(cell.start)} to {iso(cell.end)} ({cell.state.label})"
-            for cell in each.holders[:MAX_NAMED]
-        ]
-        if each.holding > MAX_NAMED:
-            named.append(f"and {each.holding - MAX_NAMED:,} more")
-        if named:
-            parts.append(f"{counted(each.holding, 'window')} of '{each.name}': {', '.join(named)}")
-        elif not each.trigger:
-            parts.append(str(Hold(each.name)))
-    return f"Waiting for {'; '.join(parts)}." if parts else ""
-
-
 def history(trigger: Trigger, number: int) -> QuerySet[TriggerRun]:
     """The window's trigger runs that have not been pruned, newest first."""
     start = rule_of(trigger).series.boundary(number)
     return trigger.runs.filter(occurrence=iso(start)).order_by("-attempt")
-
-
-def _need(upstream: Trigger, numbers: range) -> Need:
-    series, reached = rule_of(upstream).series, taken(upstream)
-    stored = rows_in(upstream, common(numbers, range(reached))).exclude(state=State.SUCCEEDED)
-    owed = range(max(numbers.start, reached), numbers.stop)
-    oldest = list(stored.order_by("number").values_list("number", flat=True)[:MAX_HOLDERS])
-    holding = len(owed) + (stored.count() if len(oldest) == MAX_HOLDERS else len(oldest))
-    oldest += islice(owed, MAX_HOLDERS - len(oldest))
-    holders = describe(upstream, oldest, upstream.windows.filter(number__in=oldest))
-    bounds = series.boundary(numbers.start), series.boundary(numbers.stop)
-    return Need(upstream.name, upstream, numbers, *bounds, holding, tuple(holders))
