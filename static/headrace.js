@@ -1,4 +1,5 @@
 // What every page does. Markup asks for it with data-* attributes, since the CSP allows no inline script.
+import "./graph.js";
 import { report } from "./live.js";
 import { morph } from "./morph.js";
 

@@ -1,6 +1,7 @@
 // Regions marked data-live="SECONDS" fetch themselves again, from data-url or the page's address.
 import { morph } from "./morph.js";
 
+const REGIONS = "[data-live]:not([data-live=''])";
 const states = new WeakMap();
 
 function stateOf(region) {
@@ -43,12 +44,12 @@ async function refresh(region) {
 }
 
 export function refreshAll() {
-  document.querySelectorAll("[data-live]").forEach(refresh);
+  document.querySelectorAll(REGIONS).forEach(refresh);
 }
 
 setInterval(() => {
   if (document.hidden) return;
-  for (const region of document.querySelectorAll("[data-live]")) {
+  for (const region of document.querySelectorAll(REGIONS)) {
     const { at, request } = stateOf(region);
     const seconds = Number(region.dataset.live);
     if (seconds && !request && Date.now() - at >= seconds * 1000) refresh(region);

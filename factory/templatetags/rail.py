@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from django import template
 from django.urls import NoReverseMatch, reverse
 
+from factory.access.roles import Role, has_role
 from factory.models import Factory
 
 register = template.Library()
@@ -26,7 +27,8 @@ SECTIONS = {
     ],
     "Manage": [("factory-settings", "Settings", "settings")],
 }
-ACCOUNT = [("tokens", "API tokens", "key"), ("password", "Change password", "user")]
+ACCOUNT = [("password_change", "Change password", "user")]
+TABS_OF_ACCESS = {"/tokens/": "/users/", "/audit-log/": "/users/"}
 
 
 class Link(NamedTuple):
@@ -53,11 +55,14 @@ def rail(context: template.Context) -> dict[str, Any]:
         groups = {heading: _links(entries, factory.name) for heading, entries in SECTIONS.items()}
     else:
         groups = {"": _links([("factories", "Factories", "factory")]), "Manage": []}
+    if has_role(request.user, Role.ADMIN):
+        if factory:
+            groups["Manage"] += _links([("secrets", "Secrets", "key")], factory.name)
+        groups["Manage"] += _links([("users", "Access", "user")])
     if request.user.is_staff:
         groups["Manage"] += _links([("admin:index", "Administration", "shield")])
-    above = [
-        link for links in groups.values() for link in links if request.path.startswith(link.url)
-    ]
+    path = TABS_OF_ACCESS.get(request.path, request.path)
+    above = [link for links in groups.values() for link in links if path.startswith(link.url)]
     return {
         "request": request,
         "factory": factory,

@@ -1,5 +1,6 @@
 """The dashboard's small components."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -7,13 +8,26 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from factory.views import formats
+from factory.views import formats, graph
 
 register = template.Library()
 register.filter("look", formats.look_of)
 register.filter("json", formats.json_html)
+register.filter("as_text", formats.as_text)
+register.filter("activity_icon", graph.icon_of)
 
 ABSENT = mark_safe('<span class="muted">&ndash;</span>')
+
+
+@register.filter
+def get(mapping: Mapping[Any, Any], key: Any) -> Any:
+    return mapping.get(key)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    """For users' objects: in a template, `.items` would find a key of that name first."""
+    return list(mapping.items()) if mapping else []
 
 
 @register.simple_tag

@@ -74,6 +74,12 @@ def relative(moment: datetime) -> str:
     return "now"
 
 
+def as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
 def json_text(value: Any) -> str:
     return storable(json.dumps(value, indent=2, ensure_ascii=False))
 

@@ -1,21 +1,23 @@
 """What the dashboard's views share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from factory.access.roles import Role, requires
-from factory.errors import NotFound, Refused
+from factory.errors import Refused
 from factory.fields import storable
 from factory.models import Factory
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
@@ -23,7 +25,7 @@ def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             try:
                 if "\0" in request.path + "".join(request.GET.dict().values()):
                     raise Refused("An address cannot hold a NUL character.")
@@ -32,7 +34,10 @@ def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
                     request.factory = kwargs["factory"]  # type: ignore[attr-defined]
                 return view(request, **kwargs)
             except Refused as refusal:
-                return _refuse(request, refusal)
+                if not (is_htmx(request) and request.method == "POST"):
+                    raise
+                # The page stays, with whatever was typed in it.
+                return _toast(HttpResponse(status=204), refusal.message, "error")
 
         return requires(role, post=post)(wrapper)
 
@@ -41,6 +46,19 @@ def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
 
 def is_htmx(request: HttpRequest) -> bool:
     return request.headers.get("HX-Request") == "true"
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_in(form: BaseForm, field: str | None = None) -> Iterator[None]:
+    """Show a refusal as an error of the form, and go on after the block."""
+    try:
+        yield
+    except Refused as refusal:
+        form.add_error(field, storable(refusal.message))
 
 
 def go(request: HttpRequest, url: str, message: str = "") -> HttpResponse:
@@ -69,11 +87,3 @@ def previous_page(request: HttpRequest) -> str:
 def _toast(response: HttpResponse, text: str, level: str) -> HttpResponse:
     # It travels in a header, and proxies limit those.
     return trigger_client_event(response, "toast", {"text": text[:600], "level": level})
-
-
-def _refuse(request: HttpRequest, refusal: Refused) -> HttpResponse:
-    if is_htmx(request) and request.method == "POST":
-        return _toast(HttpResponse(status=204), refusal.message, "error")
-    heading = "Not found" if isinstance(refusal, NotFound) else "That cannot be done"
-    context = {"heading": heading, "message": storable(refusal.message)}
-    return render(request, "error.html", context, status=refusal.status)

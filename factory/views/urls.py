@@ -1,9 +1,40 @@
-from django.urls import path
+from django.urls import include, path, register_converter
 
-from factory.views import factories, time_zone
+from factory.views import (
+    activities,
+    connections,
+    definitions,
+    editor,
+    factories,
+    settings,
+    time_zone,
+)
+
+register_converter(definitions.KindConverter, "kind")
+
+in_factory = [
+    path("download/", factories.download, name="download-factory"),
+    path("settings/", settings.show, name="factory-settings"),
+    path("settings/sandbox/", settings.sandbox, name="sandbox"),
+    path("settings/global-parameters/", settings.global_parameters, name="global-parameters"),
+    path("settings/binding/", connections.binding, name="binding"),
+    path("settings/delete/", settings.delete, name="delete-factory"),
+    path("datasets/", definitions.datasets, name="datasets"),
+    path("datasets/<str:name>/preview/", connections.preview, name="preview-data"),
+    path("linked-services/", definitions.linked_services, name="linked-services"),
+    path("linked-services/<str:name>/test/", connections.test, name="test-connection"),
+    path("pipelines/<str:name>/activity/", activities.detail, name="activity"),
+    path("pipelines/<str:name>/mock/", activities.mock, name="mock"),
+    path("new/<kind:kind>/", editor.new, name="new-definition"),
+    path("<kind:kind>/<str:name>/json/", editor.edit, name="definition"),
+    path("<kind:kind>/<str:name>/delete/", definitions.delete, name="delete-definition"),
+]
 
 urlpatterns = [
     path("", factories.home, name="home"),
     path("time-zone/", time_zone.choose, name="time-zone"),
     path("factories/", factories.index, name="factories"),
+    path("new-factory/", factories.create, name="new-factory"),
+    path("upload/", factories.upload, name="upload-factory"),
+    path("factories/<str:factory>/", include(in_factory)),
 ]

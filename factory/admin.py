@@ -1,0 +1,86 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from factory.catalog import bindings, factories, mocks
+from factory.definitions.secrets import mask
+from factory.models import Binding, Definition, Factory, Mock, Version
+from factory.views.admin import ReadOnlyAdmin, pretty
+
+admin.site.site_header = admin.site.site_title = "Headrace administration"
+admin.site.index_title = "Everything that Headrace stores"
+
+
+@admin.register(Factory)
+class FactoryAdmin(ReadOnlyAdmin):
+    list_display = fields = ["name", "sandbox", "created_at"]
+    list_filter = ["sandbox"]
+    search_fields = ordering = ["name"]
+    actions = ["make_sandbox"]
+
+    def view_on_site(self, factory: Factory) -> str:  # type: ignore[override]
+        return reverse("factory-settings", args=[factory.name])
+
+    @admin.action(description="Make the selected factories sandboxes", permissions=["administer"])
+    def make_sandbox(self, request: HttpRequest, selected: QuerySet[Factory]) -> None:
+        for factory in selected:
+            factories.set_sandbox(factory, True)
+        self.message_user(request, "They are sandboxes now.")
+
+
+@admin.register(Definition)
+class DefinitionAdmin(ReadOnlyAdmin):
+    list_display = ["name", "kind", "factory", "updated_at"]
+    list_filter = ["factory", "kind"]
+    search_fields = ["name"]
+    ordering = ["factory", "kind", "key"]
+    fields = [*list_display, "version", "json"]
+
+    @admin.display(description="JSON")
+    def json(self, definition: Definition) -> str:
+        return pretty(mask(definition.document))
+
+
+@admin.register(Version)
+class VersionAdmin(ReadOnlyAdmin):
+    list_display = ["id", "name", "factory", "created_at"]
+    list_filter = ["factory"]
+    search_fields = ["id"]
+    ordering = ["-created_at"]
+    fields = [*list_display, "json"]
+
+    def name(self, version: Version) -> str:
+        return str(version.document["name"]) if _is_definition(version) else "Global parameters"
+
+    @admin.display(description="JSON")
+    def json(self, version: Version) -> str:
+        # Bare values have lost the types that mark secrets, so only their names are shown.
+        return pretty(mask(version.document) if _is_definition(version) else [*version.document])
+
+
+def _is_definition(version: Version) -> bool:
+    return "name" in version.document and isinstance(version.document.get("properties"), dict)
+
+
+@admin.register(Binding)
+class BindingAdmin(ReadOnlyAdmin):
+    list_display = fields = ["linked_service", "factory", "connects_to"]
+    list_filter = ["factory"]
+    search_fields = ["linked_service"]
+    ordering = ["factory", "key"]
+
+    def connects_to(self, binding: Binding) -> str:
+        return bindings.shown(binding.target)
+
+
+@admin.register(Mock)
+class MockAdmin(ReadOnlyAdmin):
+    list_display = ["activity", "pipeline", "factory", "seconds"]
+    list_filter = ["factory"]
+    search_fields = ["pipeline", "activity"]
+    ordering = ["factory", "pipeline_key", "activity_key"]
+    fields = [*list_display, "outcome"]
+
+    def outcome(self, mock: Mock) -> str:
+        return pretty(mask(mocks.outcome_of(mock)))

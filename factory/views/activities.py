@@ -1,0 +1,96 @@
+"""One activity of a pipeline, and its mock."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.catalog import mocks
+from factory.definitions import kinds, secrets
+from factory.definitions.activity_types import BODIES
+from factory.definitions.pipelines import Activity
+from factory.errors import NotFound
+from factory.models import Definition, Factory, Mock, key_of
+from factory.views.definitions import masked_pipeline
+from factory.views.fields import JSONField
+from factory.views.formats import json_text
+from factory.views.pages import go, page, posted, previous_page, refusals_in
+
+
+class MockForm(forms.Form):
+    output = JSONField(8, help_text="A JSON object. Later activities read it as the output.")
+    message = forms.CharField(
+        label="Error message", required=False, help_text="Fill this in to make the activity fail."
+    )
+    code = forms.CharField(label="Error code", required=False)
+    seconds = forms.FloatField(label="Duration in seconds", required=False, min_value=0)
+
+    def outcome(self) -> dict[str, object]:
+        given = self.cleaned_data
+        error = {"message": given["message"], "errorCode": given["code"] or None}
+        return {
+            "output": given["output"],
+            "error": error if given["message"] or given["code"] else None,
+            "seconds": given["seconds"],
+        }
+
+
+def _activity(definition: Definition, name: str) -> Activity:
+    for activity in masked_pipeline(definition).walk():
+        if key_of(activity.name) == key_of(name):
+            return activity
+    raise NotFound(f"The pipeline {definition} has no activity named '{name}'.")
+
+
+def _mock(factory: Factory, pipeline: str, activity: str) -> Mock | None:
+    return factory.mocks.filter(
+        pipeline_key=key_of(pipeline), activity_key=key_of(activity)
+    ).first()
+
+
+@page(Role.VIEWER)
+def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    definition = factory.definitions.named(kinds.PIPELINE, name)
+    activity = _activity(definition, request.GET.get("name", ""))
+    inner = {*BODIES.get(activity.type, ()), "cases"}
+    settings = {key: each for key, each in activity.type_properties.items() if key not in inner}
+    mock = _mock(factory, name, activity.name)
+    context = {
+        "definition": definition,
+        "activity": activity,
+        "mock": mock,
+        "sections": [
+            ("Mock", mock and secrets.mask(mocks.outcome_of(mock))),
+            ("Inputs", activity.inputs),
+            ("Outputs", activity.outputs),
+            ("Settings", settings),
+            ("Policy", activity.policy.model_dump(by_alias=True, exclude_defaults=True)),
+        ],
+    }
+    return render(request, "factory/activity.html", context)
+
+
+@page(Role.EDITOR)
+def mock(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    activity = request.GET.get("name", "")
+    present = _mock(factory, name, activity)
+    if present is None:
+        definition = factory.definitions.named(kinds.PIPELINE, name)
+        name, activity = definition.name, _activity(definition, activity).name
+    elif "remove" in request.POST:
+        mocks.delete(present)
+        return go(request, previous_page(request), f"{activity} is no longer mocked.")
+    outcome = secrets.mask(mocks.outcome_of(present)) if present else {}
+    initial = {
+        "output": json_text(outcome.get("output", {})),
+        "message": outcome.get("error", {}).get("message"),
+        "code": outcome.get("error", {}).get("errorCode"),
+        "seconds": outcome.get("seconds"),
+    }
+    form = MockForm(posted(request), initial=initial)
+    if form.is_valid():
+        with refusals_in(form):
+            mocks.save(factory, name, activity, form.outcome())
+            return go(request, previous_page(request), f"{activity} is mocked.")
+    context = {"form": form, "activity": activity, "present": present}
+    return render(request, "factory/mock.html", context)

@@ -1,0 +1,79 @@
+"""Bindings, Test connection and the preview of a dataset."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.catalog import bindings
+from factory.connectors import inspection
+from factory.definitions import kinds, secrets
+from factory.definitions.base import member
+from factory.models import Definition, Factory, key_of
+from factory.views.formats import as_text
+from factory.views.pages import go, page, posted, previous_page, refusals_in
+
+
+class BindingForm(forms.Form):
+    target = forms.CharField(
+        label="Connect to",
+        help_text="A folder, a storage URL or a database URL. "
+        "It can read a secret from the server's environment as ${HEADRACE_SECRET_NAME}.",
+        widget=forms.TextInput({"class": "mono", "autocomplete": "off", "autofocus": True}),
+    )
+
+
+@page(Role.ADMIN)
+def binding(request: HttpRequest, factory: Factory) -> HttpResponse:
+    name = request.GET.get("name", "")
+    if "remove" in request.POST:
+        bindings.unbind(factory, name)
+        return go(request, previous_page(request), f"{name} is no longer bound.")
+    present = factory.bindings.filter(key=key_of(name)).first()
+    form = BindingForm(
+        posted(request), initial={"target": present and bindings.shown(present.target)}
+    )
+    if form.is_valid():
+        with refusals_in(form, "target"):
+            bindings.bind(factory, name, form.cleaned_data["target"])
+            return go(request, previous_page(request), f"{name} is bound.")
+    return render(request, "factory/binding.html", {"form": form, "name": name, "present": present})
+
+
+@page(Role.EDITOR)
+def test(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    service = factory.definitions.named(kinds.LINKED_SERVICE, name)
+    return _try(request, service, inspection.test_connection, "factory/connection.html")
+
+
+@page(Role.EDITOR)
+def preview(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    dataset = factory.definitions.named(kinds.DATASET, name)
+    return _try(request, dataset, inspection.preview, "factory/preview.html")
+
+
+def _try(
+    request: HttpRequest,
+    definition: Definition,
+    inspect: Callable[[Factory, str, dict[str, Any]], object],
+    template: str,
+) -> HttpResponse:
+    """Ask for the definition's parameters, and connect on a POST only."""
+    form = forms.Form(posted(request), prefix="parameter")
+    for name, declared in (member(secrets.mask(definition.properties), "parameters") or {}).items():
+        default = as_text(member(declared, "defaultValue"))
+        form.fields[name] = forms.CharField(label=name, initial=default, required=False)
+    result = None
+    if form.is_valid():
+        # What is left as it was keeps its default, which may be masked here.
+        given = {
+            name: text
+            for name, text in form.cleaned_data.items()
+            if not text or text != form.fields[name].initial
+        }
+        with refusals_in(form):
+            result = inspect(definition.factory, definition.name, given)
+    return render(request, template, {"form": form, "definition": definition, "result": result})

@@ -1,0 +1,86 @@
+"""Lists of datasets and linked services, and deleting any definition."""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from factory.access.roles import Role
+from factory.catalog import bindings, definitions
+from factory.connectors.inspection import sandbox_location
+from factory.definitions import kinds, secrets
+from factory.definitions.base import member
+from factory.definitions.pipelines import Pipeline
+from factory.models import Definition, Factory, key_of
+from factory.views.pages import go, page
+from factory.views.paging import paginate
+
+# Each kind's part of an address, which is also the name of its list's route.
+SLUGS = {
+    kinds.PIPELINE: "pipelines",
+    kinds.DATASET: "datasets",
+    kinds.LINKED_SERVICE: "linked-services",
+}
+
+
+class KindConverter:
+    regex = "|".join(SLUGS.values())
+
+    def to_python(self, slug: str) -> str:
+        return next(kind for kind in SLUGS if SLUGS[kind] == slug)
+
+    def to_url(self, kind: str) -> str:
+        return SLUGS[kind]
+
+
+def list_url(factory: Factory, kind: str) -> str:
+    return reverse(SLUGS[kind], args=[factory.name])
+
+
+def masked_pipeline(definition: Definition) -> Pipeline:
+    return Pipeline.model_validate(secrets.mask(definition.document)["properties"])
+
+
+def searched(request: HttpRequest, factory: Factory, kind: str) -> QuerySet[Definition]:
+    text = key_of(request.GET.get("q", "").strip()[:500])
+    return factory.definitions.filter(kind=kind, key__contains=text)
+
+
+@page(Role.VIEWER)
+def datasets(request: HttpRequest, factory: Factory) -> HttpResponse:
+    found = paginate(request, searched(request, factory, kinds.DATASET), "key", 100)
+    rows = [
+        {
+            "definition": each,
+            "type": member(each.properties, "type"),
+            "service": member(each.properties, "linkedServiceName", "referenceName"),
+            "parameters": list(member(each.properties, "parameters") or ()),
+        }
+        for each in found
+    ]
+    return render(request, "factory/datasets.html", {"page": found, "rows": rows})
+
+
+@page(Role.VIEWER)
+def linked_services(request: HttpRequest, factory: Factory) -> HttpResponse:
+    found = paginate(request, searched(request, factory, kinds.LINKED_SERVICE), "key", 100)
+    bound = {each.key: bindings.shown(each.target) for each in factory.bindings.all()}
+    rows = [
+        {
+            "definition": each,
+            "type": member(each.properties, "type"),
+            "bound": bound.get(each.key),
+            "sandbox": factory.sandbox and sandbox_location(factory, each.name),
+        }
+        for each in found
+    ]
+    return render(request, "factory/linked_services.html", {"page": found, "rows": rows})
+
+
+@page(Role.EDITOR)
+@require_POST
+def delete(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpResponse:
+    definition = factory.definitions.named(kind, name)
+    definitions.delete(definition, etag=request.GET.get("etag"))
+    return go(request, list_url(factory, kind), f"Deleted {definition.name}.")

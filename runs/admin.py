@@ -1,0 +1,139 @@
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from factory.views.admin import ReadOnlyAdmin, pretty
+from runs import health
+from runs.models import ActivityRun, Cluster, PipelineRun, RunStatus
+from runs.views.actions import cancel_each, rerun_each
+
+MOST_SELECTED = 1_000
+
+
+class HistoryAdmin(ReadOnlyAdmin):
+    ordering = ["-id"]
+    id_fields: list[str]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        try:
+            wanted = uuid.UUID(search_term.strip())
+        except ValueError:
+            return super().get_search_results(request, queryset, search_term)
+        return queryset.filter(Q(*((f, wanted) for f in self.id_fields), _connector=Q.OR)), False
+
+
+@admin.register(PipelineRun)
+class PipelineRunAdmin(HistoryAdmin):
+    list_display = [
+        "pipeline_name",
+        "factory",
+        "status",
+        "invoked_by_name",
+        "started_at",
+        "duration",
+        "run_id",
+    ]
+    list_filter = ["status", "factory", "created_at"]
+    search_fields = ["pipeline_name", "invoked_by_name", "parameters"]
+    search_help_text = "A run ID, a pipeline, a trigger or a parameter's value."
+    id_fields = ["run_id"]
+    fields = [
+        *list_display,
+        "ended_at",
+        "window_start",
+        "window_end",
+        "message",
+        "shown_parameters",
+    ]
+    actions = ["cancel", "rerun"]
+
+    def view_on_site(self, run: PipelineRun) -> str:  # type: ignore[override]
+        return reverse("run", args=[run.factory.name, run.run_id])
+
+    @admin.display(description="Parameters")
+    def shown_parameters(self, run: PipelineRun) -> str:
+        return pretty(run.parameters)
+
+    @admin.action(
+        description="Cancel the selected runs and their children", permissions=["operate"]
+    )
+    def cancel(self, request: HttpRequest, runs: QuerySet[PipelineRun]) -> None:
+        self._act(request, runs, cancel_each)
+
+    @admin.action(description="Rerun the selected runs", permissions=["operate"])
+    def rerun(self, request: HttpRequest, runs: QuerySet[PipelineRun]) -> None:
+        self._act(request, runs, rerun_each)
+
+    def _act(
+        self,
+        request: HttpRequest,
+        runs: QuerySet[PipelineRun],
+        act: Callable[[list[PipelineRun]], tuple[str, bool]],
+    ) -> None:
+        selected = list(runs[: MOST_SELECTED + 1])
+        if len(selected) > MOST_SELECTED:
+            message, failed = f"Select at most {MOST_SELECTED:,} runs at a time.", True
+        else:
+            message, failed = act(selected)
+        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
+
+
+@admin.register(ActivityRun)
+class ActivityRunAdmin(HistoryAdmin):
+    list_display = [
+        "name",
+        "type",
+        "run",
+        "status",
+        "iteration",
+        "retry_attempt",
+        "started_at",
+        "duration",
+        "owner",
+    ]
+    list_filter = ["status", "phase", "mocked"]
+    search_fields = ["name", "type"]
+    search_help_text = "A run ID, an activity run ID, an activity's name or its type."
+    id_fields = ["run_id", "activity_run_id"]
+    fields = [*list_display, "activity_run_id", "phase", "heartbeat_at", "reason", "details"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ActivityRun]:
+        return super().get_queryset(request).defer("input", "output", "state", "callback")
+
+    def details(self, attempt: ActivityRun) -> str:
+        return pretty(
+            {"input": attempt.shown_input, "output": attempt.shown_output, "error": attempt.error}
+        )
+
+
+@admin.register(Cluster)
+class ClusterAdmin(ReadOnlyAdmin):
+    list_display = fields = ["host", "pid", "alive", "workers", "started_at", "heartbeat_at"]
+    search_fields = ["host"]
+    ordering = ["-heartbeat_at"]
+
+    @admin.display(boolean=True)
+    def alive(self, cluster: Cluster) -> bool:
+        return health.live_clusters().filter(pk=cluster.pk).exists()
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        workers = list(health.live_clusters().values_list("workers", flat=True))
+        unfinished = PipelineRun.objects.filter(ended_at=None)
+        figures = {
+            "Live clusters": len(workers),
+            "Workers": sum(workers),
+            "Busy workers": health.busy_workers(),
+            "Activities waiting for a worker": health.queue_depth(),
+            "Runs in progress": unfinished.exclude(status=RunStatus.QUEUED).count(),
+            "Runs queued": unfinished.filter(status=RunStatus.QUEUED).count(),
+        }
+        return super().changelist_view(request, {"title": "Clusters", "figures": figures})

@@ -1,0 +1,112 @@
+"""The filters of the list of pipeline runs."""
+
+import json
+import re
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+from django.utils import timezone
+
+from factory.models import Factory, key_of
+from factory.views.formats import look_of
+from runs.models import PipelineRun, RunStatus
+
+Runs = QuerySet[PipelineRun]
+
+PERIODS = {
+    "1h": ("Last hour", timedelta(hours=1)),
+    "24h": ("Last 24 hours", timedelta(days=1)),
+    "7d": ("Last 7 days", timedelta(days=7)),
+    "30d": ("Last 30 days", timedelta(days=30)),
+}
+LOOKUPS = {
+    "status": "status",
+    "trigger": "invoked_by_name",
+    "since": "created_at__gte",
+    "until": "created_at__lte",
+    "latest": "is_latest",
+    "parent": "parent",
+}
+
+
+def _moment(label: str) -> forms.DateTimeField:
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+    return forms.DateTimeField(label=label, required=False, widget=widget)
+
+
+class RunFilters(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        max_length=500,
+        widget=forms.SearchInput({"placeholder": "Run ID, pipeline or parameter value"}),
+    )
+    # Not choices, since history names pipelines and triggers that are gone.
+    pipeline = forms.CharField(required=False, widget=forms.Select)
+    trigger = forms.CharField(label="Triggered by", required=False, widget=forms.Select)
+    status = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any status"), *((each, look_of(each).word) for each in RunStatus.values)],
+    )
+    period = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any time"), *((key, label) for key, (label, _) in PERIODS.items())],
+    )
+    since = _moment("From")
+    until = _moment("To")
+    window = _moment("Window that holds")
+    latest = forms.BooleanField(label="Hide runs that were rerun", required=False)
+    parent = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    view = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, factory: Factory, data: QueryDict) -> None:
+        super().__init__(data)
+        self.factory = factory
+        for name, field in self.fields.items():
+            field.widget.attrs["aria-label"] = self[name].label
+        self._offer("pipeline", "All pipelines")
+        self._offer("trigger", "Any trigger", "Manual")
+
+    def _offer(self, kind: str, anything: str, *others: str) -> None:
+        defined = self.factory.definitions.filter(kind=kind).order_by("key")
+        names = [*others, *defined.values_list("name", flat=True), self.data.get(kind)]
+        choices = {"": anything} | {name: name for name in names if name}
+        self.fields[kind].widget.choices = list(choices.items())
+
+    @property
+    def active(self) -> bool:
+        return bool(set(self.changed_data) - {"view"})
+
+    def runs(self) -> Runs:
+        runs: Runs = self.factory.runs.all()
+        if not self.is_valid():
+            return runs.none()
+        given: dict[str, Any] = {key: value for key, value in self.cleaned_data.items() if value}
+        runs = runs.filter(**{LOOKUPS[key]: given[key] for key in given if key in LOOKUPS})
+        if "pipeline" in given:
+            runs = runs.filter(pipeline_key=key_of(given["pipeline"]))
+        if "period" in given:
+            runs = runs.filter(created_at__gte=timezone.now() - PERIODS[given["period"]][1])
+        if "window" in given:
+            runs = runs.filter(window_start__lte=given["window"], window_end__gt=given["window"])
+        return _search(runs, given["q"]) if "q" in given else runs
+
+
+def _search(runs: Runs, text: str) -> Runs:
+    if found := _with_id_starting(text):
+        return runs.filter(pk__in=found)
+    as_stored = json.dumps(text, ensure_ascii=False)[1:-1]
+    return runs.filter(Q(parameters__icontains=as_stored) | Q(pipeline_key__contains=key_of(text)))
+
+
+def _with_id_starting(text: str) -> list[int]:
+    digits = text.replace("-", "")
+    # Dates such as 2027-06-01 have eight digits too, but not an id's hyphens.
+    if not re.fullmatch(r"[0-9a-fA-F]{8,32}", digits) or "-" in text[:8]:
+        return []
+    bounds = uuid.UUID(digits.ljust(32, "0")), uuid.UUID(digits.ljust(32, "f"))
+    return list(PipelineRun.objects.filter(run_id__range=bounds).values_list("pk", flat=True))

@@ -1,0 +1,70 @@
+"""The list of pipeline runs: as a table, a Gantt chart or CSV."""
+
+import json
+from collections.abc import Iterator
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.errors import Refused
+from factory.models import Factory
+from factory.views.pages import page
+from factory.views.paging import beyond, cursor_of, paginate
+from factory.views.spreadsheets import csv_response
+from runs.views.filters import RunFilters, Runs
+from runs.views.timeline import Axis, gantt
+
+# Reading these would decrypt them.
+UNLISTED = ["arguments", "variables", "return_value", "inherited_secrets"]
+CSV_COLUMNS = {
+    "Run ID": "run_id",
+    "Pipeline": "pipeline_name",
+    "Status": "status",
+    "Triggered by": "invoked_by_name",
+    "Trigger type": "invoked_by_type",
+    "Window start": "window_start",
+    "Window end": "window_end",
+    "Run start": "started_at",
+    "Run end": "ended_at",
+}
+
+
+@page(Role.VIEWER)
+def index(request: HttpRequest, factory: Factory) -> HttpResponse:
+    filters = RunFilters(factory, request.GET)
+    as_gantt = request.GET.get("view") == "gantt"
+    runs = paginate(
+        request, filters.runs().defer(*UNLISTED), "-created_at", 200 if as_gantt else 50
+    )
+    context = {
+        "filters": filters,
+        "page": runs,
+        "has_windows": any(run.window_start for run in runs),
+        "gantt": as_gantt and gantt(runs.rows).items(),
+        "axis": Axis.around(runs),
+    }
+    return render(request, "runs/list.html", context)
+
+
+@page(Role.VIEWER)
+def export(request: HttpRequest, factory: Factory) -> StreamingHttpResponse:
+    filters = RunFilters(factory, request.GET)
+    if not filters.is_valid():
+        raise Refused(f"These filters are not valid: {', '.join(filters.errors)}.")
+    header = [*CSV_COLUMNS, "Duration (s)", "Parameters", "Message"]
+    return csv_response(f"{factory.name}-pipeline-runs.csv", header, _rows(filters.runs()))
+
+
+def _rows(runs: Runs) -> Iterator[list[object]]:
+    # In batches, so that a slow download holds no transaction open.
+    cursor = None
+    while batch := list(beyond(runs.defer(*UNLISTED), "-created_at", cursor)[:1000]):
+        for run in batch:
+            yield [
+                *(getattr(run, field) for field in CSV_COLUMNS.values()),
+                None if run.duration is None else round(run.duration.total_seconds(), 3),
+                json.dumps(run.parameters, ensure_ascii=False),
+                run.message,
+            ]
+        cursor = cursor_of(batch[-1], "created_at")

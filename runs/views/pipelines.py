@@ -1,0 +1,109 @@
+"""Pipelines, with their recent runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.catalog import readiness
+from factory.definitions import kinds
+from factory.definitions.base import member
+from factory.definitions.pipelines import Pipeline
+from factory.models import Definition, Factory, key_of
+from factory.views import extensions
+from factory.views.definitions import masked_pipeline, searched
+from factory.views.formats import as_text
+from factory.views.graph import lay_out
+from factory.views.pages import page
+from factory.views.paging import paginate
+from runs.models import PipelineRun
+from runs.views.history import UNLISTED
+from runs.views.timeline import Durations
+
+
+def recent_runs(
+    factory: Factory, pipelines: Iterable[Definition], count: int
+) -> dict[str, list[PipelineRun]]:
+    """Each pipeline's last runs, oldest first, in one query that reads no others."""
+    wanted = Q(pk__in=[])
+    for pipeline in pipelines:
+        last = factory.runs.filter(pipeline_key=pipeline.key).order_by("-created_at", "-pk")
+        wanted |= Q(pk__in=last.values("pk")[:count])
+    runs = defaultdict(list)
+    for run in PipelineRun.objects.filter(wanted).defer(*UNLISTED).order_by("created_at", "pk"):
+        runs[run.pipeline_key].append(run)
+    return runs
+
+
+@page(Role.VIEWER)
+def index(request: HttpRequest, factory: Factory) -> HttpResponse:
+    pipelines = paginate(request, searched(request, factory, kinds.PIPELINE), "key")
+    runs = recent_runs(factory, pipelines, 20)
+    firings = {key: each for find in extensions.firings for key, each in find(factory).items()}
+    assessor = readiness.Assessor.of(factory)
+    rows = [
+        {
+            "pipeline": pipeline,
+            "folder": member(pipeline.properties, "folder", "name"),
+            "description": member(pipeline.properties, "description"),
+            "durations": Durations(runs[pipeline.key]),
+            "last": runs[pipeline.key][-1] if runs[pipeline.key] else None,
+            "firing": firings.get(pipeline.key),
+            "readiness": assessor.report(pipeline.name),
+        }
+        for pipeline in pipelines
+    ]
+    return render(request, "runs/pipelines.html", {"page": pipelines, "rows": rows})
+
+
+@page(Role.VIEWER)
+def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    definition = factory.definitions.named(kinds.PIPELINE, name)
+    runs = recent_runs(factory, [definition], 60)[definition.key]
+    context: dict[str, Any] = {
+        "definition": definition,
+        "durations": Durations(runs),
+        "runs": runs[:-9:-1],
+        "has_windows": any(run.window_start for run in runs[-8:]),
+    }
+    if request.headers.get("HX-Target") == "recent":
+        return render(request, "runs/recent.html", context)
+    pipeline = masked_pipeline(definition)
+    context |= {
+        "pipeline": pipeline,
+        "graph": lay_out(pipeline.activities),
+        "marks": _marks(request, definition, pipeline),
+        "readiness": readiness.report(factory, definition.name),
+        "declared": [
+            (
+                heading,
+                [(key, each.type, as_text(each.default_value)) for key, each in names.items()],
+            )
+            for heading, names in [
+                ("Parameters", pipeline.parameters),
+                ("Variables", pipeline.variables),
+            ]
+            if names
+        ],
+    }
+    return render(request, "runs/pipeline.html", context)
+
+
+def _marks(request: HttpRequest, definition: Definition, pipeline: Pipeline) -> dict[str, Any]:
+    mocks = definition.factory.mocks.filter(pipeline_key=definition.key)
+    mocked = set(mocks.values_list("activity_key", flat=True))
+    return {
+        key_of(activity.name): {
+            "url": f"{quote(request.path)}activity/?{urlencode({'name': activity.name})}",
+            "faint": activity.inactive,
+            "note": "inactive"
+            if activity.inactive
+            else "mocked" * (key_of(activity.name) in mocked),
+        }
+        for activity in pipeline.walk()
+    }

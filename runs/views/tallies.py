@@ -1,0 +1,81 @@
+"""Each activity's attempts in a run, summed over its retries and iterations."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Max, Min, Q
+
+from runs.models import ActivityStatus as Status
+from runs.models import PipelineRun
+
+COUNTS = {
+    "running": Q(status=Status.IN_PROGRESS),
+    "queued": Q(status=Status.QUEUED),
+    "failures": Q(status__in=[Status.FAILED, Status.TIMED_OUT]),
+    "cancelled": Q(status=Status.CANCELLED),
+    "succeeded": Q(status=Status.SUCCEEDED),
+    "skipped": Q(status=Status.SKIPPED),
+    "inactive": Q(status=Status.INACTIVE),
+    "retries": Q(retry_attempt__gt=0) & ~Q(status=Status.INTERRUPTED),
+    "mocks": Q(mocked=True),
+    "reuses": Q(reused=True),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    first: int
+    last: int
+    running: int
+    queued: int
+    failures: int
+    cancelled: int
+    succeeded: int
+    skipped: int
+    inactive: int
+    retries: int
+    mocks: int
+    reuses: int
+
+    @property
+    def failed(self) -> int:
+        """Each retry makes up for one failure."""
+        return max(self.failures - self.retries, 0)
+
+    @property
+    def mocked(self) -> bool:
+        return self.mocks > 0
+
+    @property
+    def _by_status(self) -> dict[str, int]:
+        """The most telling first."""
+        return {
+            Status.IN_PROGRESS: self.running,
+            Status.QUEUED: self.queued,
+            Status.FAILED: self.failed,
+            Status.CANCELLED: self.cancelled,
+            Status.SUCCEEDED: self.succeeded,
+            Status.SKIPPED: self.skipped,
+            Status.INACTIVE: self.inactive,
+        }
+
+    @property
+    def status(self) -> str:
+        return next((key for key, count in self._by_status.items() if count), Status.INTERRUPTED)
+
+    @property
+    def note(self) -> str:
+        total = sum(self._by_status.values())
+        notes = {
+            f"{self._by_status.get(self.status, 0):,}/{total:,}": total > 1,
+            "retried": self.retries,
+            "mocked": self.mocks,
+            "reused": self.reuses,
+        }
+        return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def tally(run: PipelineRun) -> list[Tally]:
+    counts = {name: Count("pk", filter=condition) for name, condition in COUNTS.items()}
+    rows = run.activities.values("name").annotate(first=Min("pk"), last=Max("pk"), **counts)
+    return [Tally(**row) for row in rows.order_by("first")]

@@ -1,0 +1,78 @@
+"""Bars on a time axis, for runs and for activities."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.utils import timezone
+
+from runs.models import PipelineRun, Timed
+
+Span = tuple[datetime, datetime]
+
+
+def span_of(row: Timed) -> Span:
+    now = timezone.now()
+    start = row.started_at or row.ended_at or now
+    return start, max(start, row.ended_at or now)
+
+
+def elapsed(row: Timed) -> timedelta | None:
+    """How long it took, or has taken so far."""
+    start, end = span_of(row)
+    return end - start if row.started_at else None
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: datetime
+    length: timedelta
+
+    @classmethod
+    def around(cls, rows: Iterable[Timed]) -> Self:
+        moments = [moment for row in rows for moment in span_of(row)] or [timezone.now()]
+        return cls(min(moments), max(max(moments) - min(moments), timedelta(milliseconds=1)))
+
+    @property
+    def ticks(self) -> list[datetime]:
+        return [self.start + self.length * quarter / 4 for quarter in range(5)]
+
+    def place(self, row: Timed) -> str:
+        start, end = span_of(row)
+        left = min(max((start - self.start) / self.length, 0), 1)
+        return f"left: {left:.2%}; width: {min((end - start) / self.length, 1 - left):.2%}"
+
+
+def gantt(runs: Sequence[PipelineRun]) -> dict[str, list[list[PipelineRun]]]:
+    """Each pipeline's runs in as few lanes as keep them from overlapping."""
+    pipelines: dict[str, list[list[PipelineRun]]] = {}
+    for run in sorted(runs, key=span_of):
+        lanes = pipelines.setdefault(run.pipeline_name, [])
+        start, _ = span_of(run)
+        free = next((lane for lane in lanes if span_of(lane[-1])[1] < start), None)
+        if free is None:
+            lanes.append([run])
+        else:
+            free.append(run)
+    return dict(sorted(pipelines.items()))
+
+
+@dataclass(frozen=True)
+class Durations:
+    """A bar chart of runs, oldest first."""
+
+    runs: list[PipelineRun]
+
+    @property
+    def longest(self) -> timedelta:
+        return max((elapsed(run) or timedelta(0) for run in self.runs), default=timedelta(0))
+
+    @property
+    def half(self) -> timedelta:
+        return self.longest / 2
+
+    @property
+    def bars(self) -> list[tuple[PipelineRun, str]]:
+        top = self.longest or timedelta(seconds=1)
+        return [(run, f"{min((elapsed(run) or top * 0) / top, 1):.0%}") for run in self.runs]

@@ -1,0 +1,57 @@
+"""The system's Chromium, pointed at the real product."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.needs import missing
+
+# Chromium would otherwise call its maker's servers.
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_MS = 60_000
+
+
+@pytest.fixture
+def browser():
+    """One for each test: while Playwright's event loop runs, Django refuses queries."""
+    found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    program = os.environ.get("CHROMIUM") or next(filter(None, found), None)
+    if not program:
+        missing("Chromium is not installed. Put it on PATH, or name it in CHROMIUM.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture
+def console_errors():
+    """A test that provokes an error on purpose clears this list."""
+    errors = []
+    yield errors
+    assert not errors
+
+
+@pytest.fixture
+def page(product, browser, console_errors):
+    """Signed in as the administrator of a product that is being served."""
+    if not product.processes:
+        product.serve("--workers", 2)
+    context = browser.new_context(
+        base_url=product.url, viewport={"width": 1440, "height": 900}, timezone_id="UTC"
+    )
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("weberror", lambda error: console_errors.append(str(error.error)))
+    context.on("console", lambda line: line.type == "error" and console_errors.append(line.text))
+    page = context.new_page()
+    page.goto(product.sign_in_link)
+    yield page
+    context.close()
