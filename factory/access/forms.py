@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.contrib.auth.forms import AuthenticationForm
 from django.utils import timezone
 
 from factory.access import tokens
@@ -15,6 +16,13 @@ ROLE_CHOICES = {
     Role.EDITOR: "Editor: also changes definitions",
     Role.ADMIN: "Admin: also manages access, secrets, bindings and sandboxes",
 }
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "That name and password do not match.",
+    }
 
 
 class UserForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -55,6 +55,7 @@ SIGNS = {
     },
     kinds.LINKED_SERVICE: {"functionAppUrl": "AzureFunction"},
 }
+LOST = (None, "MultiplePipelineTrigger")
 BODY_KEYS = sorted({key for keys in BODIES.values() for key in keys})
 
 
@@ -66,10 +67,9 @@ def with_types(kind: str, document: Json) -> Json:
             if activity.get("type") in ("Container", "Execution"):
                 found = _by_signs(activity["type"], activity) or _setter(activity, properties)
                 _mend(activity, found, f"activity '{activity.get('name')}'")
-    elif kind in SIGNS and isinstance(properties, dict):
-        if member(properties, "type") in (None, "MultiplePipelineTrigger"):
-            found = _by_signs(kind, properties) or _event_trigger(properties)
-            _mend(properties, found, f"{kinds.label(kind)} '{document['name']}'")
+    elif kind in SIGNS and isinstance(properties, dict) and member(properties, "type") in LOST:
+        found = _by_signs(kind, properties) or _event_trigger(kind, properties)
+        _mend(properties, found, f"{kinds.label(kind)} '{document['name']}'")
     return document
 
 
@@ -100,7 +100,9 @@ def _setter(activity: Json, pipeline: Any) -> str | None:
     return "SetVariable" if declared and str(declared).lower() != "array" else None
 
 
-def _event_trigger(properties: Json) -> str | None:
+def _event_trigger(kind: str, properties: Json) -> str | None:
+    if kind != kinds.TRIGGER:
+        return None
     scope = str(member(properties, "typeProperties", "scope")).lower()
     if "/microsoft.storage/storageaccounts/" in scope:
         return "BlobEventsTrigger"

@@ -1,7 +1,7 @@
 """Keyset paging: a page costs the same however far in it lies, and new rows do not shift it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -36,6 +36,12 @@ class Key:
     def equal(self, value: Any) -> Q:
         return Q(**{self.field: value})
 
+    def everything(self) -> list[Q]:
+        if not self.nullable:
+            return [Q()]
+        nulls = self.equal(None)
+        return [nulls, ~nulls] if self.descending else [~nulls, nulls]
+
     def beyond(self, value: Any) -> Iterator[Q]:
         if value is not None:
             yield Q(**{f"{self.field}__{'lt' if self.descending else 'gt'}": value})
@@ -49,9 +55,11 @@ def page(rows: QuerySet[M], keys: Sequence[Key], token: str | None) -> tuple[lis
     """The rows that follow `token`, and the token for those after them, if there are any."""
     keys = [*keys, Key("pk", keys[-1].descending)]
     salt = f"{rows.model._meta.label} {keys}"
-    rows = rows.order_by(*(key.ordering() for key in keys))
+    # No stretch mixes nulls and values in the first column, and placing nulls would spoil its index.
+    first = replace(keys[0], nullable=False)
+    rows = rows.order_by(*(key.ordering() for key in [first, *keys[1:]]))
     found: list[M] = []
-    for stretch in _stretches(keys, _position(token, salt)) if token else [Q()]:
+    for stretch in _stretches(keys, _position(token, salt)) if token else keys[0].everything():
         found += rows.filter(stretch)[: PAGE_SIZE + 1 - len(found)]
         if len(found) > PAGE_SIZE:
             last = [getattr(found[PAGE_SIZE - 1], key.field) for key in keys]

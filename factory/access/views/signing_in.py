@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET
 
 from factory.access import audit, links
+from factory.access.forms import SignInForm
 from factory.access.models import User
 from factory.access.roles import Forbidden, Role, public, requires
 
@@ -19,7 +20,7 @@ CAME_BY_LINK = "came_by_link"
 
 sign_in = public(
     auth_views.LoginView.as_view(
-        template_name="access/sign_in.html", redirect_authenticated_user=True
+        template_name="access/sign_in.html", form_class=SignInForm, redirect_authenticated_user=True
     )
 )
 sign_out = public(auth_views.LogoutView.as_view())
@@ -50,6 +51,7 @@ def password(request: HttpRequest) -> HttpResponse:
     user = User.objects.get(username=request.user.get_username())
     knows_old = user.has_usable_password() and CAME_BY_LINK not in request.session
     form = (PasswordChangeForm if knows_old else SetPasswordForm)(user, request.POST or None)
+    form.fields["new_password1"].help_text = "At least 10 characters, and not a common one."
     if not form.is_valid():
         return render(request, "access/password.html", {"form": form})
     form.save()

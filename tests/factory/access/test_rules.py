@@ -21,6 +21,8 @@ PUBLIC = {
     "django.contrib.auth.views",
     "factory.access.views.signing_in",
     "factory.rest.urls",
+    "runs.callbacks",
+    "runs.monitoring",
 }
 urlpatterns = [
     path("forgotten/", lambda request: HttpResponse("open")),

@@ -1,0 +1,140 @@
+import uuid
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from factory.access.roles import Role
+from factory.definitions import kinds
+from factory.definitions.base import Json, describe
+from factory.definitions.times import parse_time
+from factory.errors import NotFound, Refused
+from factory.models import Definition, key_of
+from factory.rest.calls import Call
+from factory.rest.paging import Key, continued
+from factory.rest.queries import Query, RunFilter, one_of, status_in
+from factory.rest.routing import endpoint
+from runs import lifecycle, records
+from runs.models import PipelineRun, RunStatus
+
+QUICK_TO_SORT = 20_000
+
+
+def _guid(text: str) -> uuid.UUID:
+    try:
+        return uuid.UUID(text)
+    except ValueError:
+        raise ValueError(f"must be a GUID, not {describe(text)}") from None
+
+
+def _in_groups(values: list[str]) -> Q:
+    groups = [_guid(value) for value in values]
+    members = Q(group_id__in=groups) | Q(run_id__in=groups, group_id=None)
+    return Q(pk__in=PipelineRun.objects.filter(members).values("pk"))
+
+
+def _latest_only(values: list[str]) -> Q:
+    words = {value.lower() for value in values}
+    if words - {"true", "false"}:
+        raise ValueError("must be true or false")
+    # False lifts the restriction. It does not ask for the runs that were superseded.
+    return Q() if "false" in words else Q(is_latest=True)
+
+
+PIPELINE_RUNS = Query(
+    operands={
+        "PipelineName": one_of("pipeline_key", key_of),
+        "Status": status_in(
+            RunStatus.values, cancelling=[RunStatus.CANCELING], canceled=[RunStatus.CANCELLED]
+        ),
+        "RunStart": one_of("created_at", parse_time),
+        "RunEnd": one_of("ended_at", parse_time),
+        "RunGroupId": _in_groups,
+        "LatestOnly": _latest_only,
+    },
+    orders={
+        "PipelineName": "pipeline_key",
+        "Status": "status",
+        "RunStart": "created_at",
+        "RunEnd": "ended_at",
+    },
+    default_order=Key("created_at", descending=True),
+    nullable={"ended_at"},
+)
+
+
+def resource(call: Call, run: PipelineRun) -> Json:
+    return {"id": call.id_of(call.factory, "pipelineruns", run.run_id), **records.pipeline_run(run)}
+
+
+@endpoint(Role.OPERATOR)
+def create(call: Call, name: str) -> Json:
+    pipeline = call.factory.definitions.named(kinds.PIPELINE, name)
+    if call.option("referencePipelineRunId"):
+        run = _rerun(call, pipeline)
+    elif call.option("startActivityName") or call.flag("startFromFailure"):
+        raise Refused("To start part of the way in, name an earlier run in referencePipelineRunId.")
+    else:
+        run = lifecycle.create_run(pipeline, call.body, request_id=_request_id(call))
+    return {"runId": str(run.run_id)}
+
+
+def _rerun(call: Call, pipeline: Definition) -> PipelineRun:
+    run_id = call.option("referencePipelineRunId")
+    try:
+        earlier = lifecycle.find_run(call.factory, run_id)
+    except NotFound:
+        earlier = None
+    if earlier is None or earlier.pipeline_key != pipeline.key:
+        raise Refused(
+            f"Referenced pipeline run id {run_id} is not a valid run id.",
+            code="ReferencedPipelineRunNotValid",
+            target=f"pipeline/{pipeline.name}/",
+        )
+    activity, from_failure = call.option("startActivityName"), call.flag("startFromFailure")
+    recovery = call.flag("isRecovery")
+    if (activity or from_failure) and not recovery:
+        # Running everything again, when told to run a part, could repeat what must not repeat.
+        raise Refused("startActivityName and startFromFailure need isRecovery=true.")
+    return lifecycle.rerun(
+        earlier,
+        from_activity=activity or None,
+        from_failure=from_failure and not activity,
+        recovery=recovery,
+        request_id=_request_id(call),
+    )
+
+
+def _request_id(call: Call) -> str:
+    """What a client's retry of this very request has in common with it."""
+    return call.request.headers.get("x-ms-client-request-id", "").strip()
+
+
+@endpoint(Role.VIEWER)
+def get(call: Call, run_id: str) -> Json:
+    return resource(call, lifecycle.find_run(call.factory, run_id))
+
+
+@endpoint(Role.OPERATOR)
+def cancel(call: Call, run_id: str) -> None:
+    lifecycle.cancel(lifecycle.find_run(call.factory, run_id), recursive=call.flag("isRecursive"))
+
+
+@endpoint(Role.VIEWER)
+def query(call: Call) -> Json:
+    asked = call.body_as(RunFilter)
+    rows = _updated_within(call.factory.runs.all(), asked)
+    found, token = PIPELINE_RUNS.page(rows, asked)
+    return continued([resource(call, run) for run in found], token)
+
+
+def _updated_within(runs: QuerySet[PipelineRun], asked: RunFilter) -> QuerySet[PipelineRun]:
+    window = (asked.last_updated_after, asked.last_updated_before)
+    within = runs.filter(updated_at__range=window)
+    if not within[QUICK_TO_SORT:].exists():
+        return within
+    # Too many to sort for every page. Wrapping the column hides its index, so the database walks
+    # the index of the order instead, and stops when the page is full.
+    runs = runs.alias(updated=Coalesce("updated_at", "created_at")).filter(updated__range=window)
+    if asked.order_by and asked.order_by[0].order_by.lower() == "runend":
+        return runs
+    return runs.filter(created_at__lte=asked.last_updated_before)  # where the walk can begin
