@@ -25,8 +25,11 @@ def decrypt(token: str) -> str:
         ) from None
 
 
+def keys() -> list[str]:
+    """The first key encrypts and all of them decrypt, so that a key can be replaced."""
+    return list(settings.ENCRYPTION_KEYS or (settings.KEYS_ROOT / "encryption").read_text().split())
+
+
 @cache
 def _cipher() -> MultiFernet:
-    # The first key encrypts and all of them decrypt, so that a key can be replaced.
-    keys = settings.ENCRYPTION_KEYS or (settings.KEYS_ROOT / "encryption").read_text().split()
-    return MultiFernet([Fernet(key) for key in keys])
+    return MultiFernet([Fernet(key) for key in keys()])

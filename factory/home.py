@@ -17,9 +17,7 @@ MIGRATION_LOCK = 0x48524143  # any number that no other program on the database 
 
 def prepare(*, migrate: bool = True) -> None:
     """Create whatever is missing. Several processes may do so at once."""
-    settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for folder in (settings.KEYS_ROOT, settings.STORAGE_ROOT, settings.DATABASES_ROOT):
-        folder.mkdir(exist_ok=True)
+    create_folders()
     with (settings.HOME / "prepare.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _create_keys()
@@ -28,15 +26,22 @@ def prepare(*, migrate: bool = True) -> None:
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def create_folders() -> None:
+    settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (settings.KEYS_ROOT, settings.STORAGE_ROOT, settings.DATABASES_ROOT):
+        folder.mkdir(exist_ok=True)
+
+
 def _create_keys() -> None:
     if "HEADRACE_SIGNING_KEY" not in os.environ:
-        settings.SECRET_KEY = _keep(settings.KEYS_ROOT / "signing", settings.SECRET_KEY)
+        settings.SECRET_KEY = keep_key("signing", settings.SECRET_KEY)
     if not settings.ENCRYPTION_KEYS:
-        _keep(settings.KEYS_ROOT / "encryption", Fernet.generate_key().decode())
+        keep_key("encryption", Fernet.generate_key().decode())
 
 
-def _keep(path: Path, new_key: str) -> str:
-    """Return the key in `path`, storing `new_key` there if there is none."""
+def keep_key(name: str, new_key: str) -> str:
+    """Return the key of that name, storing `new_key` if there is none."""
+    path: Path = settings.KEYS_ROOT / name
     if not path.exists():
         draft = path.with_suffix(".new")
         draft.touch(mode=0o600)

@@ -28,7 +28,7 @@ def create_run(
 ) -> PipelineRun:
     """Start a run. A request that is sent again, with its `request_id`, gets the same run."""
     run = launching.prepare(pipeline, arguments, launching.Invoker(), timezone.now())
-    return _launch_once(run, request_id, "run")
+    return _launch_once(run, request_id, "ran")
 
 
 def rerun(
@@ -57,7 +57,7 @@ def rerun(
     launching.show_parameters(new)
     if recovery and (from_activity or from_failure):
         _start_part_way(new, run, from_activity or None)
-    return _launch_once(new, request_id, "rerun", group_of=run if recovery else None)
+    return _launch_once(new, request_id, "reran", group_of=run if recovery else None)
 
 
 def _start_part_way(new: PipelineRun, earlier: PipelineRun, activity: str | None) -> None:
@@ -81,9 +81,7 @@ def _launch_once(
                 recovery.join(run, group_of)
             if refusal := launching.launch([run]).get(run.run_id):
                 raise refusal
-            audit.record(
-                action, run.pipeline_name, factory=run.factory.name, detail=str(run.run_id)
-            )
+            _audit(action, run)
     except IntegrityError:
         if request_id and (sent_before := _requested(run)):
             return sent_before
@@ -102,4 +100,9 @@ def cancel(run: PipelineRun, *, recursive: bool = False, reason: str = "") -> No
     run.refresh_from_db()
     if not cancelled and run.finished:
         raise Refused(f"The run cannot be cancelled: it has already ended as {run.status}.")
-    audit.record("cancel", run.pipeline_name, factory=run.factory.name, detail=str(run.run_id))
+    _audit("cancelled", run)
+
+
+def _audit(action: str, run: PipelineRun) -> None:
+    target = f"pipeline {run.pipeline_name}"
+    audit.record(action, target, factory=run.factory.name, detail=f"run {run.run_id}")

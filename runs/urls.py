@@ -4,5 +4,6 @@ from runs import monitoring
 
 urlpatterns = [
     path("healthz", monitoring.healthz, name="healthz"),
+    path("metrics", monitoring.metrics, name="metrics"),
     path("", include("runs.callbacks")),
 ]

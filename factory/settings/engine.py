@@ -20,7 +20,7 @@ LOOP_STEPS = [
 RESERVED_WORKERS = {
     "watcher": ["triggers.events.steps.watch_local"],
     "remote watcher": ["triggers.events.steps.watch_remote"],
-    "housekeeper": ["triggers.alerts.steps.send"],
+    "housekeeper": ["triggers.alerts.steps.send", "runs.retention.prune"],
 }
 
 Q_CLUSTER = {
@@ -38,6 +38,10 @@ Q_CLUSTER = {
     "poll": 0,
     "guard_cycle": 0.25,
 }
+
+PRUNERS = ["runs.retention.prune_runs", "triggers.retention.prune_trigger_runs"]
+
+METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics.of_triggers"]
 
 DEMO_INSTALLER = "triggers.demo.install"
 

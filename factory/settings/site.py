@@ -61,11 +61,12 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_checkout / "static"] if _in_checkout else []
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
+_json_logs = env.str("HEADRACE_LOG_FORMAT", default="text").lower() == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "text"}},
+    "formatters": {"chosen": {"()": f"factory.logs.{'JSON' if _json_logs else 'Text'}Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "headrace": {"level": env.str("HEADRACE_LOG_LEVEL", default="INFO").upper()},

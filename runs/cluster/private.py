@@ -1,5 +1,6 @@
 """A cluster for one run and its children, for `run` without a server."""
 
+import logging
 import os
 import signal
 import threading
@@ -44,6 +45,7 @@ def _supervise(root: uuid.UUID, command: int) -> None:
         django.setup()
     from runs.cluster.sentinel import Sentinel
 
+    logging.getLogger("headrace").setLevel(logging.WARNING)  # the command shows the progress
     settings.SHUTDOWN_GRACE_SECONDS = 0
     sentinel = Sentinel(settings.Q_CLUSTER["workers"], root=root)
     threading.Thread(target=_end_with, args=(command,), daemon=True).start()

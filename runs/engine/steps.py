@@ -57,8 +57,7 @@ def _announce(ids: Sequence[int], now: datetime) -> None:
         return
     for run in runs:
         run.unannounced = False
-        level = logging.INFO if run.message else logging.DEBUG
-        logger.log(level, "%s: %s", run.pipeline_name, run.status, extra={"run_id": run.run_id})
+        logger.info("%s: %s", run.pipeline_name, run.status, extra={"run_id": run.run_id})
     PipelineRun.objects.filter(pk__in=[run.pk for run in runs]).update(unannounced=False)
     runs_finished.send(PipelineRun, runs=runs, now=now)
     report_to_parents(runs)

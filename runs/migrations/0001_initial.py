@@ -229,6 +229,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="pipelinerun",
+            index=models.Index(fields=["factory", "ended_at"], name="run_by_end"),
+        ),
+        migrations.AddIndex(
+            model_name="pipelinerun",
             index=models.Index(
                 condition=models.Q(("parent__isnull", False)),
                 fields=["parent"],
