@@ -16,8 +16,8 @@ from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.ssl_ import create_urllib3_context
 
-from factory.connectors.http.guard import Reach
 from factory.connectors.errors import ConnectorError
+from factory.connectors.http.guard import Reach
 
 # Shorter than common servers' own limits, so that a request never meets a closing connection.
 IDLE_SECONDS = 1.5

@@ -1,0 +1,129 @@
+"""From a linked service's connection string and newer fields to the address of a server."""
+
+import re
+import ssl
+
+import certifi
+from sqlalchemy.engine import URL
+
+from factory.connectors.databases.errors import CannotConnect
+from factory.connectors.errors import Unsupported
+from factory.connectors.resolve import LinkedService
+
+PAIR = re.compile(
+    r"""\s*([^=;]+?)\s*=\s*("(?:[^"]|"")*"|'(?:[^']|'')*'|\{(?:[^}]|\}\})*\}|[^;]*?)\s*(?:;|\Z)"""
+)
+# Each setting, with its spellings in connection strings and among a linked service's own fields.
+SPELLINGS = {
+    "server": ("server", "datasource", "host", "address", "addr", "networkaddress"),
+    "port": ("port",),
+    "database": ("database", "initialcatalog", "db"),
+    "user": ("username", "userid", "uid", "user"),
+    "password": ("password", "pwd"),
+    "authentication": ("authenticationtype", "authentication"),
+    "integrated": ("integratedsecurity", "trusted_connection"),
+    "encrypt": ("encrypt",),
+    "trust": ("trustservercertificate",),
+    "certificate_host": ("hostnameincertificate",),
+    "ssl": ("sslmode",),
+    "encryption_method": ("encryptionmethod",),
+}
+# In the order of the numbers that Data Factory gives them.
+POSTGRES_SSL = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+MYSQL_SSL = ("disabled", "preferred", "required", "verify-ca", "verify-identity")
+SERVER = re.compile(r"(?:tcp:)?\s*(\[[\w:.]+\]|[\w.\\()-]+)\s*(?:[,:]\s*(\d+))?", re.IGNORECASE)
+
+
+def read_connection_string(text: str) -> dict[str, str]:
+    """Keys lose their case and their spaces."""
+    pairs = {}
+    for key, value in PAIR.findall(text):
+        if len(value) > 1 and value[0] + value[-1] in ('""', "''", "{}"):
+            value = value[1:-1].replace(value[-1] * 2, value[-1])
+        pairs[key.lower().replace(" ", "")] = value
+    return pairs
+
+
+def url_of(service: LinkedService, dialect: str) -> URL:
+    settings = _settings(service)
+    server = SERVER.fullmatch(settings["server"].strip())
+    port = settings["port"] or (server[2] if server else "")
+    if not server or (port and not (port.isdecimal() and int(port) < 2**16)):
+        raise CannotConnect(
+            f"The linked service '{service.name}' does not name a server and port that can be used. "
+            "Complete its definition, or bind it to a database URL."
+        )
+    _require_password_sign_in(service, settings)
+    options = {"postgres": _postgres_options, "mysql": _mysql_options, "tsql": _tsql_options}
+    return URL.create(
+        dialect,
+        settings["user"],
+        settings["password"],
+        server[1].strip("[]"),
+        int(port) if port else None,
+        settings["database"] or None,
+        options[dialect](settings),
+    )
+
+
+def _settings(service: LinkedService) -> dict[str, str]:
+    written = read_connection_string(service.text("connectionString"))
+    settings = {
+        name: next(filter(None, (service.text(key) or written.get(key) for key in keys)), "")
+        for name, keys in SPELLINGS.items()
+    }
+    service.resolver.secrets.update(filter(None, [settings["password"]]))
+    return settings
+
+
+def _require_password_sign_in(service: LinkedService, settings: dict[str, str]) -> None:
+    kind = settings["authentication"].lower().replace(" ", "")
+    if settings["integrated"].lower() in ("true", "yes", "sspi"):
+        kind = "windows"
+    if kind not in ("", "basic", "sql", "sqlpassword") or not settings["user"]:
+        how = f"signs in as {settings['authentication'] or 'Windows'}" if kind else "names no user"
+        raise Unsupported(
+            f"The linked service '{service.name}' {how}, but Headrace signs in to databases with "
+            "a user name and a password. Give it those, or bind it to a database URL."
+        )
+
+
+def _ssl_mode(written: str, modes: tuple[str, ...]) -> str:
+    letters = re.sub(r"[\W_]", "", written.lower()).replace("none", "disable")
+    for number, mode in enumerate(modes):
+        if letters == str(number) or mode.replace("-", "").startswith(letters.removesuffix("d")):
+            return mode
+    raise CannotConnect(f"The SSL mode must be one of {', '.join(modes)}, not '{written}'.")
+
+
+def _postgres_options(settings: dict[str, str]) -> dict[str, str]:
+    written = settings["ssl"] or ("require" if settings["encryption_method"] == "1" else "prefer")
+    mode = _ssl_mode(written, POSTGRES_SSL)
+    if mode.startswith("verify"):
+        return {"sslmode": mode, "sslrootcert": _authorities()}
+    return {"sslmode": mode}
+
+
+def _mysql_options(settings: dict[str, str]) -> dict[str, str]:
+    mode = _ssl_mode(settings["ssl"] or "preferred", MYSQL_SSL)
+    if mode.startswith("verify"):
+        return {
+            "ssl_ca": _authorities(),
+            "ssl_check_hostname": str(mode == "verify-identity").lower(),
+        }
+    return {"ssl_check_hostname": "false"} if mode == "required" else {}
+
+
+def _tsql_options(settings: dict[str, str]) -> dict[str, str]:
+    words = {"true": "yes", "mandatory": "yes", "false": "no", "optional": "no"}
+    encrypt, trust = (settings[key].lower() for key in ("encrypt", "trust"))
+    options = {
+        "Encrypt": words.get(encrypt, encrypt),
+        "TrustServerCertificate": words.get(trust, trust),
+        "HostNameInCertificate": settings["certificate_host"],
+    }
+    return {key: value for key, value in options.items() if value}
+
+
+def _authorities() -> str:
+    return ssl.get_default_verify_paths().cafile or certifi.where()

@@ -1,0 +1,1 @@
+"""One module for each database that Headrace can connect to."""

@@ -1,0 +1,171 @@
+"""MySQL and MariaDB, through PyMySQL."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy.engine import URL
+from sqlglot.tokens import TokenType
+
+from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
+from factory.connectors.databases.errors import BadData, SqlError
+from factory.connectors.databases.names import Name
+from factory.connectors.databases.session import Outcome, Table
+from factory.connectors.databases.tokens import tokenize
+from factory.connectors.errors import driver
+from factory.connectors.tables import Column
+
+# Errors about a row's values that the driver files under other headings.
+BAD_DATA = {1265, 1292, 1364, 1366, 3140, 3819, 4025}
+INDEXED_CHARACTERS = 100
+TRUNCATE = re.compile(r"TRUNCATE\s+(?:TABLE\s+)?(?![\s(])", re.IGNORECASE)
+# By the protocol's codes.
+FIELD_TYPES = {
+    **dict.fromkeys((1, 2, 3, 8, 9, 13), "BIGINT"),
+    **dict.fromkeys((4, 5), "DOUBLE"),
+    **dict.fromkeys((7, 12), "TIMESTAMP"),
+    10: "DATE",
+    11: "TIME",
+    246: "DECIMAL",
+}
+
+
+class MySql(Server):
+    dialect = "mysql"
+    product = "MySQL"
+    quotes = "``"
+    placeholder = "%s"
+    # Unlike BEGIN, this still holds after a statement that commits by itself, as CREATE does.
+    BEGIN = "SET autocommit = 0"
+    file_access = re.compile(
+        r"\b((?:dumpfile|infile|outfile)(?=\s*['\"])|load_file(?=`?\s*\())", re.I
+    )
+    type_names = {
+        "BIGINT": "BIGINT",
+        "BLOB": "LONGBLOB",
+        "BOOLEAN": "BOOLEAN",
+        "DATE": "DATE",
+        "DECIMAL": "DECIMAL(65,30)",
+        "DOUBLE": "DOUBLE",
+        "INTEGER": "INT",
+        "SMALLINT": "SMALLINT",
+        "TIME": "TIME(6)",
+        "TIMESTAMP": "DATETIME(6)",
+        "TIMESTAMPTZ": "DATETIME(6)",
+        "UTINYINT": "TINYINT UNSIGNED",
+        "UUID": "CHAR(36)",
+        "VARCHAR": "LONGTEXT CHARACTER SET utf8mb4",
+    }
+
+    def __init__(self, url: URL, timeout: float | None, *, bound: bool) -> None:
+        pymysql = driver("pymysql", "mysql")
+        flags = pymysql.constants.CLIENT
+        super().__init__(
+            pymysql,
+            url.set(drivername="mysql+pymysql"),
+            charset="utf8mb4",
+            client_flag=flags.MULTI_STATEMENTS | flags.FOUND_ROWS,
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=timeout,
+            local_infile=False,
+        )
+        self.connection.cursorclass = pymysql.cursors.SSCursor
+        self.connection.decoders[pymysql.FIELD_TYPE.BIT] = _bits
+        # Outside strict mode the server cuts and zeroes bad values without a word.
+        self.execute(
+            "SET time_zone = '+00:00', sql_mode = CONCAT('STRICT_ALL_TABLES,', "
+            "REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'STRICT_ALL_TABLES'))"
+        )
+
+    def message(self, error: Any) -> str:
+        return str(error.args[-1] if error.args else error)
+
+    def explain(self, error: Any) -> BaseException:
+        if error.args and error.args[0] in BAD_DATA:
+            return BadData(self.message(error))
+        return super().explain(error)
+
+    def run_native(self, sql: str, outcome: Outcome) -> None:
+        if self.depth:
+            # TRUNCATE would commit, and a Copy that then failed would leave the table empty.
+            starts = {t.start for t in tokenize(sql, "mysql") if t.token_type is TokenType.TRUNCATE}
+            sql = TRUNCATE.sub(lambda at: "DELETE FROM " if at.start() in starts else at[0], sql)
+        self.run(sql, outcome)
+
+    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+        """MySQL takes arguments by position, so they are put in the procedure's order."""
+        schema, routine = self.locate(name)
+        declared = self.fetch(
+            "SELECT lower(parameter_name), parameter_mode FROM information_schema.parameters "
+            "WHERE specific_schema = coalesce(%s, DATABASE()) AND specific_name = %s "
+            "AND routine_type = 'PROCEDURE' ORDER BY ordinal_position",
+            schema,
+            routine,
+        )
+        given = {key.lower(): value for key, value in arguments.items()}
+        needed = {key for key, mode in declared if mode != "OUT"}
+        if declared and not needed <= given.keys() <= dict(declared).keys():
+            raise SqlError(
+                f"The procedure {name} takes these parameters: {', '.join(dict(declared))}."
+            )
+        for number, (key, _) in enumerate(declared):
+            self.execute(f"SET @argument{number} = %s", given.get(key))
+        listed = ", ".join(f"@argument{number}" for number in range(len(declared or given)))
+        self.run(f"CALL {self.qualified(schema, routine)}({listed})", outcome)
+
+    def commit(self) -> None:
+        super().commit()
+        self._resume_committing()
+
+    def roll_back(self, to_depth: int) -> None:
+        super().roll_back(to_depth)
+        self._resume_committing()
+
+    def _resume_committing(self) -> None:
+        if not self.depth:
+            self.execute("SET autocommit = 1")
+
+    def locate(self, name: Name) -> tuple[str | None, str]:
+        """A schema is the database of that name. If there is none, it is part of the table's."""
+        if database := self.existing_schema(name):
+            return database, name.name
+        return None, name.name if name.in_default_schema else str(name)
+
+    def column(self, name: str, declared: str, nullable: bool) -> Column:
+        column = super().column(name, declared, nullable)
+        if declared.startswith("TINYINT") and "UNSIGNED" not in declared:
+            # MySQL keeps BOOLEAN as TINYINT(1).
+            return replace(column, type="BOOLEAN" if "(1)" in declared else "TINYINT")
+        return column
+
+    def described_type(self, description: Any) -> str | None:
+        return FIELD_TYPES.get(description[1])
+
+    def create_temporary(
+        self, name: str, like: Table, columns: list[str], keys: list[str]
+    ) -> Table:
+        parts = []
+        for column in filter(None, map(like.column, keys)):
+            is_long = column.type == "VARCHAR" and (column.length or 0) > INDEXED_CHARACTERS
+            is_long |= (
+                column.type == "VARCHAR" and not column.length and self._is_text(like, column)
+            )
+            parts.append(self.quote(column.name) + f"({INDEXED_CHARACTERS})" * is_long)
+        index = f"(KEY ({', '.join(parts)}))" if parts else ""
+        self.execute(
+            f"CREATE TEMPORARY TABLE {self.quote(name)} {index} "
+            f"SELECT {self.quoted(columns)} FROM {like.sql} WHERE 1 = 0"
+        )
+        return Table(self.quote(name), like.columns)
+
+    def _is_text(self, table: Table, column: Column) -> bool:
+        declared = {row[0]: row[1] for row in self.fetch(f"SHOW COLUMNS FROM {table.sql}")}
+        return str(declared[column.name]).endswith("text")
+
+    def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:
+        changes = ", ".join(f"t.{name} = s.{name}" for name in map(self.quote, columns))
+        return f"UPDATE {table} AS t JOIN {source} AS s ON {match} SET {changes}"
+
+
+def _bits(raw: bytes | str) -> int:
+    return int.from_bytes(raw.encode("latin-1") if isinstance(raw, str) else raw)

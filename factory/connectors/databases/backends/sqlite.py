@@ -1,0 +1,199 @@
+"""SQLite: a sandbox's databases, and files that are bound."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+
+from factory.connectors.databases import types, values
+from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError
+from factory.connectors.databases.names import Name
+from factory.connectors.databases.session import Batch, Outcome, Session, Table
+from factory.connectors.databases.tsql import builtins
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.stores.local import allowed_path
+from factory.connectors.tables import Column
+
+# Writers take turns. What ends the wait is the activity's own timeout.
+LOCK_WAIT_SECONDS = 7 * 24 * 3600
+MAX_VALUE_BYTES = 64 * 1024**2
+NO_FILE_ACCESS = "A pipeline's SQL may not attach or write files, load code or use PRAGMA."
+
+
+class Sqlite(Session):
+    dialect = "sqlite"
+    # SQLite takes a name in double quotes for a string when there is no such column.
+    quotes = "``"
+    row_id = "_rowid_"
+    BEGIN = "BEGIN IMMEDIATE"
+    type_names = {
+        "BIGINT": "BIGINT",
+        "BLOB": "BLOB",
+        "BOOLEAN": "BIT",
+        "DATE": "DATE",
+        "DECIMAL": "DECIMAL",
+        "DOUBLE": "FLOAT",
+        "INTEGER": "INT",
+        "SMALLINT": "SMALLINT",
+        "TIME": "TIME",
+        "TIMESTAMP": "DATETIME2",
+        "TIMESTAMPTZ": "DATETIMEOFFSET",
+        "UTINYINT": "TINYINT",
+        "UUID": "UNIQUEIDENTIFIER",
+        "VARCHAR": "TEXT",
+    }
+
+    def __init__(self, written_path: str, timeout: float | None) -> None:
+        path = _allowed(written_path)
+        try:
+            connection = _open(path)
+        except (OSError, sqlite3.Error) as error:
+            raise CannotConnect(f"Cannot open the SQLite database {path}: {error}") from None
+        super().__init__(sqlite3, connection, f"the SQLite database {path}")
+        self.failure: BaseException | None = None
+        self.timeout = timeout
+        builtins.install(connection, self._remember)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        connection.set_authorizer(_authorize)
+        if timeout:
+            deadline = time.monotonic() + timeout
+            connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+
+    def _remember(self, failure: BaseException) -> None:
+        # SQLite would only say that "a user-defined function raised an exception".
+        self.failure = failure
+
+    def explain(self, error: Any) -> BaseException:
+        failure, self.failure = self.failure, None
+        message = str(error)
+        if failure:
+            return failure
+        if message == "interrupted":
+            return ConnectorError("The SQL was stopped: it ran past its timeout.", "SqlTimeout")
+        if "authoriz" in message or "too many attached" in message:
+            return ConnectorError(NO_FILE_ACCESS, "SqlNotAllowed")
+        if message.startswith("no such table"):
+            return SqlError(f"{message}, in {self.label}. Create it with a Script activity.")
+        if any(sign in message for sign in ("no such function", "syntax error", "unrecognized")):
+            return Unsupported(f"SQLite cannot run this SQL ({message}). {WAY_OUT}")
+        return super().explain(error)
+
+    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+        # The driver counts no rows for a statement that starts with WITH.
+        expected = outcome.records_affected - self.connection.total_changes
+        super().run(sql, outcome, *parameters)
+        outcome.records_affected = expected + self.connection.total_changes
+
+    def find(self, name: Name) -> Table | None:
+        for candidate in self._candidates(name):
+            info = self.fetch(
+                'SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', candidate
+            )
+            if info:
+                return self._table(candidate, info)
+        return None
+
+    def _candidates(self, name: Name) -> Iterator[str]:
+        yield str(name)
+        defaults = ("dbo", "public")
+        if not name.temporary and name.schema.lower() in ("", *defaults):
+            yield from (name.name, *(f"{schema}.{name.name}" for schema in defaults))
+
+    def _table(self, name: str, info: list[Any]) -> Table:
+        keys = [row for row in sorted(info, key=lambda row: row[4]) if row[4]]
+        numbered = keys[0][0] if [row[1].upper() for row in keys] == ["INTEGER"] else None
+        columns = [_column(row[0], row[1], nullable=not row[2]) for row in info]
+        counts = numbered and self.fetch(
+            "SELECT 1 FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master) "
+            "WHERE name = ? COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%'",
+            name,
+        )
+        return Table(
+            self.quote(name), columns, [row[0] for row in keys], numbered if counts else None
+        )
+
+    def place(self, name: Name) -> str:
+        return self.quote(str(name))
+
+    def declare(self, column: Column) -> str:
+        if column.type == types.UNDECLARED:
+            return ""
+        declared = super().declare(column)
+        # SQL Server compares text without regard to case, and its users' queries count on that.
+        is_text = declared.startswith(("TEXT", "VARCHAR", "UNIQUEIDENTIFIER"))
+        return f"{declared} COLLATE NOCASE" if is_text and self.written_in == "tsql" else declared
+
+    def create_temporary(
+        self, name: str, like: Table, columns: list[str], keys: list[str]
+    ) -> Table:
+        copied = [column for column in map(like.column, columns) if column]
+        declared = ", ".join(f"{self.quote(each.name)} {self.declare(each)}" for each in copied)
+        self.execute(f"CREATE TEMPORARY TABLE {self.quote(name)} ({declared})")
+        return Table(self.quote(name), copied)
+
+    def insert(self, table: Table, columns: list[str], batch: Batch) -> None:
+        for position, column in enumerate(map(table.column, columns)):
+            if column and types.outgrows_floats(column.type):
+                batch = [_with_exact(row, position, column) for row in batch]
+        super().insert(table, columns, batch)
+
+
+def _column(name: str, declared: str, *, nullable: bool) -> Column:
+    column = types.declared_column(name, declared, nullable=nullable)
+    special = {"": types.UNDECLARED, "INTEGER": "BIGINT"}
+    return replace(column, type=special.get(declared.upper(), column.type))
+
+
+def _with_exact(row: Any, position: int, column: Column) -> Any:
+    cell = row[position]
+    if cell is None or (len(str(cell)) <= types.FLOAT_DIGITS and column.type != types.ANY_DECIMAL):
+        return row
+    try:
+        return (*row[:position], builtins.stored(values.number(cell)), *row[position + 1 :])
+    except BadData as error:
+        raise BadData(f"Column '{column.name}': {error}") from None
+
+
+def _allowed(written: str) -> Path:
+    path = allowed_path(written, settings.DATABASES_ROOT)
+    with suppress(OSError):
+        if path.samefile(settings.DATABASES["default"]["NAME"]):
+            raise CannotConnect("That is Headrace's own database, which pipelines may not use.")
+    return path
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        _create(path)
+    connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+    connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+    return connection
+
+
+def _create(path: Path) -> None:
+    """In WAL mode, where readers never wait. Changing mode takes no turns, so it is done aside."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}")
+    try:
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
+    refused = (
+        action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_CREATE_VTABLE)
+        or (action == sqlite3.SQLITE_PRAGMA and first != "table_info")
+        or (action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"))
+    )
+    return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK

@@ -1,0 +1,49 @@
+"""Databases as sources and sinks of rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from factory.connectors import registry
+from factory.connectors.databases import kinds, types
+from factory.connectors.databases.names import Name
+from factory.connectors.http.properties import read_seconds
+from factory.connectors.resolve import Dataset
+from factory.connectors.tables import Column, Rows, Tables, TableSink
+from factory.connectors.workspace import Workspace
+from factory.definitions.base import Json
+
+
+@registry.tables.register(*kinds.DIALECTS)
+class Database(Tables):
+    def read(
+        self, dataset: Dataset, settings: Json, workspace: Workspace, limit: int | None = None
+    ) -> Rows:
+        from factory.connectors.databases.opening import connect
+        from factory.connectors.databases.reading import read
+
+        with connect(self.service, read_seconds(settings, "queryTimeout", 0)) as session:
+            return read(session, dataset, settings, workspace, limit)
+
+    @contextmanager
+    def sink(self, dataset: Dataset, settings: Json) -> Iterator[TableSink]:
+        from factory.connectors.databases.opening import connect
+        from factory.connectors.databases.writing import open_sink
+
+        with connect(self.service) as session, open_sink(session, dataset, settings) as sink:
+            yield sink
+
+    def columns(self, dataset: Dataset) -> list[Column] | None:
+        from factory.connectors.databases.opening import connect
+
+        with connect(self.service) as session:
+            table = session.find(Name.of(dataset))
+        shown = {types.ANY_DECIMAL: "DECIMAL(38,18)", types.UNDECLARED: "VARCHAR"}
+        return table and [replace(c, type=shown.get(c.type, c.type)) for c in table.columns]
+
+    def check(self) -> str:
+        from factory.connectors.databases.opening import connect
+
+        with connect(self.service) as session:
+            session.fetch("SELECT 1")
+            return f"Connected to {session.label}."

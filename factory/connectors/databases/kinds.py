@@ -1,0 +1,42 @@
+"""The types of linked service that are databases, and the SQL that each is written in."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+# Dialects go by sqlglot's names.
+DIALECTS = {
+    "AmazonRdsForSqlServer": "tsql",
+    "AzureSqlDatabase": "tsql",
+    "AzureSqlDW": "tsql",
+    "AzureSqlMI": "tsql",
+    "SqlServer": "tsql",
+    "AzurePostgreSql": "postgres",
+    "PostgreSql": "postgres",
+    "PostgreSqlV2": "postgres",
+    "AzureMariaDB": "mysql",
+    "AzureMySql": "mysql",
+    "MariaDB": "mysql",
+    "MySql": "mysql",
+}
+# Headrace cannot connect to these, but can translate for their sandbox or binding.
+STAND_IN_DIALECTS = {
+    "AmazonRedshift": "redshift",
+    "Oracle": "oracle",
+    "Snowflake": "snowflake",
+    "SnowflakeV2": "snowflake",
+}
+
+
+def dialect_of(service_type: str) -> str | None:
+    known = {name.lower(): dialect for name, dialect in (DIALECTS | STAND_IN_DIALECTS).items()}
+    return known.get(service_type.lower())
+
+
+def connectable(service_type: str) -> bool:
+    return service_type.lower() in map(str.lower, DIALECTS)
+
+
+def sandbox_file(factory_name: str, service_name: str) -> Path:
+    folder: Path = settings.DATABASES_ROOT / factory_name
+    return folder / f"{service_name.replace('/', '_')}.sqlite3"

@@ -1,0 +1,66 @@
+"""The names of tables and procedures."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from factory.connectors import options
+from factory.connectors.errors import ConnectorError
+from factory.connectors.resolve import Dataset
+
+QUOTED = r'\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|`(?:[^`]|``)*`'
+PART = re.compile(rf"\s*({QUOTED}|[^.]*?)\s*(?:\.|\Z)", re.DOTALL)
+DEFAULT_SCHEMAS = ("", "dbo")
+
+
+@dataclass(frozen=True)
+class Name:
+    schema: str
+    name: str
+    temporary: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`[database].[schema].name`, quoted in any dialect's way. The database is ignored."""
+        *qualifiers, name = [_unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""]
+        if name.startswith("#"):
+            return cls("", name, temporary=True)
+        return cls(qualifiers[-1] if qualifiers else "", name)
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        schema, table, legacy = (
+            options.text(dataset.properties, key).strip()
+            for key in ("schema", "table", "tableName")
+        )
+        if not table and not legacy:
+            raise ConnectorError(
+                f"The dataset '{dataset.name}' names no table. Give it one, or give a query.",
+                "InvalidParameter",
+            )
+        if schema and table:
+            return cls(_unquoted(schema), _unquoted(table))
+        return cls.parse(table or legacy)
+
+    @property
+    def in_default_schema(self) -> bool:
+        return self.schema.lower() in DEFAULT_SCHEMAS
+
+    @property
+    def key(self) -> str:
+        """The same for every spelling of one name."""
+        return f"{self.schema or 'dbo'}.{self.name}".lower()
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+
+def spelling(wanted: str, existing: list[str]) -> str | None:
+    """The name among `existing`, preferring its exact letter case."""
+    if wanted in existing:
+        return wanted
+    return next((name for name in existing if name.lower() == wanted.lower()), None)
+
+
+def _unquoted(part: str) -> str:
+    return part[1:-1].replace(part[-1] * 2, part[-1]) if re.fullmatch(QUOTED, part) else part

@@ -1,0 +1,160 @@
+"""Running a definition's SQL and stored procedures, as written or in translation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from sqlglot import exp
+
+from factory.connectors import options
+from factory.connectors.databases import values
+from factory.connectors.databases.errors import BadData, SqlError
+from factory.connectors.databases.names import Name
+from factory.connectors.databases.session import Outcome, Result, Session
+from factory.connectors.databases.tokens import tokenize
+from factory.connectors.databases.tsql import procedures
+from factory.connectors.databases.tsql.interpreter import Argument, Interpreter, untyped
+from factory.connectors.databases.tsql.translator import Frame, Variable
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.tables import Column
+from factory.definitions.base import member
+from factory.expressions import to_text
+
+PARAMETER_TYPES = {
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "datetime": "TIMESTAMP",
+    "datetimeoffset": "TIMESTAMPTZ",
+    "decimal": "DECIMAL",
+    "double": "DOUBLE",
+    "guid": "UUID",
+    "int": "BIGINT",
+    "int16": "SMALLINT",
+    "int32": "INTEGER",
+    "int64": "BIGINT",
+    "single": "DOUBLE",
+}
+
+
+@dataclass
+class Parameter:
+    name: str  # without its @
+    variable: Variable
+    is_output: bool = False
+
+
+def read_parameters(written: Any) -> list[Parameter]:
+    """From a Script's list, or a stored procedure's object of values or of {value, type}."""
+    if isinstance(written, dict):
+        written = [
+            {**(given if isinstance(given, dict) else {"value": given}), "name": name}
+            for name, given in written.items()
+        ]
+    if not isinstance(written, list | None):
+        raise ConnectorError("Parameters must be an object or an array.", "InvalidParameter")
+    return [_parameter(each) for each in written or []]
+
+
+def _parameter(written: Any) -> Parameter:
+    name, kind = options.text(written, "name").removeprefix("@"), options.text(written, "type")
+    if not re.fullmatch(r"\w*", name):
+        raise ConnectorError(f"'{name}' cannot be the name of a parameter.", "InvalidParameter")
+    value = member(written, "value")
+    if isinstance(value, dict | list) or (value is not None and kind.lower() == "string"):
+        value = to_text(value)
+    variable = untyped(value)
+    if type_name := PARAMETER_TYPES.get(kind.lower()):
+        variable = Variable(Column(name, type_name))
+        try:
+            variable.set(None if value == "" else value)
+        except BadData as error:
+            raise SqlError(f"The parameter '{name}': {error}") from None
+    return Parameter(name, variable, "output" in options.text(written, "direction").lower())
+
+
+def run(session: Session, sql: str, parameters: list[Parameter], outcome: Outcome) -> None:
+    """Output parameters hold their new values afterwards."""
+    if session.written_in != "tsql":
+        if any(parameter.is_output for parameter in parameters):
+            raise Unsupported("Output parameters need T-SQL. Here, SELECT the values instead.")
+        sql = _with_values(sql, session.written_in, parameters)
+    if session.written_in != session.dialect:
+        variables = {f"@{each.name.lower()}": each.variable for each in parameters}
+        Interpreter(session, outcome).run(sql, Frame(variables))
+    elif session.dialect == "tsql":
+        _run_on_sql_server(session, sql, parameters, outcome)
+    elif sql.strip():
+        session.run_native(sql, outcome)
+
+
+def call(
+    session: Session, written: str, arguments: Mapping[str, Variable | Name], outcome: Outcome
+) -> None:
+    """Call a stored procedure. An argument that is a name is a table that holds its rows."""
+    name = Name.parse(written)
+    if session.dialect == "sqlite" or (
+        session.dialect != "tsql" and procedures.find(session, name)
+    ):
+        session.written_in = "tsql"  # only T-SQL can have created it
+        interpreter = Interpreter(session, outcome)
+        passed: list[Argument] = [(f"@{key}", given) for key, given in arguments.items()]
+        interpreter.call(name, passed)
+        interpreter.finish()
+        return
+    if any(isinstance(given, Name) for given in arguments.values()):
+        raise Unsupported(f"Headrace cannot pass a table to a procedure of {session.label}.")
+    session.call(
+        name, {key: getattr(given, "value", None) for key, given in arguments.items()}, outcome
+    )
+
+
+def _run_on_sql_server(
+    session: Session, sql: str, parameters: list[Parameter], outcome: Outcome
+) -> None:
+    declared = "".join(
+        f"DECLARE @{each.name} {session.declare(each.variable.column)} = ?; " for each in parameters
+    )
+    outputs = {f"@{each.name}": each for each in parameters if each.is_output}
+    selected = (
+        "\n;SELECT " + ", ".join(f"{name} AS [{name}]" for name in outputs) if outputs else ""
+    )
+
+    def on_result(result: Result) -> None:
+        if outputs and result.names == list(outputs):
+            for parameter, value in zip(outputs.values(), next(result.batches)[0], strict=True):
+                parameter.variable.value = value
+        else:
+            outcome.on_result(result)
+
+    own = Outcome(on_result, log=outcome.log)
+    session.run(declared + sql + selected, own, *(each.variable.value for each in parameters))
+    outcome.records_affected += own.records_affected
+
+
+def _with_values(sql: str, dialect: str, parameters: list[Parameter]) -> str:
+    """@name, :name, $1 and ? as quoted constants: a script of several statements takes no others."""
+    if not parameters:
+        return sql
+    named = {each.name.lower(): each for each in parameters}
+    named |= {str(number): each for number, each in enumerate(parameters, 1)}
+    starts = {token.start for token in tokenize(sql, dialect)}
+    in_order = iter(parameters)
+
+    def constant(mark: re.Match[str]) -> str:
+        if mark.start() not in starts:  # inside a string or a comment
+            return mark[0]
+        parameter = named.get(mark[1].lower()) if mark[1] else next(in_order, None)
+        return _constant(parameter.variable.value, dialect) if parameter else mark[0]
+
+    positional = r"|\?" * (dialect != "postgres")  # where it is an operator on JSON
+    return re.sub(rf"(?<![:@])[@:$](\w+){positional}", constant, sql)
+
+
+def _constant(value: Any, dialect: str) -> str:
+    if value is None or isinstance(value, bool):
+        return exp.convert(value).sql(dialect)
+    if isinstance(value, int | float | Decimal):
+        return f"({values.text(value)})" if value < 0 else values.text(value)
+    return exp.Literal.string(values.text(value)).sql(dialect)

@@ -1,0 +1,264 @@
+"""One connection to a database, with what differs between databases left to `backends`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from factory.connectors.databases import types
+from factory.connectors.databases.errors import BadData, SqlError
+from factory.connectors.databases.names import Name, spelling
+from factory.connectors.tables import Column, Rows
+from factory.connectors.workspace import Workspace
+
+BATCH_ROWS = 2000
+Batch = Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Table:
+    sql: str  # its name, quoted
+    columns: list[Column]
+    primary_key: list[str] = field(default_factory=list)
+    identity: str | None = None
+
+    def column(self, name: str) -> Column | None:
+        found = spelling(name, [column.name for column in self.columns])
+        return next((column for column in self.columns if column.name == found), None)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A result set. Its batches can be read only until the next statement runs."""
+
+    names: list[str]
+    types: list[str | None]  # where they are known without looking at the values
+    batches: Iterator[Batch]
+
+
+@dataclass
+class Outcome:
+    """Receives what a script produces, as it runs."""
+
+    on_result: Callable[[Result], None] = lambda result: None
+    records_affected: int = 0
+    log: list[str] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        if len(self.log) < 1000:
+            self.log.append(message[:2000])
+
+
+class Session(ABC):
+    """Each statement commits by itself, unless it is inside `transaction`."""
+
+    dialect: ClassVar[str]
+    quotes: ClassVar[str] = '""'
+    placeholder: ClassVar[str] = "?"
+    # A column that tells a table's rows apart, where the database has one.
+    row_id: ClassVar[str | None] = None
+    # What the database calls Headrace's types, where the name differs, and text of any length.
+    type_names: ClassVar[dict[str, str]]
+    BEGIN: ClassVar[str] = "BEGIN"
+    SAVEPOINT: ClassVar[str] = "SAVEPOINT {}"
+    RELEASE: ClassVar[str] = "RELEASE SAVEPOINT {}"
+    ROLLBACK_TO: ClassVar[str] = "ROLLBACK TO SAVEPOINT {}"
+
+    def __init__(self, driver: Any, connection: Any, label: str) -> None:
+        self.driver = driver
+        self.connection = connection
+        self.label = label  # what it is connected to, without credentials
+        self.written_in = self.dialect  # the dialect of the SQL in the factory's definitions
+        self.depth = 0  # of transactions
+
+    @abstractmethod
+    def find(self, name: Name) -> Table | None:
+        """The table or view, in any letter case."""
+
+    @abstractmethod
+    def place(self, name: Name) -> str:
+        """The quoted name that a new table would get."""
+
+    def require(self, name: Name) -> Table:
+        if table := self.find(name):
+            return table
+        raise SqlError(
+            f"There is no table {name} in {self.label}. Create it with a Script activity, or with "
+            "a Copy whose sink has tableOption autoCreate."
+        )
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def quote(self, name: str) -> str:
+        opening, closing = self.quotes
+        return opening + name.replace(closing, closing * 2) + closing
+
+    def quoted(self, names: Sequence[str]) -> str:
+        return ", ".join(map(self.quote, names))
+
+    def declare(self, column: Column) -> str:
+        type_name = types.portable(column.type)
+        if type_name == "VARCHAR" and column.length:
+            return f"VARCHAR({column.length})"
+        if types.decimal_size(type_name):
+            return type_name
+        return self.type_names.get(type_name, self.type_names["VARCHAR"])
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except self.driver.Error as error:
+            raise self.explain(error) from None
+
+    def explain(self, error: Any) -> BaseException:
+        bad = isinstance(error, self.driver.DataError | self.driver.IntegrityError)
+        return (BadData if bad else SqlError)(self.message(error))
+
+    def message(self, error: Any) -> str:
+        return str(error).strip()
+
+    def execute(self, sql: str, *parameters: Any) -> int:
+        with self.explained(), closing(self.connection.cursor()) as cursor:
+            cursor.execute(sql, *[parameters] * bool(parameters))
+            return max(int(cursor.rowcount), 0)
+
+    def fetch(self, sql: str, *parameters: Any) -> list[Any]:
+        with self.explained(), closing(self.connection.cursor()) as cursor:
+            cursor.execute(sql, *[parameters] * bool(parameters))
+            return list(cursor.fetchall())
+
+    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+        """Send SQL that is in the database's own dialect, and pass on every result."""
+        with self.explained(), closing(self.connection.cursor()) as cursor:
+            cursor.execute(sql, *[parameters] * bool(parameters))
+            while True:
+                if cursor.description:
+                    outcome.on_result(self.result(cursor))
+                else:
+                    outcome.records_affected += max(cursor.rowcount, 0)
+                if not hasattr(cursor, "nextset") or not cursor.nextset():
+                    break
+
+    def run_native(self, sql: str, outcome: Outcome) -> None:
+        """Like `run`, for SQL that comes from a definition untranslated."""
+        self.run(sql, outcome)
+
+    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+        """Call one of the database's own procedures."""
+        raise NotImplementedError
+
+    def result(self, cursor: Any) -> Result:
+        return Result(
+            [column[0] for column in cursor.description],
+            [self.described_type(column) for column in cursor.description],
+            iter(lambda: list(cursor.fetchmany(BATCH_ROWS)), []),
+        )
+
+    def described_type(self, description: Any) -> str | None:
+        return None
+
+    def begin(self) -> None:
+        self.execute(
+            self.SAVEPOINT.format(self._savepoint(self.depth)) if self.depth else self.BEGIN
+        )
+        self.depth += 1
+
+    def commit(self) -> None:
+        self.depth -= 1
+        if not self.depth:
+            self.execute("COMMIT")
+        elif self.RELEASE:
+            self.execute(self.RELEASE.format(self._savepoint(self.depth)))
+
+    def roll_back(self, to_depth: int) -> None:
+        if self.depth <= to_depth:
+            return
+        self.depth = to_depth
+        if not to_depth:
+            self.execute("ROLLBACK")
+            return
+        for statement in filter(None, (self.ROLLBACK_TO, self.RELEASE)):
+            self.execute(statement.format(self._savepoint(to_depth)))
+
+    def _savepoint(self, depth: int) -> str:
+        return f"headrace_{depth}"
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. One inside another is a savepoint."""
+        depth = self.depth
+        self.begin()
+        try:
+            yield
+        except Exception as failure:
+            try:
+                self.roll_back(depth)
+            except SqlError:
+                # The database gave up the whole transaction, so nobody may carry on within it.
+                with suppress(SqlError):
+                    self.execute("ROLLBACK")
+                raise SqlError(str(failure)) from None
+            raise
+        self.commit()
+
+    def prepare_to_create(self, name: Name) -> None:  # noqa: B027
+        """Make the schema, and keep others from creating the table until this transaction ends."""
+
+    def lock(self, table: Table) -> None:  # noqa: B027
+        """Make other upserts wait, so that two cannot both find a key new."""
+
+    def select_all(self, table: Table, limit: int | None) -> str:
+        return f"SELECT * FROM {table.sql}" + ("" if limit is None else f" LIMIT {limit}")
+
+    def create_temporary(
+        self, name: str, like: Table, columns: list[str], keys: list[str]
+    ) -> Table:
+        sql = self.quote(name)
+        self.execute(
+            f"CREATE TEMPORARY TABLE {sql} AS SELECT {self.quoted(columns)} FROM {like.sql} WHERE 1=0"
+        )
+        return Table(sql, like.columns)
+
+    def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:
+        """A statement that copies columns from `source s` to the matching rows of `table t`."""
+        changes = ", ".join(f"{name} = s.{name}" for name in map(self.quote, columns))
+        return f"UPDATE {table} AS t SET {changes} FROM {source} AS s WHERE {match}"
+
+    def cell(self, column: Column, value: str) -> str:
+        """DuckDB's SQL for a value in the form that this database's driver takes."""
+        type_name = types.portable(column.type)
+        if type_name in types.INTEGERS or type_name in ("BLOB", "BOOLEAN", "DOUBLE"):
+            return value
+        if type_name == "TIMESTAMPTZ":
+            value = f"CAST({value} AS TIMESTAMP)"
+        return f"CAST({value} AS VARCHAR)"
+
+    def batches(self, rows: Rows, workspace: Workspace) -> Iterator[Batch]:
+        cells = ", ".join(self.cell(column, f"c{n}") for n, column in enumerate(rows.columns))
+        cursor = workspace.db.execute(f"SELECT {cells} FROM ({rows.query})")
+        return iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
+
+    def insert(self, table: Table, columns: list[str], batch: Batch) -> None:
+        head = f"INSERT INTO {table.sql} ({self.quoted(columns)})"
+        if self.placeholder == "%s":
+            head = head.replace("%", "%%")
+        marks = ", ".join([self.placeholder] * len(columns))
+        with self.explained(), closing(self.connection.cursor()) as cursor:
+            cursor.executemany(f"{head} VALUES ({marks})", batch)
+
+    def load(self, table: Table, columns: list[str], rows: Rows, workspace: Workspace) -> int:
+        """Insert all rows, by the fastest way that the database has."""
+        count = 0
+        for batch in self.batches(rows, workspace):
+            self.insert(table, columns, batch)
+            count += len(batch)
+            workspace.add(rowsCopied=len(batch))
+        return count
+
+    @contextmanager
+    def writing(self, table: Table, columns: list[str]) -> Iterator[None]:
+        """Surrounds a Copy's writes to a table."""
+        yield

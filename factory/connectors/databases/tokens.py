@@ -1,0 +1,24 @@
+"""SQL text as tokens, so that nothing inside a string or a comment is taken for code."""
+
+from functools import cache
+
+from sqlglot import Dialect, TokenError
+from sqlglot.tokens import Token, Tokenizer
+
+from factory.connectors.databases.errors import SqlError
+
+
+@cache
+def _tokenizer(dialect: str) -> type[Tokenizer]:
+    # sqlglot would swallow whatever follows PRINT, CALL and the like into one string.
+    return type("Plain", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
+
+
+def tokenize(sql: str, dialect: str) -> list[Token]:
+    if "\0" in sql:
+        raise SqlError("SQL cannot hold a null character.")
+    try:
+        return _tokenizer(dialect)(dialect).tokenize(sql)
+    except TokenError:
+        shown = " ".join(sql.split())[:200]
+        raise SqlError(f"A quote or a comment is never closed in: {shown}") from None

@@ -1,0 +1,81 @@
+"""T-SQL procedures on another database are kept as text, in a table, and read when called."""
+
+import re
+from dataclasses import dataclass
+
+from factory.connectors.databases.errors import SqlError, Untranslatable
+from factory.connectors.databases.names import Name
+from factory.connectors.databases.session import Session
+from factory.connectors.databases.tsql import statements
+
+TABLE = Name("", "headrace_procedures")
+PARAMETER = re.compile(
+    r"(@\w+)\s+(?:AS\s+)?(.+?)(?:\s*=\s*(.+?))?(?:\s+(OUT|OUTPUT|READONLY))?", re.I | re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    declared: str
+    default: str | None
+    mode: str | None
+
+
+@dataclass(frozen=True)
+class Procedure:
+    name: Name
+    parameters: list[Parameter]
+    body: statements.Block
+
+
+def read(text: str) -> Procedure:
+    words = statements.words_of(text)
+    keys = [word.key for word in words]
+    start = next(n for n, key in enumerate(keys) if key in ("PROC", "PROCEDURE")) + 1
+    # AS may also stand between a parameter and its type, and in WITH EXECUTE AS.
+    ends = (
+        n
+        for n, key in enumerate(keys)
+        if key == "AS" and keys[n - 2] != "@" and keys[n - 1] != "EXECUTE"
+    )
+    end = next(ends, None)
+    if end is None:
+        raise SqlError("CREATE PROCEDURE needs AS before its body.")
+    first = next(n for n in range(start, end + 1) if keys[n] in ("(", "@", "WITH", "AS"))
+    last = keys.index("WITH", first) if "WITH" in keys[first:end] else end
+    listed = words[first + 1 : last - 1] if keys[first] == "(" else words[first:last]
+    parameters = []
+    for item in map(statements.text_of, statements.split(listed, ",")):
+        if not (parts := PARAMETER.fullmatch(item)):
+            raise Untranslatable(f"the parameter {item}")
+        parameters.append(Parameter(parts[1], parts[2], parts[3], parts[4]))
+    body = statements.batches(statements.text_of(words[end + 1 :]), "tsql")
+    return Procedure(
+        Name.parse(statements.text_of(words[start:first])), parameters, statements.Block(body)
+    )
+
+
+def find(session: Session, name: Name) -> Procedure | None:
+    table = session.find(TABLE)
+    if table is None:
+        return None
+    query = f"SELECT definition FROM {table.sql} WHERE name = {session.placeholder}"
+    return next((read(text) for (text,) in session.fetch(query, name.key)), None)
+
+
+def create(session: Session, text: str) -> None:
+    name = read(text).name
+    session.execute(
+        f"CREATE TABLE IF NOT EXISTS {TABLE} (name VARCHAR(300) PRIMARY KEY, definition TEXT)"
+    )
+    with session.transaction():
+        if drop(session, name) and not re.match(r"(CREATE\s+OR\s+)?ALTER", text, re.IGNORECASE):
+            raise SqlError(f"There is already a procedure named {name}. Use CREATE OR ALTER.")
+        marks = f"{session.placeholder}, {session.placeholder}"
+        session.execute(f"INSERT INTO {TABLE} VALUES ({marks})", name.key, text)
+
+
+def drop(session: Session, name: Name) -> bool:
+    statement = f"DELETE FROM {TABLE} WHERE name = {session.placeholder}"
+    return bool(session.find(TABLE) and session.execute(statement, name.key))

@@ -1,0 +1,59 @@
+"""The system views that scripts ask whether something exists."""
+
+from factory.connectors.databases.names import Name
+
+_SPLIT = """(
+    SELECT name, type,
+        CASE instr(name, '.') WHEN 0 THEN 'dbo' ELSE substr(name, 1, instr(name, '.') - 1) END AS s,
+        substr(name, instr(name, '.') + 1) AS t
+    FROM sqlite_master
+    WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%' AND name <> 'headrace_procedures'
+)"""
+_SERVER = """
+    SELECT CASE WHEN table_schema = {default} THEN 'dbo' ELSE table_schema END AS s,
+        table_name AS t, {more}
+    FROM information_schema.{view}
+    WHERE table_schema NOT IN ('information_schema', 'pg_catalog', 'mysql', 'performance_schema', 'sys')
+        AND table_name <> 'headrace_procedures'
+"""
+_COLUMN_FACTS = "column_name AS c, ordinal_position AS n, data_type AS d, is_nullable AS e"
+_DEFAULT_SCHEMA = {"mysql": "DATABASE()", "postgres": "current_schema()"}
+_SQLITE = {
+    "tables": "SELECT s COLLATE NOCASE AS s, t COLLATE NOCASE AS t, "
+    f"CASE type WHEN 'view' THEN 'VIEW' ELSE 'BASE TABLE' END AS k FROM {_SPLIT}",
+    "columns": "SELECT s COLLATE NOCASE AS s, t COLLATE NOCASE AS t, p.name COLLATE NOCASE AS c, "
+    "p.cid + 1 AS n, lower(rtrim(p.type, '(0123456789,)')) AS d, "
+    f"CASE WHEN p.`notnull` THEN 'NO' ELSE 'YES' END AS e FROM {_SPLIT} m, pragma_table_info(m.name) p",
+}
+# An object's id is its name, and a schema's too, so OBJECT_ID and SCHEMA_ID can be joined on.
+_OBJECTS = (
+    "SELECT t AS name, lower(concat(s, '.', t)) AS object_id, s AS schema_id, "
+    "CASE k WHEN 'VIEW' THEN 'V' ELSE 'U' END AS type FROM ({tables}) found"
+)
+VIEWS = {
+    "information_schema.tables": "SELECT s AS {q}TABLE_SCHEMA{q}, t AS {q}TABLE_NAME{q}, "
+    "k AS {q}TABLE_TYPE{q} FROM ({tables}) found",
+    "information_schema.columns": "SELECT s AS {q}TABLE_SCHEMA{q}, t AS {q}TABLE_NAME{q}, "
+    "c AS {q}COLUMN_NAME{q}, n AS {q}ORDINAL_POSITION{q}, d AS {q}DATA_TYPE{q}, "
+    "e AS {q}IS_NULLABLE{q} FROM ({columns}) found",
+    "sys.columns": "SELECT c AS name, lower(concat(s, '.', t)) AS object_id, n AS column_id "
+    "FROM ({columns}) found",
+    "sys.objects": _OBJECTS,
+    "sys.schemas": "SELECT DISTINCT s AS name, s AS schema_id FROM ({tables}) found",
+    "sys.tables": f"{_OBJECTS} WHERE k <> 'VIEW'",
+    "sys.views": f"{_OBJECTS} WHERE k = 'VIEW'",
+}
+
+
+def view(name: Name, dialect: str) -> str | None:
+    """The query that stands in for a system view, in the database's own SQL."""
+    if name.key not in VIEWS:
+        return None
+    if dialect == "sqlite":
+        return VIEWS[name.key].format(q="`", **_SQLITE)
+    facts = {"tables": "table_type AS k", "columns": _COLUMN_FACTS}
+    default = _DEFAULT_SCHEMA[dialect]
+    parts = {
+        key: _SERVER.format(default=default, view=key, more=more) for key, more in facts.items()
+    }
+    return VIEWS[name.key].format(q="`" if dialect == "mysql" else '"', **parts)

@@ -1,0 +1,8 @@
+from tests.support.databases import (  # noqa: F401
+    database,
+    mysql,
+    mysql_server,
+    postgres,
+    postgres_server,
+    sandbox,
+)
