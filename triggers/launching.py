@@ -40,7 +40,7 @@ class Launcher:
         )
         for trigger_id, _, name, key, parameters in links:
             self._links[trigger_id].append((name, key, parameters))
-        pipelines = Definition.objects.select_related("factory").defer("factory__document")
+        pipelines = Definition.objects.select_related("factory")
         self._pipelines = {
             (pipeline.factory_id, pipeline.key): pipeline
             for pipeline in pipelines.filter(

@@ -13,7 +13,7 @@ from factory.errors import NotFound, Refused
 from factory.fields import storable
 from factory.models import Definition, Factory
 from triggers.kinds import kind_of
-from triggers.models import Missed, Overlap, Trigger, TriggerRun, TriggerState
+from triggers.models import NO_RUN, Missed, Overlap, Trigger, TriggerRun, TriggerState
 
 OPTIONS = {"overlap": Overlap, "missed": Missed}
 MAX_REASON_CHARACTERS = 1000
@@ -107,7 +107,10 @@ def set_options(trigger: Trigger, **options: str) -> None:
             raise Refused(f"'{name}' must be one of {', '.join(OPTIONS[name].values)}.")
         setattr(trigger, name, value)
     if changed:
-        trigger.save(update_fields=list(changed))
+        if "overlap" in changed and trigger.waits_for:
+            trigger.waits_for = NO_RUN  # so that its queue is looked at again
+        trigger.save(update_fields=[*changed, "waits_for"])
+        doorbell.ring()
         detail = ", ".join(f"{name}: {value}" for name, value in changed.items())
         record("changed", trigger, detail)
 

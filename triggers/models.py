@@ -1,6 +1,7 @@
 """Triggers and trigger runs. docs/triggers.md draws their states."""
 
 import secrets
+import uuid
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,8 @@ from factory.definitions.times import iso
 from factory.errors import NotFound
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField, storable
 from factory.models import Definition, Factory, Version, key_of
+
+NO_RUN = uuid.UUID(int=0)  # an id that no pipeline run has
 
 
 class TriggerState(models.TextChoices):

@@ -55,7 +55,8 @@ class Gate:
         running = self._running.get(trigger.pk)
         # Between a run's end and `release`, a newcomer must not jump the queue.
         run.blocked_by = running[0] if running else trigger.waits_for
-        if run.blocked_by is None:
+        if run.blocked_by is None or (not running and trigger.overlap == Overlap.SKIP):
+            run.blocked_by = None
             return True
         if trigger.overlap == Overlap.SKIP:
             reason = f"Skipped because run {run.blocked_by} had not finished."

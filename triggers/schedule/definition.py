@@ -211,7 +211,7 @@ class Recurrence(Model):
             week_days=sorted({day.number for day in schedule.week_days}) or [start.toordinal() % 7],
             month_days=sorted(set(schedule.month_days)) or ([] if nth else [start.day]),
             nth_weekdays=[list(each) for each in sorted(nth)],
-            clamp=not schedule.given,
+            follows_start=not schedule.given,
             hours=hours or (list(range(DAY // HOUR)) if minutes else [start.hour]),
             minutes=minutes or [start.minute],
             past_minute=0 if hours or minutes else start.second * SECOND + start.microsecond,

@@ -10,7 +10,7 @@ from factory.batches import update_rows
 from factory.definitions.times import iso
 from runs.models import UNFINISHED, PipelineRun, RunStatus
 from triggers import firing
-from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
+from triggers.models import NO_RUN, Overlap, Trigger, TriggerRun, TriggerRunStatus
 from triggers.overlap import unfinished_runs
 from triggers.schedule.models import Backfill, BackfillStatus
 from triggers.schedule.plans import rule_of
@@ -143,7 +143,7 @@ def _note(backfill: Backfill, runs: list[TriggerRun], now: datetime) -> None:
             backfill.failed += 1
         else:
             # A run that does not exist counts as failed, as a link that started nothing should.
-            absent = [str(uuid.UUID(int=0))] if run.status == TriggerRunStatus.FAILED else []
+            absent = [str(NO_RUN)] if run.status == TriggerRunStatus.FAILED else []
             backfill.active.append(run.run_ids + absent)
     if backfill.next_time is None and not backfill.active:
         status = BackfillStatus.FAILED if backfill.failed else BackfillStatus.SUCCEEDED

@@ -21,7 +21,7 @@ class Calendar(TypedDict):
     week_days: list[int]
     month_days: list[int]
     nth_weekdays: list[Any]
-    clamp: bool
+    follows_start: bool  # there is no `schedule`
     hours: list[int]
     minutes: list[int]
     past_minute: int
@@ -41,7 +41,8 @@ def rule_of(plan: Plan) -> Rule:
         return Steady(plan["start"], plan["end"], plan["step"])
     calendar = plan["calendar"]
     times = _times(tuple(calendar["hours"]), tuple(calendar["minutes"]), calendar["past_minute"])
-    return WallClock(plan["start"], plan["end"], ZoneInfo(calendar["zone"]), _days(calendar), times)
+    zone, days = ZoneInfo(calendar["zone"]), _days(calendar)
+    return WallClock(plan["start"], plan["end"], zone, days, times, calendar["follows_start"])
 
 
 def end_after(count: int, plan: Plan) -> int:
@@ -61,7 +62,7 @@ def _days(calendar: Calendar) -> Days:
         return WeekDays(first, interval, tuple(calendar["week_days"]))
     nth_weekdays = tuple((day, rank) for day, rank in calendar["nth_weekdays"])
     return MonthDays(
-        first, interval, tuple(calendar["month_days"]), nth_weekdays, calendar["clamp"]
+        first, interval, tuple(calendar["month_days"]), nth_weekdays, calendar["follows_start"]
     )
 
 

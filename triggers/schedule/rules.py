@@ -89,8 +89,12 @@ class WallClock(Rule):
     zone: ZoneInfo
     days: Days
     times: Sequence[int]  # since midnight, in order
+    fires_at_start: bool  # even if that is the second time round
 
     def _stretches(self, low: int, high: int) -> Iterator[Stretch]:
+        if self.fires_at_start and low == self.start:
+            yield 0, [low]
+            low += 1
         for base, offsets in self._by_day(low // DAY - 2, high // DAY + 2):
             yield (
                 base,

@@ -1,6 +1,5 @@
 """A recurrence in words: "Last Friday of every month at 05:15, Amsterdam time"."""
 
-import calendar as gregorian
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from itertools import pairwise
@@ -45,7 +44,7 @@ def _every(interval: int, unit: str) -> str:
 
 
 def _days(recurrence: Recurrence, calendar: Calendar) -> str:
-    interval = recurrence.interval
+    interval, start = recurrence.interval, date.fromordinal(calendar["first_day"])
     if recurrence.frequency is Frequency.DAY:
         return _every(interval, "day")
     if recurrence.frequency is Frequency.WEEK:
@@ -53,8 +52,7 @@ def _days(recurrence: Recurrence, calendar: Calendar) -> str:
         return f"every {names}" if interval == 1 else f"every {interval} weeks on {names}"
     period = "every month" if interval == 1 else f"every {_ordinal(interval)} month"
     if recurrence.frequency is Frequency.YEAR:
-        month = gregorian.month_name[date.fromordinal(calendar["first_day"]).month]
-        period = f"{month} {_every(interval, 'year')}"
+        period = f"{start:%B} {_every(interval, 'year')}"
     numbers = sorted(calendar["month_days"], key=lambda number: (number < 0, number))
     month_days = _listed(_month_day(number) for number in numbers)
     weekdays = sorted(calendar["nth_weekdays"], key=lambda each: (each[1] < 0, each[1], each[0]))
@@ -63,7 +61,8 @@ def _days(recurrence: Recurrence, calendar: Calendar) -> str:
         return f"{nth} of {period}"
     if nth:
         return f"{month_days} of {period}, if it is also {nth},"
-    clamped = calendar["clamp"] and numbers[0] > 28
+    shortest = 28 if calendar["interval"] % 12 or start.month == 2 else start.day
+    clamped = calendar["follows_start"] and start.day > shortest
     return f"{month_days} of {period}" + (" (the last day of a shorter month)" if clamped else "")
 
 

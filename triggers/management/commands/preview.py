@@ -12,6 +12,7 @@ from factory.catalog.checking import problems_of
 from factory.definitions.base import Json, member
 from factory.definitions.siblings import Siblings
 from factory.definitions.sources import Entry, Source, read_path
+from factory.definitions.sources.collector import UNKNOWN_KIND
 from factory.definitions.times import iso
 from triggers import kinds
 from triggers.envelope import Firing
@@ -63,7 +64,7 @@ class Command(commands.Command):
 
 def _may_be_timed(entry: Entry) -> bool:
     if entry.document is None:  # Unreadable, so its folder is the only clue.
-        return entry.kind in ("trigger", "unknown")
+        return entry.kind in ("trigger", UNKNOWN_KIND)
     type_name = member(entry.document, "properties", "type")
     return entry.kind == "trigger" and (type_name is None or kinds.kind_of(type_name).timed)
 
