@@ -5,7 +5,7 @@ import time_machine
 
 from factory.models import Factory
 
-pytest_plugins = ["tests.support.product"]
+pytest_plugins = ["tests.support.product", "tests.support.lake", "tests.support.stores"]
 
 
 @pytest.fixture(autouse=True)

@@ -118,7 +118,8 @@ def _moment(text: str, target: str, style: Style) -> str:
         patterns = ["%I:%M %p", "%I:%M:%S %p"]
     else:
         # The day is the one written; a time with an offset becomes UTC.
-        zoned = f"TRY_CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS {target})"
+        joined = rf"regexp_replace({text}, ' ([+-][\d:]+)$', '\1')"
+        zoned = f"TRY_CAST(TRY_CAST({joined} AS TIMESTAMPTZ) AS {target})"
         plain = f"TRY_CAST(TRY_CAST({text} AS TIMESTAMP) AS {target})"
         has_offset = "false" if kind is Kind.DATE else _is(text, r".*:.*[+-][\d:]+")
         readings = [f"if({_is(text, _ISO)}, if({has_offset}, {zoned}, {plain}), NULL)"]

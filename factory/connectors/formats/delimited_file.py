@@ -16,6 +16,7 @@ from factory.connectors.tables import Column, Reject, Rows
 from factory.connectors.workspace import MAX_ROW_BYTES, Workspace, literal
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_USUAL_DELIMITERS = (";", "\t", "|", ",")
 _SKIP_TITLE = "If a title stands above the header, set skipLineCount."
 
 
@@ -51,13 +52,17 @@ class DelimitedFile:
         if _UNDECODED.search(text) or "\0" in text:
             raise wrong_encoding(where, "utf-8", "it holds bytes that are no characters")
         check_width(len(first.cells), where)
-        other = next((mark for mark in ";\t|," if mark in text), self.dialect.delimiter)
+        if text.lower().startswith("sep=") and len(text) <= 5:
+            message = f"{where} is Excel's note of the delimiter. Set skipLineCount to 1."
+            raise ConnectorError(message, "DelimitedTextBadDataDetected")
+        other = next((mark for mark in _USUAL_DELIMITERS if mark in text), self.dialect.delimiter)
         if len(first.cells) == 1 and other != self.dialect.delimiter:
             self.advice = (
                 f" Line {first.line} has no {self.dialect.delimiter!r}, the dataset's "
                 f"columnDelimiter, but it has {other!r}."
             )
-            if self.has_header and not text.lower().startswith("sep="):
+            # An unusual delimiter is how people ask for whole lines.
+            if self.has_header and self.dialect.delimiter in _USUAL_DELIMITERS:
                 raise ConnectorError(
                     f"{where}: the header is one column.{self.advice} Set columnDelimiter to "
                     f"match the file. {_SKIP_TITLE}",
