@@ -52,9 +52,10 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
     fields: list[Any] = [meta.get_field(name) for name in field_names]
     assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
     fields.append(meta.pk)
+    key = quote(fields[-1].column)
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE {quote(fields[-1].column)} = %s",
+            f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE {key} = %s",
             [
                 [
                     field.get_db_prep_save(getattr(row, field.attname), connection)

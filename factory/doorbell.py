@@ -1,4 +1,4 @@
-"""Tells the scheduling loops to look. The database is the truth: a lost ring only costs a second."""
+"""Tells the scheduling loops to look. The database is the truth: a lost ring costs a second."""
 
 import select
 import time

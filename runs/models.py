@@ -1,7 +1,7 @@
 """Pipeline runs and activity runs. docs/architecture.md draws their states."""
 
 import uuid
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -33,7 +33,6 @@ class RunStatus(models.TextChoices):
 
 RUNNING = [RunStatus.IN_PROGRESS, RunStatus.CANCELING]
 UNFINISHED = [RunStatus.QUEUED, *RUNNING]
-AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)  # TEMPORARY
 
 
 class Timed(models.Model):

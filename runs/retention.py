@@ -1,5 +1,6 @@
 """Deletes old history, a little at a time, so that no one waits long for the database."""
 
+import uuid
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -23,9 +24,9 @@ def prune(now: datetime) -> datetime | None:
 
 
 @transaction.atomic
-def _delete(run_ids: list[object], limit: int) -> int:
+def _delete(run_ids: list[uuid.UUID], limit: int) -> int:
     # One run may have a hundred thousand activity runs, so these go first, in batches too.
-    attempts = ActivityRun.objects.filter(run__in=run_ids).values_list("pk", flat=True)
+    attempts = ActivityRun.objects.filter(run__run_id__in=run_ids).values_list("pk", flat=True)
     if ids := list(attempts[: 10 * limit]):
         ActivityRun.objects.filter(pk__in=ids).delete()
     if len(ids) < 10 * limit:
@@ -39,5 +40,5 @@ def prune_runs(cutoff: datetime, limit: int) -> int:
         ended_at__lt=cutoff,
         unannounced=False,
     )
-    run_ids: list[object] = list(old.values_list("run_id", flat=True)[:limit])
+    run_ids = list(old.values_list("run_id", flat=True)[:limit])
     return _delete(run_ids, limit) if run_ids else 0

@@ -36,7 +36,7 @@ addEventListener("load", () => {
     editor.gotoLine(Number(line));
     editor.focus();
   });
-  form.addEventListener("submit", () => (unsaved.hidden = true));
+  addEventListener("submit", (event) => (unsaved.hidden ||= event.target === form && !event.defaultPrevented));
   addEventListener("beforeunload", (event) => unsaved.hidden || event.preventDefault());
   markProblems();
 });

@@ -24,6 +24,7 @@ function expire(element) {
 function toast({ text, level }) {
   const element = $(`#toast-${level}`).content.firstElementChild.cloneNode(true);
   $("span", element).textContent = text;
+  for (const shown of $$(".toast", toasts)) if ($("span", shown).textContent === text) shown.remove();
   // Everything outside an open modal dialog is inert.
   (pane.open ? pane : document.body).append(toasts);
   toasts.append(element);
@@ -52,9 +53,8 @@ document.addEventListener("htmx:sendError", () => {
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   if (xhr.getResponseHeader("HX-Trigger")) return;
-  if (xhr.status === 401) report("signed-out");
   const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
-  const fallback = xhr.status === 401 ? "You are signed out. Sign in again in another tab, then retry." : `The server answered ${xhr.status} ${xhr.statusText}.`;
+  const fallback = `The server answered ${xhr.status} ${xhr.statusText}.`;
   toast({ level: "error", text: $("#error-message", page)?.textContent ?? fallback });
 });
 
@@ -69,6 +69,29 @@ document.addEventListener("htmx:confirm", (event) => {
   dialog.returnValue = "";
   dialog.onclose = () => dialog.returnValue === "yes" && issueRequest(true);
   dialog.showModal();
+});
+
+// An expired session. The page stays, with what was typed, and works again after signing in.
+
+function refuseSignedOut(event) {
+  event.preventDefault();
+  report("signed-out");
+  toast({ level: "error", text: "You are signed out. Sign in again in a new tab, then try again here." });
+}
+
+// Signing in replaces the token that the page came with.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRFToken"] = csrfToken();
+  detail.formData.delete("csrfmiddlewaretoken");
+});
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (event.detail.xhr.getResponseHeader("HX-Redirect")?.startsWith("/sign-in/")) refuseSignedOut(event);
+});
+on("submit", "form[method=post]:not([hx-post])", (form, event) => {
+  if ($("[data-trouble=signed-out]:not([hidden])")) return refuseSignedOut(event);
+  for (const input of $$("[name=csrfmiddlewaretoken]", form)) input.value = csrfToken();
 });
 
 // The side pane

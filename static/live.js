@@ -18,7 +18,7 @@ export function report(trouble) {
 async function load(region, signal) {
   const headers = { "HX-Request": "true", "HX-Target": region.id };
   const response = await fetch(region.dataset.url || location.href, { headers, signal });
-  if (response.status === 401 || response.headers.has("HX-Redirect")) return report("signed-out");
+  if (response.headers.has("HX-Redirect")) return report("signed-out");
   if (!response.ok) return report(response.status === 404 ? "gone" : "offline");
   const template = document.createElement("template");
   template.innerHTML = await response.text();

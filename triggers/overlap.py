@@ -24,8 +24,8 @@ def unfinished_runs(triggers: Collection[Trigger]) -> dict[int, list[uuid.UUID]]
         invoked_by_name__in={trigger.name for trigger in triggers},
     ).values_list("id", "run_id", "factory", "invoked_by_type", "invoked_by_name")
     found = defaultdict(list)
-    for _, run_id, *invoker in sorted(runs):
-        if trigger_id := ids.get(tuple(invoker)):
+    for _, run_id, factory_id, type_name, name in sorted(runs):
+        if trigger_id := ids.get((factory_id, type_name, name)):
             found[trigger_id].append(run_id)
     return found
 

@@ -48,7 +48,7 @@ class UserAdmin(ModelAdmin):
 
 @admin.register(Token)
 class TokenAdmin(Listed):
-    list_display = fields = ["name", "role", "factory", "expires_at", "last_used_at", "revoked_at"]
+    list_display = fields = ("name", "role", "factory", "expires_at", "last_used_at", "revoked_at")
     list_filter = ["role"]
     search_fields = ["name"]
     actions = ["revoke"]
@@ -64,7 +64,7 @@ class TokenAdmin(Listed):
 
 @admin.register(Secret)
 class SecretAdmin(Listed):
-    list_display = fields = ["name", "factory", "updated_at"]
+    list_display = fields = ("name", "factory", "updated_at")
     list_filter = ["factory"]
 
     def delete_model(self, request: HttpRequest, obj: Secret) -> None:

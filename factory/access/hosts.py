@@ -21,7 +21,8 @@ def known_hosts_only(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         try:
-            request.get_host()
+            if request.path != "/healthz":  # probes come by IP address
+                request.get_host()
         except DisallowedHost:
             message = (
                 f"Headrace does not answer to '{request.headers.get('Host', '')[:300]}'. Set "

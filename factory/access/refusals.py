@@ -21,9 +21,9 @@ def respond(request: HttpRequest, refusal: Refused) -> HttpResponse:
         return _to_sign_in(request)
     if request.method not in READING:
         if _from_htmx(request):
-            # htmx swaps no error replies, so the message comes with the page's next load.
+            # The message comes with the page's next load.
             messages.error(request, refusal.message)
-            return HttpResponseClientRefresh(status=refusal.status)
+            return HttpResponseClientRefresh()
         if not isinstance(refusal, Forbidden | NotFound) and (origin := _origin(request)):
             messages.error(request, refusal.message)
             return HttpResponseRedirect(origin)

@@ -55,7 +55,7 @@ def page(rows: QuerySet[M], keys: Sequence[Key], token: str | None) -> tuple[lis
     """The rows that follow `token`, and the token for those after them, if there are any."""
     keys = [*keys, Key("pk", keys[-1].descending)]
     salt = f"{rows.model._meta.label} {keys}"
-    # No stretch mixes nulls and values in the first column, and placing nulls would spoil its index.
+    # No stretch mixes nulls with values in the first column, so its index needs no NULLS clause.
     first = replace(keys[0], nullable=False)
     rows = rows.order_by(*(key.ordering() for key in [first, *keys[1:]]))
     found: list[M] = []

@@ -9,14 +9,14 @@ from factory.definitions.activity_types import LOOPS
 from factory.definitions.pipelines import Activity, Condition
 from factory.models import key_of
 
-WIDTH, HEIGHT = 196, 52
-COLUMN_GAP, ROW_GAP, PADDING, LABEL = 48, 16, 12, 22
+WIDTH, HEIGHT = 208, 60
+COLUMN_GAP, ROW_GAP, PADDING, LABEL = 44, 16, 12, 22
 # Each condition leaves an activity at its own height.
 PORTS = {
-    Condition.SKIPPED: 7,
-    Condition.SUCCEEDED: 26,
-    Condition.FAILED: 40,
-    Condition.COMPLETED: 16,
+    Condition.SKIPPED: 12,
+    Condition.SUCCEEDED: 30,
+    Condition.FAILED: 41,
+    Condition.COMPLETED: 51,
 }
 BODY_LABELS = {
     "ifTrueActivities": "True",
@@ -102,9 +102,13 @@ def lay_out(activities: list[Activity]) -> Graph:
     return Graph(list(boxes.values()), edges, right, height)
 
 
+def _is_default(body: tuple[str, list[Activity]]) -> bool:
+    return body[0] == "defaultActivities"
+
+
 def _box(activity: Activity) -> Box:
     box = Box(WIDTH, HEIGHT, inlet=PORTS[Condition.SUCCEEDED], activity=activity)
-    for name, activities in activity.bodies.items():
+    for name, activities in sorted(activity.bodies.items(), key=_is_default):
         if not activities:
             continue
         body = lay_out(activities)

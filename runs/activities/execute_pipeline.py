@@ -63,8 +63,10 @@ def _start_child(turn: Turn) -> PipelineRun:
 def _unsuccessful_child(turn: Turn, child: PipelineRun) -> PipelineRun | None:
     """In a rerun, the child that failed last time goes on from its own failure."""
     run_id = (turn.before.state or {}).get("pipelineRunId") if turn.before else None
+    if run_id is None:
+        return None
     earlier = PipelineRun.objects.filter(run_id=run_id, pipeline_key=child.pipeline_key)
-    return earlier.filter(ended_at__isnull=False).first() if run_id else None
+    return earlier.filter(ended_at__isnull=False).first()
 
 
 def report_to_parents(finished: Sequence[PipelineRun]) -> None:

@@ -51,10 +51,10 @@ def script(job: Job) -> Output:
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
     service = job.resolver.linked_service(job.linked_service)
     results, outcome, returned = _ResultSets(), Outcome(), {}
-    with connect(
-        service, read_seconds(job.properties, "scriptBlockExecutionTimeout", 0)
-    ) as session:
+    timeout = read_seconds(job.properties, "scriptBlockExecutionTimeout", 0)
+    with connect(service, timeout) as session:
         for block in job.resolver.reveal(blocks):
+            session.allow(timeout)
             is_query = options.choice(block, "type", among=("Query", "NonQuery")) == "Query"
             outcome.on_result = results.add if is_query else _discard
             parameters = scripts.read_parameters(member(block, "parameters"))

@@ -37,5 +37,5 @@ def _check_limits(turn: Turn) -> None:
         )
     if turn.state["iteration"] + 1 >= MAX_ITERATIONS:
         raise ActivityError(
-            f"The expression is still false after {MAX_ITERATIONS:,} iterations, which is the limit."
+            f"The expression is still false after {MAX_ITERATIONS:,} iterations, the limit."
         )

@@ -142,7 +142,7 @@ def deliver(activity_run_id: uuid.UUID | str, payload: dict[str, Any]) -> bool:
 def interrupt(which: Q, now: datetime, root: uuid.UUID | None = None) -> None:
     """Record claimed attempts as lost. The loop then starts each again."""
     lost = _in_family(root).filter(which, phase=Phase.CLAIMED)
-    for pk, run_id in list(lost.values_list("pk", "run")[:100]):
+    for pk, run_id in list(lost.values_list("pk", "run__run_id")[:100]):
         with transaction.atomic():
             PipelineRun.objects.filter(run_id=run_id).wake()
             still_lost = lost.filter(pk=pk).select_for_update(no_key=True, of=["self"])

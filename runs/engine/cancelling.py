@@ -36,7 +36,9 @@ def request_cancel(
             status=RunStatus.CANCELING, message=message, updated_at=now, wake_at=now
         )
         if recursive:
-            children = PipelineRun.objects.filter(parent__in=chunk).values_list("run_id", flat=True)
+            children = PipelineRun.objects.filter(parent__run_id__in=chunk).values_list(
+                "run_id", flat=True
+            )
             count += request_cancel(list(children), now, recursive=True, reason=reason)
     if count:
         doorbell.ring()

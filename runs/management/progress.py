@@ -24,7 +24,7 @@ class Progress:
     def update(self) -> None:
         self.run.refresh_from_db(fields=["status", "message", "started_at", "ended_at"])
         news = Q(pk__gt=self._newest) | Q(pk__in=list(self._next_line))
-        attempts = ActivityRun.objects.filter(news, run=self.run.run_id).order_by("id")
+        attempts = self.run.activities.filter(news).order_by("id")
         for attempt in attempts.defer("input", "output", "state", "callback"):
             self._newest = max(self._newest, attempt.pk)
             due = self._next_line.setdefault(attempt.pk, time.monotonic() + QUIET_SECONDS)

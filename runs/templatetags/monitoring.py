@@ -1,6 +1,7 @@
+import re
+
 from django import template
 
-from runs.models import PipelineRun
 from runs.views import timeline
 
 register = template.Library()
@@ -8,7 +9,12 @@ register.filter("elapsed", timeline.elapsed)
 register.filter("place", timeline.Axis.place)
 
 
+_PREAMBLES = re.compile(
+    r"Operation on target |Activity failed because an inner activity failed; Inner activity name: "
+)
+
+
 @register.filter
-def short_message(run: PipelineRun) -> str:
-    """ADF's message without the opening words that every failure shares."""
-    return run.message.removeprefix("Operation on target ")
+def brief(message: str) -> str:
+    """ADF's message without the words that every failure shares."""
+    return _PREAMBLES.sub("", message)

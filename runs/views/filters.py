@@ -29,6 +29,7 @@ LOOKUPS = {
     "since": "created_at__gte",
     "until": "created_at__lte",
     "latest": "is_latest",
+    "top": "parent__isnull",
     "parent": "parent",
 }
 
@@ -60,6 +61,7 @@ class RunFilters(forms.Form):
     until = _moment("To")
     window = _moment("Window that holds")
     latest = forms.BooleanField(label="Hide runs that were rerun", required=False)
+    top = forms.BooleanField(label="Hide child runs", required=False)
     parent = forms.UUIDField(required=False, widget=forms.HiddenInput)
     view = forms.CharField(required=False, widget=forms.HiddenInput)
 

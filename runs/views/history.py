@@ -8,15 +8,17 @@ from django.shortcuts import render
 
 from factory.access.roles import Role
 from factory.errors import Refused
+from factory.fields import EncryptedJSONField
 from factory.models import Factory
 from factory.views.pages import page
 from factory.views.paging import beyond, cursor_of, paginate
 from factory.views.spreadsheets import csv_response
+from runs.models import PipelineRun
 from runs.views.filters import RunFilters, Runs
 from runs.views.timeline import Axis, gantt
 
 # Reading these would decrypt them.
-UNLISTED = ["arguments", "variables", "return_value", "inherited_secrets"]
+UNLISTED = [f.name for f in PipelineRun._meta.fields if isinstance(f, EncryptedJSONField)]
 CSV_COLUMNS = {
     "Run ID": "run_id",
     "Pipeline": "pipeline_name",

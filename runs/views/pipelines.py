@@ -12,6 +12,7 @@ from django.shortcuts import render
 from factory.access.roles import Role
 from factory.catalog import readiness
 from factory.definitions import kinds
+from factory.definitions.arguments import default_of
 from factory.definitions.base import member
 from factory.definitions.pipelines import Pipeline
 from factory.models import Definition, Factory, key_of
@@ -82,7 +83,7 @@ def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         "declared": [
             (
                 heading,
-                [(key, each.type, as_text(each.default_value)) for key, each in names.items()],
+                [(key, each.type, as_text(default_of(each))) for key, each in names.items()],
             )
             for heading, names in [
                 ("Parameters", pipeline.parameters),

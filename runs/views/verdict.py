@@ -2,6 +2,7 @@
 
 from django.template.defaultfilters import pluralize, truncatechars
 
+from factory.models import key_of
 from runs.models import PipelineRun, RunStatus
 from runs.views.tallies import Tally
 
@@ -11,7 +12,7 @@ def explain(run: PipelineRun, tallies: list[Tally]) -> str:
         case RunStatus.SUCCEEDED:
             return _succeeded(run, tallies)
         case RunStatus.FAILED if run.failed_activity:
-            return _failed(run)
+            return _failed(run, tallies)
         case RunStatus.IN_PROGRESS:
             busy = [each for each in tallies if each.running or each.queued]
             return f"In progress: waiting for {_names(busy)}." if busy else "About to start."
@@ -35,15 +36,16 @@ def _succeeded(run: PipelineRun, tallies: list[Tally]) -> str:
     return f"{sentence}."
 
 
-def _failed(run: PipelineRun) -> str:
+def _failed(run: PipelineRun, tallies: list[Tally]) -> str:
     name = run.failed_activity
-    followed = any(
-        dependency.activity.casefold() == name.casefold()
+    followers = {
+        activity.name
         for activity in run.pipeline.activities
-        for dependency in activity.depends_on
-    )
-    why = "an activity after it was skipped" if followed else "no activity handles its failure"
-    return f"Failed because '{name}' failed and {why}."
+        if any(key_of(each.activity) == key_of(name) for each in activity.depends_on)
+    }
+    if skipped := [each for each in tallies if each.skipped and each.name in followers]:
+        return f"Failed because '{name}' failed, which left {_names(skipped)} skipped."
+    return f"Failed because '{name}' failed and no activity handles its failure."
 
 
 def _names(tallies: list[Tally]) -> str:

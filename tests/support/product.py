@@ -4,11 +4,12 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -22,6 +23,12 @@ from tests.support.needs import ROOT
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def wait_for(condition, seconds=90, what=None):
@@ -141,6 +148,25 @@ class Product:
     @property
     def sign_in_link(self):
         return re.findall(r"one-time link: (\S+)", self.log)[-1]
+
+    def pids(self, name):
+        """The live processes that clusters started under this name, oldest first."""
+        started = re.findall(rf"Started the {name} as process (\d+)", self.log)
+        return [int(pid) for pid in started if alive(int(pid))]
+
+    def sql(self, query):
+        """Reads the product's database from outside, without trusting its code."""
+        if self.env["DATABASE_URL"]:
+            import psycopg
+
+            connection = psycopg.connect(self.env["DATABASE_URL"])
+        else:
+            connection = sqlite3.connect(self.home / "headrace.sqlite3", timeout=30)
+        with closing(connection):
+            return connection.execute(query).fetchall()
+
+    def count(self, rows):
+        return self.sql(f"SELECT count(*) FROM {rows}")[0][0]
 
     # REST
 

@@ -50,8 +50,8 @@ def url_of(service: LinkedService, dialect: str) -> URL:
     port = settings["port"] or (server[2] if server else "")
     if not server or (port and not (port.isdecimal() and int(port) < 2**16)):
         raise CannotConnect(
-            f"The linked service '{service.name}' does not name a server and port that can be used. "
-            "Complete its definition, or bind it to a database URL."
+            f"The linked service '{service.name}' does not name a server and port that can be "
+            "used. Complete its definition, or bind it to a database URL."
         )
     _require_password_sign_in(service, settings)
     options = {"postgres": _postgres_options, "mysql": _mysql_options, "tsql": _tsql_options}

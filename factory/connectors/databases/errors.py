@@ -40,3 +40,7 @@ def no_procedure(name: object, database: str) -> SqlError:
         f"There is no procedure {name} in {database}. Create it with a Script activity, bind the "
         "linked service to its real database, or mock the activity."
     )
+
+
+def timed_out() -> ConnectorError:
+    return ConnectorError("The SQL was stopped: it ran past its timeout.", "SqlTimeout")

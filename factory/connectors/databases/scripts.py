@@ -134,7 +134,7 @@ def _run_on_sql_server(
 
 
 def _with_values(sql: str, dialect: str, parameters: list[Parameter]) -> str:
-    """@name, :name, $1 and ? as quoted constants: a script of several statements takes no others."""
+    """@name, :name, $1 and ? as quoted constants, since a script can take no real parameters."""
     if not parameters:
         return sql
     named = {each.name.lower(): each for each in parameters}

@@ -1,5 +1,7 @@
 """One connection to a database, with what differs between databases left to `backends`."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -71,6 +73,14 @@ class Session(ABC):
         self.label = label  # what it is connected to, without credentials
         self.written_in = self.dialect  # the dialect of the SQL in the factory's definitions
         self.depth = 0  # of transactions
+        self.deadline = math.inf
+
+    def allow(self, seconds: float | None) -> None:
+        """Start the clock for one script."""
+        self.deadline = time.monotonic() + seconds if seconds else math.inf
+
+    def is_overdue(self) -> bool:
+        return time.monotonic() > self.deadline
 
     @abstractmethod
     def find(self, name: Name) -> Table | None:
@@ -217,9 +227,8 @@ class Session(ABC):
         self, name: str, like: Table, columns: list[str], keys: list[str]
     ) -> Table:
         sql = self.quote(name)
-        self.execute(
-            f"CREATE TEMPORARY TABLE {sql} AS SELECT {self.quoted(columns)} FROM {like.sql} WHERE 1=0"
-        )
+        nothing = f"SELECT {self.quoted(columns)} FROM {like.sql} WHERE 1 = 0"
+        self.execute(f"CREATE TEMPORARY TABLE {sql} AS {nothing}")
         return Table(sql, like.columns)
 
     def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:

@@ -82,8 +82,6 @@ def json_value(value: Any) -> Any:
             return str(value)
         case None | bool() | int() | float() | str():
             return value
-        case list():
-            return [json_value(item) for item in value]
         case date():
             return iso(moment(value).replace(tzinfo=UTC))
         case bytes():

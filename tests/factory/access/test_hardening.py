@@ -38,6 +38,7 @@ def test_an_unknown_host_is_told_what_to_set(db, client):
     response = client.get("/sign-in/", headers={"Host": "elsewhere.example"})
     assert response.status_code == 400
     assert "HEADRACE_ALLOWED_HOSTS" in response.text
+    assert "cluster" in client.get("/healthz", headers={"Host": "elsewhere.example"}).text
 
 
 @pytest.mark.parametrize(
@@ -68,3 +69,10 @@ def test_a_refusal_becomes_a_page_or_a_message(db):
     back = browser.post("/refuse/wrong/", headers={"Referer": "http://testserver/users/?a=1"})
     assert back.url == "/users/?a=1"
     assert "Not &lt;that&gt; one." in browser.get(back.url).text
+    assert browser.post("/refuse/wrong/", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+    assert "Not &lt;that&gt; one." in browser.get(back.url).text
+
+
+def test_htmx_is_sent_to_sign_in_and_back_to_its_page(db, client):
+    headers = {"HX-Request": "true", "Referer": "http://testserver/tokens/"}
+    assert client.get("/tokens/new/", headers=headers)["HX-Redirect"] == "/sign-in/?next=/tokens/"

@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth import get_user
+from django.core.management import call_command
 
 from factory.access import audit
 from factory.access.models import AuditEntry, User
@@ -51,3 +52,8 @@ def test_the_audit_log_is_searched_and_shows_text_as_text():
     response = client_for("admin").get("/audit-log/", {"q": "ANA stopped", "factory": "shop"})
     assert len(response.context["page"]) == 1
     assert "&lt;b&gt;nightly" in response.text
+
+
+def test_createsuperuser_makes_an_admin():
+    call_command("createsuperuser", username="bo", email="", interactive=False, verbosity=0)
+    assert User.objects.get(username="bo").role == "admin"

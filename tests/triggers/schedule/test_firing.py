@@ -214,13 +214,12 @@ def test_queries_do_not_grow_with_the_batch(factory, clock):
 
     started(schedule(factory, link(seconds=2)), overlap="queue")
     assert queries("00:30") == 1
-    queries("01:00")
-    jump(clock, "01:30")
-    few = queries("02:00")
+    few = queries("01:00")
     for number in range(12):
         started(schedule(factory, link(seconds=2), name=f"t{number}"), overlap="queue")
-    jump(clock, "02:30")
-    assert queries("03:00") == few
+    run_until(clock, "01:02")
+    assert queries("02:00") == few
+    assert launched().count("02:00") == 13
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -66,7 +66,7 @@ class MySql(Server):
             charset="utf8mb4",
             client_flag=flags.MULTI_STATEMENTS | flags.FOUND_ROWS,
             connect_timeout=CONNECT_SECONDS,
-            read_timeout=timeout,
+            read_timeout=timeout or None,
             local_infile=False,
         )
         self.connection.cursorclass = pymysql.cursors.SSCursor

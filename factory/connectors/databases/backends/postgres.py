@@ -102,8 +102,11 @@ class Postgres(Server):
     def _configure(self, timeout: float | None) -> None:
         from psycopg.types.string import TextLoader
 
-        for type_name in ("json", "jsonb", "interval"):
-            self.connection.adapters.register_loader(type_name, TextLoader)
+        # These stay in PostgreSQL's own text, which another PostgreSQL can read back.
+        adapters = self.connection.adapters
+        for kind in ("json", "jsonb", "interval", *(each.array_oid for each in adapters.types)):
+            if kind:
+                adapters.register_loader(kind, TextLoader)
         milliseconds = min(int((timeout or 0) * 1000), 2**31 - 1)
         self.execute("SET TimeZone = 'UTC'; SET standard_conforming_strings = on")
         if milliseconds:
@@ -191,10 +194,10 @@ class Postgres(Server):
         return f"'\\x' || hex({value})" if column.type == "BLOB" else f"CAST({value} AS VARCHAR)"
 
     def insert(self, table: Table, columns: list[str], batch: Batch) -> None:
-        with self.explained(), self.connection.cursor() as cursor:
-            with cursor.copy(f"COPY {table.sql} ({self.quoted(columns)}) FROM STDIN") as copy:
-                for row in batch:
-                    copy.write_row(row)
+        statement = f"COPY {table.sql} ({self.quoted(columns)}) FROM STDIN"
+        with self.explained(), self.connection.cursor() as cursor, cursor.copy(statement) as copy:
+            for row in batch:
+                copy.write_row(row)
 
     def load(self, table: Table, columns: list[str], rows: Rows, workspace: Workspace) -> int:
         file = workspace.file(".csv")

@@ -1,7 +1,6 @@
 """SQLite: a sandbox's databases, and files that are bound."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ from uuid import uuid4
 from django.conf import settings
 
 from factory.connectors.databases import types, values
-from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError
+from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError, timed_out
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Batch, Outcome, Session, Table
 from factory.connectors.databases.tsql import builtins
@@ -57,14 +56,12 @@ class Sqlite(Session):
             raise CannotConnect(f"Cannot open the SQLite database {path}: {error}") from None
         super().__init__(sqlite3, connection, f"the SQLite database {path}")
         self.failure: BaseException | None = None
-        self.timeout = timeout
         builtins.install(connection, self._remember)
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         connection.set_authorizer(_authorize)
         if timeout:
-            deadline = time.monotonic() + timeout
-            connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+            connection.set_progress_handler(self.is_overdue, 100_000)
 
     def _remember(self, failure: BaseException) -> None:
         # SQLite would only say that "a user-defined function raised an exception".
@@ -76,7 +73,7 @@ class Sqlite(Session):
         if failure:
             return failure
         if message == "interrupted":
-            return ConnectorError("The SQL was stopped: it ran past its timeout.", "SqlTimeout")
+            return timed_out()
         if "authoriz" in message or "too many attached" in message:
             return ConnectorError(NO_FILE_ACCESS, "SqlNotAllowed")
         if message.startswith("no such table"):
@@ -111,8 +108,8 @@ class Sqlite(Session):
         numbered = keys[0][0] if [row[1].upper() for row in keys] == ["INTEGER"] else None
         columns = [_column(row[0], row[1], nullable=not row[2]) for row in info]
         counts = numbered and self.fetch(
-            "SELECT 1 FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master) "
-            "WHERE name = ? COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%'",
+            "SELECT 1 FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master)"
+            " WHERE name = ? COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%'",
             name,
         )
         return Table(

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import math
+import re
 import sqlite3
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -41,7 +43,8 @@ STYLES = {
     126: "yyyy-MM-ddTHH:mm:ss.FFF",
     127: "yyyy-MM-ddTHH:mm:ss.FFF",
 }
-STYLES_READ = {101: "%m/%d/%Y", 102: "%Y.%m.%d", 103: "%d/%m/%Y", 104: "%d.%m.%Y", 105: "%d-%m-%Y", 106: "%d %b %Y", 110: "%m-%d-%Y"}  # fmt: skip
+DAY_FIRST_STYLES = (103, 104, 105)
+DAY_FIRST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})")
 
 
 def stored(value: Any) -> Any:
@@ -66,11 +69,8 @@ def cast(value: Any, type_name: str, length: int | None, style: int | None) -> A
             value = format_datetime(moment(value), STYLES[style])
         else:
             raise Untranslatable(f"CONVERT's style {style}")
-    elif style in STYLES_READ and type_name in types.MOMENTS:
-        day = datetime.strptime(
-            text(value)[:11].strip(" T")[: 11 if style == 106 else 10], STYLES_READ[style]
-        )  # noqa: DTZ007
-        value = f"{day.date()} {text(value)[11:].strip()}".strip()
+    elif style in DAY_FIRST_STYLES and type_name in types.MOMENTS:
+        value = DAY_FIRST.sub(r"\2/\1/\3", text(value))
     converted = values.convert(value, type_name)
     return converted[:length] if type_name == "VARCHAR" else converted
 
@@ -241,11 +241,12 @@ class OrderedJoin:
         if not self.rows:
             return None
         for at in reversed(range(2, len(self.rows[0]), 2)):
-            self.rows.sort(key=lambda row: _sort_key(row[at]), reverse=bool(self.rows[0][at + 1]))  # noqa: B023
+            self.rows.sort(key=partial(_sort_key, at), reverse=bool(self.rows[0][at + 1]))
         return _joined(self.rows[0][1], tuple(row[0] for row in self.rows))
 
 
-def _sort_key(value: Any) -> tuple[int, Any]:
+def _sort_key(position: int, row: tuple[Any, ...]) -> tuple[int, Any]:
+    value = row[position]
     if isinstance(value, str):
         return 2, value.lower()
     return (0, 0) if value is None else (1, number(value))

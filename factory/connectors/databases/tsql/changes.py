@@ -152,7 +152,7 @@ class _Merge:
         self.target, self.source, self.on = tree.this, tree.args["using"], tree.args["on"]
 
     def clauses(self, *, matched: bool, source: bool) -> list[tuple[exp.Expr, exp.Expr]]:
-        """Each action with the condition under which it is the first that applies, deletes first."""
+        """Each action, deletes first, and the condition under which it is the one to apply."""
         found, earlier = [], []
         for when in self.tree.args["whens"].expressions:
             if (bool(when.args["matched"]), bool(when.args.get("source"))) == (matched, source):

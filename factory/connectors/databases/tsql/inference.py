@@ -112,11 +112,10 @@ class Inference:
     def column(self, node: exp.Column) -> Column | None:
         """What a reference means: the nearest query that has such a column decides."""
         scope = node.find_ancestor(*SCOPES, exp.SetOperation)
-        if isinstance(scope, exp.Query) and node.find_ancestor(exp.Order) is scope.args.get(
-            "order", 0
-        ):
-            if not node.table and (found := _named(node.name, self.output(scope))):
-                return found
+        order = scope.args.get("order") if scope and not node.table else None
+        sorts = order is not None and node.find_ancestor(exp.Order) is order
+        if scope and sorts and (found := _named(node.name, self.output(scope))):
+            return found
         while scope:
             if found := _named(node.name, self._visible(scope, node.table)):
                 return found

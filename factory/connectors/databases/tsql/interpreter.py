@@ -10,7 +10,7 @@ from uuid import uuid4
 from sqlglot import UnsupportedError, exp
 
 from factory.connectors.databases import types, values
-from factory.connectors.databases.errors import SqlError, Untranslatable, no_procedure
+from factory.connectors.databases.errors import SqlError, Untranslatable, no_procedure, timed_out
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Batch, Outcome, Result, Session
 from factory.connectors.databases.tsql import changes, procedures, schema, statements
@@ -27,7 +27,8 @@ CALL = re.compile(r"(?:(@\w+)\s*=\s*)?((?:\[[^\]]*\]|[\w.#@])+)(.*)", FLAGS)
 ARGUMENT = re.compile(r"(?:(@\w+)\s*=\s*)?(.+?)(\s+OUT(?:PUT)?)?", FLAGS)
 # These change nothing that can be seen here.
 IGNORED = re.compile(
-    r"(USE|ALTER SESSION|UPDATE STATISTICS|CREATE TYPE|DROP TYPE|SET (?!@|ROWCOUNT|DATE|LANGUAGE))\b",
+    r"(USE|ALTER SESSION|UPDATE STATISTICS|CREATE TYPE|DROP TYPE)\b"
+    r"|SET (?!@|ROWCOUNT|DATE|LANGUAGE|SEARCH_PATH)",
     FLAGS,
 )
 HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any, Outcome], None]] = {
@@ -163,6 +164,8 @@ class Interpreter:
 
     def _loop(self, loop: While) -> None:
         while self._holds(loop.condition):
+            if self.session.is_overdue():
+                raise timed_out()
             try:
                 self._run(loop.body)
             except _Jump as jump:

@@ -110,10 +110,8 @@ class Rewriter:
         return self.constant(values.convert(written, type_name), type_name)
 
     def _assignment(self, value: exp.Expr, column: Column) -> exp.Expr | str:
-        if (
-            column.type == UNDECLARED
-            or isinstance(value, exp.Column)
-            and value.name.upper() == "DEFAULT"
+        if column.type == UNDECLARED or (
+            isinstance(value, exp.Column) and value.name.upper() == "DEFAULT"
         ):
             return value
         with suppress(BadData):  # the database then fails on it, if the statement gets that far

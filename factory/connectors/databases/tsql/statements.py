@@ -8,15 +8,14 @@ from factory.connectors.databases.errors import SqlError
 from factory.connectors.databases.tokens import tokenize
 
 QUERIES = {"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"}
-STARTERS = QUERIES | set(
-    "ALTER BEGIN BREAK COMMIT CONTINUE CREATE DECLARE DROP ELSE END EXEC EXECUTE GOTO GRANT IF "
-    "PRINT RAISERROR RETURN ROLLBACK SET THROW TRUNCATE USE WAITFOR WHILE".split()
-)
-# After these a statement cannot be over, as in UNION SELECT and DROP TABLE IF EXISTS.
-UNFINISHED = set(
-    "ALL AS COLUMN DO EXCEPT FOR GRANT INDEX INTERSECT OR PROC PROCEDURE SCHEMA TABLE THEN TYPE "
-    "UNION VIEW ,".split()
-)
+STARTERS = QUERIES | {
+    "ALTER", "BEGIN", "BREAK", "COMMIT", "CONTINUE", "CREATE", "DECLARE", "DROP", "ELSE", "END",
+    "EXEC", "EXECUTE", "GOTO", "GRANT", "IF", "PRINT", "RAISERROR", "RETURN", "ROLLBACK", "SET",
+    "THROW", "TRUNCATE", "USE", "WAITFOR", "WHILE",
+}  # fmt: skip
+# After these a statement cannot be over, as in UNION SELECT.
+UNFINISHED = {"ALL", "AS", "DO", "EXCEPT", "FOR", "GRANT", "INTERSECT", "OR", "THEN", "UNION", ","}
+DROPPABLE = {"COLUMN", "INDEX", "PROC", "PROCEDURE", "SCHEMA", "TABLE", "TYPE", "VIEW"}
 # The words that may each come once inside a statement without starting another.
 CLAUSES = {
     "ALTER": {"ALTER", "DROP", "SET", "DELETE", "UPDATE"},
@@ -191,6 +190,8 @@ class _Reader:
         previous = self.words[self.at - 1].key
         if previous in UNFINISHED or (previous, key) == ("UPDATE", "SET"):
             return False
+        if key == "IF":
+            return previous not in DROPPABLE
         if key == "WITH":
             return self.peek(1) != "(" and self.peek(2) in ("AS", "(")
         return key in STARTERS

@@ -13,8 +13,8 @@ _SERVER = """
     SELECT CASE WHEN table_schema = {default} THEN 'dbo' ELSE table_schema END AS s,
         table_name AS t, {more}
     FROM information_schema.{view}
-    WHERE table_schema NOT IN ('information_schema', 'pg_catalog', 'mysql', 'performance_schema', 'sys')
-        AND table_name <> 'headrace_procedures'
+    WHERE table_name <> 'headrace_procedures' AND table_schema NOT IN
+        ('information_schema', 'pg_catalog', 'mysql', 'performance_schema', 'sys')
 """
 _COLUMN_FACTS = "column_name AS c, ordinal_position AS n, data_type AS d, is_nullable AS e"
 _DEFAULT_SCHEMA = {"mysql": "DATABASE()", "postgres": "current_schema()"}
@@ -23,7 +23,8 @@ _SQLITE = {
     f"CASE type WHEN 'view' THEN 'VIEW' ELSE 'BASE TABLE' END AS k FROM {_SPLIT}",
     "columns": "SELECT s COLLATE NOCASE AS s, t COLLATE NOCASE AS t, p.name COLLATE NOCASE AS c, "
     "p.cid + 1 AS n, lower(rtrim(p.type, '(0123456789,)')) AS d, "
-    f"CASE WHEN p.`notnull` THEN 'NO' ELSE 'YES' END AS e FROM {_SPLIT} m, pragma_table_info(m.name) p",
+    f"CASE WHEN p.`notnull` THEN 'NO' ELSE 'YES' END AS e "
+    f"FROM {_SPLIT} m, pragma_table_info(m.name) p",
 }
 # An object's id is its name, and a schema's too, so OBJECT_ID and SCHEMA_ID can be joined on.
 _OBJECTS = (

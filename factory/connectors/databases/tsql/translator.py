@@ -159,9 +159,9 @@ class Translator:
                 return exp.Literal.string(node.name)
             case exp.Table():
                 node.set("hints", None)
-                if node.meta.get("common") is None and (common := common_table(node)):
-                    if common is node.find_ancestor(exp.CTE) and common.parent:
-                        common.parent.set("recursive", True)
+                common = common_table(node)
+                if common and common.parent and common is node.find_ancestor(exp.CTE):
+                    common.parent.set("recursive", True)
             case exp.Select():
                 node.set("options", None)
             case exp.Subquery() | exp.Values() if node.alias_column_names:
@@ -232,8 +232,10 @@ class Translator:
             return None
         return self._quoted(name)
 
-    def _quoted(self, name: str) -> exp.Identifier:
-        return exp.Identifier(this=self.session.quote(name), quoted=False)
+    def _quoted(self, name: str) -> exp.Expr:
+        if self.session.dialect == "sqlite":  # whose quotes here are not the ones sqlglot uses
+            return exp.Var(this=self.session.quote(name))
+        return exp.Identifier(this=name, quoted=True)
 
     def _table(self, node: exp.Table) -> None:
         if function_name(node.this) == "STRING_SPLIT" and self.session.dialect == "sqlite":

@@ -1,0 +1,176 @@
+"""The Script and stored procedure activities."""
+
+import threading
+
+import pytest
+
+from factory.connectors.databases import scripts
+from factory.connectors.databases.opening import connect
+from factory.connectors.databases.session import Outcome
+from factory.connectors.resolve import Resolver
+from tests.support.build import activity, define, pipeline, reference
+from tests.support.engine import run_pipeline
+
+NASTY = "x'); DROP TABLE t; -- \\' %s @a ?"
+
+
+def call(database, name, **parameters):
+    return database.attempt(
+        "SqlServerStoredProcedure",
+        linkedServiceName=reference("LinkedService", "db"),
+        storedProcedureName=name,
+        storedProcedureParameters=parameters,
+    )
+
+
+def test_the_output_has_data_factorys_shape(sandbox):
+    output = sandbox.run("CREATE TABLE t (a int) INSERT t VALUES (1), (2)", "SELECT a, a, 3 FROM t")
+    assert output == {
+        "resultSetCount": 1,
+        "recordsAffected": 2,
+        "resultSets": [
+            {"rowCount": 2, "rows": [{"a": n, "a1": n, "Column3": 3} for n in (1, 2)]},
+        ],
+        "outputParameters": {},
+        "outputLogs": "",
+        "outputLogsLocation": "",
+        "outputTruncated": False,
+    }
+
+
+def test_blocks_before_an_error_stay_and_later_ones_do_not_run(database):
+    attempt = database.script(
+        "CREATE TABLE t (a int) INSERT t VALUES (1)", "SELECT * FROM absent", "DELETE t"
+    )
+    assert attempt.status == "Failed"
+    assert database.rows("SELECT a FROM t") == [(1,)]
+
+
+def test_parameters_stay_values_and_can_come_back(database):
+    parameters = [
+        {"name": "Text", "type": "String", "value": NASTY, "direction": "Input"},
+        {"name": "n", "type": "Int32", "value": "4", "direction": "InputOutput"},
+    ]
+    output = database.run("SELECT @text AS said SET @n = @n * 2", parameters=parameters)
+    assert output["resultSets"][0]["rows"] == [{"said": NASTY}]
+    assert output["outputParameters"] == {"n": 8}
+
+
+def test_too_many_rows_are_dropped_with_a_warning(sandbox):
+    attempt = sandbox.script("WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT i FROM n")
+    assert (attempt.output["resultSets"][0]["rowCount"], attempt.output["outputTruncated"]) == (
+        5000,
+        True,
+    )
+    assert "5,000" in attempt.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n",
+        "WHILE 1 = 1 PRINT 1",
+    ],
+)
+def test_a_script_is_stopped_at_its_timeout(sandbox, endless):
+    assert "timeout" in sandbox.failure(endless, scriptBlockExecutionTimeout="00:00:00.2")
+
+
+def test_a_procedure_written_in_tsql(database):
+    database.run(
+        "CREATE TABLE marks (name varchar(99), mark datetime) INSERT marks VALUES ('a', NULL)",
+        """
+        CREATE PROCEDURE [dbo].[write_mark] @Mark datetime, @Name AS varchar(99) = 'a', @n int = 0 OUTPUT
+        AS BEGIN
+            UPDATE marks SET mark = @Mark WHERE name = @Name
+            SET @n = @@ROWCOUNT
+            IF @n = 0 RETURN 7
+        END
+        """,
+    )
+    attempt = call(
+        database, "write_mark", mark={"type": "DateTime", "value": "2027-06-01T13:00:00Z"}
+    )
+    assert (attempt.status, attempt.output) == ("Succeeded", {})
+    assert database.rows("SELECT mark FROM marks") == [("2027-06-01T13:00:00Z",)]
+    assert database.rows(
+        "DECLARE @status int, @n int = 9 EXEC @status = write_mark NULL, 'b', @n OUTPUT SELECT @status, @n"
+    ) == [(7, 0)]
+    assert "expects the parameter @Mark" in call(database, "write_mark").error["message"]
+    assert "no parameter @other" in call(database, "write_mark", other=1).error["message"]
+    database.run("DROP PROCEDURE dbo.write_mark")
+    assert call(database, "write_mark").status == "Failed"
+
+
+def test_a_synapse_pool_is_a_database_in_a_sandbox(sandbox):
+
+    sandbox.run("CREATE TABLE t (a int)", "CREATE PROC fill AS INSERT t VALUES (1)")
+    step = activity("step", "SqlPoolStoredProcedure", storedProcedureName="fill")
+    run = run_pipeline(pipeline(sandbox.factory, step | {"sqlPool": reference("SqlPool", "db")}))
+    assert run.status == "Succeeded", run.message
+    assert sandbox.rows("SELECT a FROM t") == [(1,)]
+
+
+def test_postgres_runs_its_own_sql(postgres):
+    output = postgres.run(
+        """
+        CREATE TABLE t (said text, at timestamptz);
+        CREATE PROCEDURE note(words text, at timestamptz) LANGUAGE plpgsql AS $$
+        BEGIN INSERT INTO t VALUES (words, at); RAISE NOTICE 'noted; 100%%'; END $$;
+        CALL note('a', '2027-06-01 12:00+02');
+        SELECT at FROM t;
+        """,
+        "VACUUM t",
+    )
+    assert output["resultSets"] == [{"rowCount": 1, "rows": [{"at": "2027-06-01T10:00:00Z"}]}]
+    assert output["outputLogs"] == "noted; 100%"
+    assert call(postgres, "Note", Words={"value": NASTY}, at={"value": None}).status == "Succeeded"
+    parameters = [{"name": "a", "value": NASTY}]
+    query = "SELECT count(*)::int, '@a $1' AS b FROM t WHERE said = @a AND said = $1"
+    assert postgres.rows(query, parameters=parameters) == [(1, "@a $1")]
+
+
+def test_mysql_runs_its_own_sql(mysql):
+    mysql.run(
+        "CREATE TABLE t (said text, n int); "
+        "CREATE PROCEDURE note(words text, n int) BEGIN INSERT INTO t VALUES (words, n); SELECT 1; END"
+    )
+    assert call(mysql, "note", n={"value": 2}, words={"value": NASTY}).status == "Succeeded"
+    assert "words, n" in call(mysql, "note", n=1).error["message"]
+    parameters = [{"name": "a", "value": NASTY}]
+    assert mysql.rows(
+        "SELECT n, '?' FROM t WHERE said = @a AND said = ?", parameters=parameters
+    ) == [(2, "?")]
+
+
+@pytest.mark.parametrize("service_type", ["PostgreSql", "MySql", "Snowflake"])
+def test_other_dialects_run_in_a_sandbox(sandbox, service_type):
+    define(sandbox.factory, "linkedService", "db", type=service_type)
+    assert sandbox.rows(
+        "CREATE TABLE IF NOT EXISTS raw.t (a integer, b varchar(9)); INSERT INTO raw.t VALUES (1, 'x'); "
+        "SELECT a + 1, CONCAT(b, 'y') FROM raw.t LIMIT 1"
+    ) == [(2, "xy")]
+
+
+def test_writers_to_a_sandbox_take_turns(sandbox):
+    service = Resolver(sandbox.factory).linked_service("db")
+    assert service.sandboxed  # read here, so that the threads need none of Django's connections
+    together, failures = threading.Barrier(6), []
+
+    def write():
+        together.wait()
+        try:
+            with connect(service) as session:
+                script = "CREATE TABLE IF NOT EXISTS t (a int) INSERT t SELECT COUNT(*) FROM t"
+                for _ in range(10):
+                    scripts.run(session, script, [], Outcome())
+        except Exception as error:
+            failures.append(error)
+
+    threads = [threading.Thread(target=write) for _ in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert failures == []
+    assert sandbox.rows("SELECT COUNT(DISTINCT a) FROM t") == [(60,)]
