@@ -1,12 +1,19 @@
-"""No test here contacts anything but its own server: `network` stands in for the rest."""
+"""No test here contacts anything but its own server: `network` stands in for the rest.
+
+Real metadata addresses are only classified. In requests, a loopback address plays their part.
+"""
 
 import socket
+from ipaddress import ip_address, ip_network
 from types import SimpleNamespace
 
 import pytest
 
+from factory.connectors.http import guard
 from factory.connectors.http.client import HttpError, Request, send
 from factory.connectors.http.guard import Forbidden, Reach
+
+BARRED = "127.0.0.9"
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +33,7 @@ def network(monkeypatch, endpoint):
             raise ConnectionRefusedError(111, "Stopped by the test")
         real_connect(sock, address)
 
+    monkeypatch.setattr(guard, "FORBIDDEN", [*guard.FORBIDDEN, ip_network(BARRED)])
     monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
     monkeypatch.setattr(socket.socket, "connect", connect)
     return seen
@@ -36,54 +44,63 @@ def get(url, *, sandbox=False):
 
 
 @pytest.mark.parametrize(
-    "host",
+    "address",
     [
         "169.254.169.254",
         "169.254.0.1",
         "100.100.100.200",
         "168.63.129.16",
-        "[fe80::1]",
-        "[fd00:ec2::254]",
-        "[::ffff:169.254.169.254]",
-        "[64:ff9b::a9fe:a9fe]",
-        "[2002:a9fe:a9fe::]",
+        "fe80::1",
+        "fd00:ec2::254",
+        "::ffff:169.254.169.254",
+        "64:ff9b::a9fe:a9fe",
+        "2002:a9fe:a9fe::",
     ],
 )
+def test_link_local_and_metadata_addresses_are_forbidden(address):
+    assert guard._is_forbidden(ip_address(address))
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_link_local_and_metadata_addresses_are_refused(network, scheme, host):
+def test_a_forbidden_address_is_refused(network, scheme):
     with pytest.raises(Forbidden, match="link-local or cloud metadata"):
-        get(f"{scheme}://{host}/")
+        get(f"{scheme}://{BARRED}/")
     assert network.dialled == []
 
 
-@pytest.mark.parametrize("host", ["innocent.test", "2852039166", "0xa9.0xfe.0xa9.0xfe"])
+@pytest.mark.parametrize("host", ["innocent.test", "2130706441", "0x7f.0x0.0x0.0x9"])
 def test_so_is_a_name_that_resolves_to_one(network, host):
-    network.names[host] = [["192.0.2.1", "169.254.169.254"]]
+    network.names[host] = [["127.0.0.1", BARRED]]
     with pytest.raises(Forbidden):
         get(f"http://{host}/")
     assert network.dialled == []
 
 
 def test_so_is_a_redirect_to_one(network, endpoint):
-    endpoint.answer(status=302, Location="http://169.254.169.254/")
+    endpoint.answer(status=302, Location=f"http://{BARRED}/")
     with pytest.raises(Forbidden):
         get(endpoint.url)
     assert network.dialled == ["127.0.0.1"]
 
 
 def test_the_address_that_was_checked_is_the_one_connected_to(network, endpoint):
-    network.names["changing.test"] = [["127.0.0.1"], ["169.254.169.254"]]
+    network.names["changing.test"] = [["127.0.0.1"], [BARRED]]
     assert get(f"http://changing.test:{endpoint.server_port}/").ok
     assert (network.looked_up, network.dialled) == (["changing.test"], ["127.0.0.1"])
 
 
-@pytest.mark.parametrize("host", ["api.example", "192.0.2.1", "0.0.0.0", "localhost.example"])
+@pytest.mark.parametrize("host", ["api.invalid", "localhost.invalid"])
 def test_a_sandbox_does_not_even_look_up_other_hosts(network, endpoint, host):
     endpoint.answer(status=307, Location=f"http://{host}/")
     for url in (f"http://{host}/", endpoint.url):
         with pytest.raises(Forbidden, match="HEADRACE_SANDBOX_HOSTS"):
             get(url, sandbox=True)
     assert (network.looked_up, network.dialled) == ([], ["127.0.0.1"])
+
+
+def test_only_loopback_counts_as_loopback():
+    assert not any(map(guard.is_loopback, ["192.0.2.1", "0.0.0.0", "[::]"]))
+    assert all(map(guard.is_loopback, ["127.0.0.2", "[::1]", "::ffff:127.0.0.1"]))
 
 
 def test_a_sandbox_reaches_localhost_without_a_lookup(network, endpoint):
@@ -104,9 +121,9 @@ def test_on_a_shared_server_a_sandbox_reaches_only_what_is_listed(endpoint, sett
 
 
 def test_listing_cannot_open_a_metadata_address(network, settings):
-    settings.SANDBOX_HOSTS = ["0.0.0.0/0"]
+    settings.SANDBOX_HOSTS = ["127.0.0.0/8"]
     with pytest.raises(Forbidden, match="link-local"):
-        get("http://169.254.169.254/", sandbox=True)
+        get(f"http://{BARRED}/", sandbox=True)
     assert network.dialled == []
 
 
