@@ -4,3 +4,10 @@ from django.apps import AppConfig
 class EventsConfig(AppConfig):
     name = "triggers.events"
     verbose_name = "Event triggers"
+
+    def ready(self) -> None:
+        from triggers import kinds
+        from triggers.events.kinds import BlobEventsKind, CustomEventsKind
+
+        kinds.register(BlobEventsKind())
+        kinds.register(CustomEventsKind())

@@ -1,0 +1,62 @@
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TypeVar
+
+from factory.definitions.base import Json, Problem
+from factory.definitions.siblings import Siblings
+from factory.definitions.times import iso
+from triggers.events import checks, samples, sentences
+from triggers.events.definition import BlobEventsProperties, CustomEventsProperties
+from triggers.events.matching import Matcher
+from triggers.events.messages import Message
+from triggers.kinds import Kind
+from triggers.models import TriggerRun
+
+Typed = TypeVar("Typed", BlobEventsProperties, CustomEventsProperties)
+
+
+class EventKind(Kind[Typed], ABC):
+    options = ("overlap",)
+
+    @abstractmethod
+    def example(self, typed: Typed, id_: str, now: datetime) -> Message:
+        """An event that the trigger would take."""
+
+    def sample(self, name: str, typed: Typed, now: datetime) -> Json:
+        body = Matcher(typed.type_properties).body(self.example(typed, "example", now))
+        return TriggerRun(trigger_name=name, created_at=now, body=body).trigger_values(now)
+
+
+class BlobEventsKind(EventKind[BlobEventsProperties]):
+    type = "BlobEventsTrigger"
+    label = "Storage events"
+    model = BlobEventsProperties
+
+    def check(
+        self, name: str, typed: BlobEventsProperties, siblings: Siblings
+    ) -> Iterable[Problem]:
+        return checks.of_storage(typed.type_properties)
+
+    def describe(self, typed: BlobEventsProperties) -> str:
+        return sentences.of_storage(typed.type_properties)
+
+    def example(self, typed: BlobEventsProperties, id_: str, now: datetime) -> Message:
+        return samples.of_storage(typed, id_, iso(now))
+
+
+class CustomEventsKind(EventKind[CustomEventsProperties]):
+    type = "CustomEventsTrigger"
+    label = "Custom events"
+    model = CustomEventsProperties
+
+    def check(
+        self, name: str, typed: CustomEventsProperties, siblings: Siblings
+    ) -> Iterable[Problem]:
+        return checks.of_custom(typed.type_properties)
+
+    def describe(self, typed: CustomEventsProperties) -> str:
+        return sentences.of_custom(typed.type_properties)
+
+    def example(self, typed: CustomEventsProperties, id_: str, now: datetime) -> Message:
+        return samples.of_custom(typed, id_, iso(now))

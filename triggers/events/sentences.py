@@ -1,0 +1,40 @@
+"""Event filters in words."""
+
+import json
+from collections.abc import Iterable
+
+from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter
+
+
+def of_storage(wanted: BlobFilter) -> str:
+    verbs = either(each.verb for each in wanted.events)
+    file = "a non-empty file" if wanted.ignore_empty_blobs and verbs == "created" else "a file"
+    parts = _affixes(wanted.prefix, wanted.blob_path_ends_with)
+    path = f", and its path {parts}" if parts else ""
+    return f"When {file} is {verbs} in {wanted.topic}{path}"
+
+
+def of_custom(wanted: CustomFilter) -> str:
+    parts = _affixes(wanted.subject_begins_with, wanted.subject_ends_with)
+    clauses = [f"its subject {parts}"] if parts else []
+    clauses += map(of_advanced, wanted.advanced_filters)
+    condition = f", if {' and '.join(clauses)}" if clauses else ""
+    return f"When {either(wanted.events)} is posted to {wanted.topic}{condition}"
+
+
+def of_advanced(wanted: AdvancedFilter) -> str:
+    values = wanted.given if wanted.operator.takes == "text" else wanted.operands
+    listed = either(json.dumps(each, ensure_ascii=False) for each in values)
+    return f"{wanted.key} {wanted.operator.phrase} {listed}".rstrip()
+
+
+def either(words: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(words))
+    if len(unique) > 6:
+        unique[5:] = [f"{len(unique) - 5} more"]
+    return " or ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
+
+
+def _affixes(start: str, end: str) -> str:
+    parts = [start and f"begins with {start}", end and f"ends with {end}"]
+    return " and ".join(filter(None, parts))
