@@ -1,0 +1,61 @@
+from datetime import timedelta
+
+import duckdb
+import pytest
+
+from factory.catalog import definitions
+from factory.models import Factory
+from runs.models import PipelineRun
+from tests.support.engine import run_pipeline, settle
+from triggers import demo, lifecycle
+
+
+@pytest.fixture
+def lake(db, clock, settings, monkeypatch):
+    monkeypatch.setattr(demo, "DAYS_OF_HISTORY", 1)
+    demo.install()
+    return settings.STORAGE_ROOT / "demo" / "lake"
+
+
+def run(name, **arguments):
+    return run_pipeline(Factory.objects.get().definitions.named("pipeline", name), **arguments)
+
+
+def test_the_tour(lake):
+    factory = Factory.objects.get()
+    assert len({trigger.type for trigger in factory.triggers.filter(state="Started")}) == 4
+    settle()
+    orders = lake / "reports/orders"
+    assert sorted(path.stem for path in orders.iterdir()) == ["Dairy", "Mill", "Roastery"]
+    assert '"Wheat flour",85' in (orders / "Mill.csv").read_text()
+
+    spoilt = factory.trigger_runs.get(status="Failed")
+    assert spoilt.window_start.hour == 13
+    assert "three" in PipelineRun.objects.get(status="Failed").message
+    assert factory.trigger_runs.get(trigger_name="daily_totals").status == "WaitingOnDependency"
+
+    (lake / "landing/tills/2027-05-31/13.csv").unlink()
+    lifecycle.rerun(spoilt)
+    settle()
+    assert len(duckdb.read_parquet(str(lake / "reports/daily/2027-05-31.parquet"))) == 12
+
+    assert run("report_store", store="Harbour").status == "Succeeded"
+    assert len((lake / "reports/stores/Harbour.csv").read_text().splitlines()) == 5
+    assert run("report_store", store="Nowhere").status == "Failed"
+
+    assert run("take_delivery", file="dairy-0001.csv").status == "Succeeded"
+    assert (lake / "archive/deliveries/dairy-0001.csv").exists()
+    assert not (lake / "landing/deliveries/dairy-0001.csv").exists()
+
+
+def test_installing_again_undoes_nothing(lake, clock):
+    factory = Factory.objects.get()
+    lifecycle.stop(lifecycle.find(factory, "delivery_arrived"))
+    definitions.delete(factory.definitions.named("trigger", "delivery_arrived"))
+    (lake / "landing/reference/stock.csv").unlink()
+    clock.shift(timedelta(days=3))
+
+    demo.install()
+
+    assert (factory.triggers.count(), factory.runs.count()) == (4, 1)
+    assert not (lake / "landing/reference/stock.csv").exists()
