@@ -43,6 +43,16 @@ async function refresh(region) {
   if (state.request === request) Object.assign(state, { at: Date.now(), request: null });
 }
 
+// A search that has found nothing yet goes on to the next stretch of history.
+function follow() {
+  const link = document.querySelector("a[data-follow]");
+  if (!link) return;
+  history.replaceState(null, "", link.href);
+  refreshAll();
+}
+document.addEventListener("refreshed", ({ target }) => target.querySelector("a[data-follow]") && follow());
+follow();
+
 export function refreshAll() {
   document.querySelectorAll(REGIONS).forEach(refresh);
 }

@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
@@ -18,3 +19,17 @@ class JSONField(forms.CharField):
             return documents.parse(text) if text else None
         except documents.Unreadable as error:
             raise forms.ValidationError(f"This {error}.") from None
+
+
+class MomentField(forms.DateTimeField):
+    """A time typed in the viewer's zone, given in UTC."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.DateTimeInput({"type": "datetime-local"}), **options)
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            moment: datetime | None = super().to_python(value)
+            return moment and moment.astimezone(UTC)
+        except OverflowError:
+            raise forms.ValidationError("Enter a time in the years 1 to 9999.") from None

@@ -27,6 +27,8 @@ _LOOKS = {
     ("bad", "clock"): "timedout",
     ("busy", "running"): "inprogress running",
     ("wait", "clock"): "queued waiting pending retrying",
+    ("wait", "rerun"): "waitingtoretry",
+    ("idle", "clock"): "due",
     ("wait", "hourglass"): "waitingondependency",
     ("warn", "running"): "canceling",
     ("warn", "cancelled"): "cancelled",

@@ -6,12 +6,14 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db.models import Model, QuerySet
+from django.db.models import Case, Model, Q, QuerySet, When
 from django.http import HttpRequest
 
 from factory.errors import Refused
 
 M = TypeVar("M", bound=Model)
+
+SIFTED_AT_ONCE = 40_000
 
 
 @dataclass
@@ -19,6 +21,8 @@ class Page(Generic[M]):
     rows: list[M]
     previous: str | None
     next: str | None
+    # Where a search stopped with the page not full: the value of the column it goes by.
+    searched_to: Any = None
 
     def __iter__(self) -> Iterator[M]:
         return iter(self.rows)
@@ -28,8 +32,11 @@ class Page(Generic[M]):
 
 
 def cursor_of(row: Model, field: str) -> str:
-    value = getattr(row, field)
-    return f"{value.isoformat() if isinstance(value, datetime) else value}~{row.pk}"
+    return _cursor(getattr(row, field), row.pk)
+
+
+def _cursor(value: object, pk: object) -> str:
+    return f"{value.isoformat() if isinstance(value, datetime) else value}~{pk}"
 
 
 def beyond(rows: QuerySet[M], order: str, cursor: str | None) -> QuerySet[M]:
@@ -63,3 +70,26 @@ def paginate(request: HttpRequest, rows: QuerySet[M], order: str, size: int = 50
         after and (cursor_of(found[0], field) if found else after),
         cursor_of(found[size - 1], field) if len(found) > size else None,
     )
+
+
+def sift(request: HttpRequest, rows: QuerySet[M], wanted: Q, order: str, size: int = 50) -> Page[M]:
+    """Like `paginate`, forwards only, for a condition that no index serves.
+
+    A page looks at one stretch of the rows. `components/pager.html` says how far the search came,
+    and goes on by itself while it finds nothing.
+    """
+    if not wanted:
+        return paginate(request, rows, order, size)
+    field = order.lstrip("-")
+    ahead = beyond(rows, order, request.GET.get("after"))
+    edge = list(ahead.values_list(field, "pk")[SIFTED_AT_ONCE - 1 : SIFTED_AT_ONCE + 1])
+    last = edge[0] if len(edge) == 2 else None
+    if last:
+        within, past = ("gte", "lt") if order.startswith("-") else ("lte", "gt")
+        ahead = ahead.filter(**{f"{field}__{within}": last[0]})
+        ahead = ahead.exclude(**{field: last[0], f"pk__{past}": last[1]})
+    # Inside a CASE, the condition cannot tempt the database to leave the index of the order.
+    found = list(ahead.filter(Case(When(wanted, then=True), default=False))[: size + 1])
+    if len(found) > size:
+        return Page(found[:size], None, cursor_of(found[size - 1], field))
+    return Page(found, None, _cursor(*last), last[0]) if last else Page(found, None, None)

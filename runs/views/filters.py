@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from factory.models import Factory, key_of
+from factory.views.fields import MomentField
 from factory.views.formats import look_of
 from runs.models import PipelineRun, RunStatus
 
@@ -23,20 +25,28 @@ PERIODS = {
     "7d": ("Last 7 days", timedelta(days=7)),
     "30d": ("Last 30 days", timedelta(days=30)),
 }
-LOOKUPS = {
-    "status": "status",
-    "trigger": "invoked_by_name",
-    "since": "created_at__gte",
-    "until": "created_at__lte",
-    "latest": "is_latest",
-    "top": "parent__isnull",
-    "parent": "parent",
+
+
+def _mentions(text: str) -> Q:
+    as_stored = json.dumps(text, ensure_ascii=False)[1:-1]
+    return Q(parameters__icontains=as_stored) | Q(pipeline_key__contains=key_of(text))
+
+
+TIMES: dict[str, Callable[[Any], Q]] = {
+    "period": lambda period: Q(created_at__gte=timezone.now() - PERIODS[period][1]),
+    "since": lambda moment: Q(created_at__gte=moment),
+    "until": lambda moment: Q(created_at__lte=moment),
 }
-
-
-def _moment(label: str) -> forms.DateTimeField:
-    widget = forms.DateTimeInput({"type": "datetime-local"})
-    return forms.DateTimeField(label=label, required=False, widget=widget)
+CONDITIONS: dict[str, Callable[[Any], Q]] = {
+    "q": _mentions,
+    "pipeline": lambda name: Q(pipeline_key=key_of(name)),
+    "trigger": lambda name: Q(invoked_by_name=name),
+    "status": lambda status: Q(status=status),
+    "window": lambda moment: Q(window_start__lte=moment, window_end__gt=moment),
+    "latest": lambda _: Q(is_latest=True),
+    "top": lambda _: Q(parent=None),
+    "parent": lambda run_id: Q(parent=run_id),
+}
 
 
 class RunFilters(forms.Form):
@@ -57,9 +67,9 @@ class RunFilters(forms.Form):
         required=False,
         choices=[("", "Any time"), *((key, label) for key, (label, _) in PERIODS.items())],
     )
-    since = _moment("From")
-    until = _moment("To")
-    window = _moment("Window that holds")
+    since = MomentField(label="From", required=False)
+    until = MomentField(label="To", required=False)
+    window = MomentField(label="Window that holds", required=False)
     latest = forms.BooleanField(label="Hide runs that were rerun", required=False)
     top = forms.BooleanField(label="Hide child runs", required=False)
     parent = forms.UUIDField(required=False, widget=forms.HiddenInput)
@@ -83,26 +93,23 @@ class RunFilters(forms.Form):
     def active(self) -> bool:
         return bool(set(self.changed_data) - {"view"})
 
-    def runs(self) -> Runs:
+    def narrow(self) -> tuple[Runs, Q]:
+        """The runs that one index finds in order of time, and what else they must satisfy."""
         runs: Runs = self.factory.runs.all()
         if not self.is_valid():
-            return runs.none()
+            return runs.none(), Q()
         given: dict[str, Any] = {key: value for key, value in self.cleaned_data.items() if value}
-        runs = runs.filter(**{LOOKUPS[key]: given[key] for key in given if key in LOOKUPS})
-        if "pipeline" in given:
-            runs = runs.filter(pipeline_key=key_of(given["pipeline"]))
-        if "period" in given:
-            runs = runs.filter(created_at__gte=timezone.now() - PERIODS[given["period"]][1])
-        if "window" in given:
-            runs = runs.filter(window_start__lte=given["window"], window_end__gt=given["window"])
-        return _search(runs, given["q"]) if "q" in given else runs
-
-
-def _search(runs: Runs, text: str) -> Runs:
-    if found := _with_id_starting(text):
-        return runs.filter(pk__in=found)
-    as_stored = json.dumps(text, ensure_ascii=False)[1:-1]
-    return runs.filter(Q(parameters__icontains=as_stored) | Q(pipeline_key__contains=key_of(text)))
+        runs = runs.filter(*(make(given[key]) for key, make in TIMES.items() if key in given))
+        conditions = {key: make(given[key]) for key, make in CONDITIONS.items() if key in given}
+        if ids := _with_id_starting(given.get("q", "")):
+            conditions["q"] = Q(pk__in=ids)
+        # The likeliest to leave few runs goes first. Most runs succeed.
+        indexed = ["q"] * bool(ids) + ["parent", "status", "pipeline", "trigger"]
+        if given.get("status") == RunStatus.SUCCEEDED:
+            indexed.sort(key=lambda key: key == "status")
+        if best := next((key for key in indexed if key in conditions), None):
+            runs = runs.filter(conditions.pop(best))
+        return runs, Q(*conditions.values())
 
 
 def _with_id_starting(text: str) -> list[int]:

@@ -11,7 +11,7 @@ from factory.errors import Refused
 from factory.fields import EncryptedJSONField
 from factory.models import Factory
 from factory.views.pages import page
-from factory.views.paging import beyond, cursor_of, paginate
+from factory.views.paging import beyond, cursor_of, sift
 from factory.views.spreadsheets import csv_response
 from runs.models import PipelineRun
 from runs.views.filters import RunFilters, Runs
@@ -36,9 +36,8 @@ CSV_COLUMNS = {
 def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     filters = RunFilters(factory, request.GET)
     as_gantt = request.GET.get("view") == "gantt"
-    runs = paginate(
-        request, filters.runs().defer(*UNLISTED), "-created_at", 200 if as_gantt else 50
-    )
+    rows, wanted = filters.narrow()
+    runs = sift(request, rows.defer(*UNLISTED), wanted, "-created_at", 200 if as_gantt else 50)
     context = {
         "filters": filters,
         "page": runs,
@@ -55,7 +54,8 @@ def export(request: HttpRequest, factory: Factory) -> StreamingHttpResponse:
     if not filters.is_valid():
         raise Refused(f"These filters are not valid: {', '.join(filters.errors)}.")
     header = [*CSV_COLUMNS, "Duration (s)", "Parameters", "Message"]
-    return csv_response(f"{factory.name}-pipeline-runs.csv", header, _rows(filters.runs()))
+    runs, wanted = filters.narrow()
+    return csv_response(f"{factory.name}-pipeline-runs.csv", header, _rows(runs.filter(wanted)))
 
 
 def _rows(runs: Runs) -> Iterator[list[object]]:

@@ -1,17 +1,22 @@
 """Every route of the site, for tests that must cover them all."""
 
+from collections import namedtuple
+
 from django.urls import URLResolver, get_resolver
 
 from factory.rest.routing import Resource
 
+Route = namedtuple("Route", "pattern callback")
 
-def every_route(resolver=None):
-    """Each pattern outside the Django admin."""
+
+def every_route(resolver=None, prefix=""):
+    """The whole pattern and the view of each route outside the Django admin."""
     for entry in (resolver or get_resolver()).url_patterns:
+        pattern = f"{prefix}{entry.pattern}"
         if not isinstance(entry, URLResolver):
-            yield entry
+            yield Route(pattern, entry.callback)
         elif entry.app_name != "admin":
-            yield from every_route(entry)
+            yield from every_route(entry, pattern)
 
 
 def rest_calls(**names):

@@ -34,9 +34,9 @@ def pages():
     for route in every_route():
         rule = getattr(route.callback, "access_rule", None)
         if isinstance(rule, Rule) and rule.read:
-            samples = {"int": "999", "uuid": str(uuid.uuid4())}
+            samples = {"int": "999", "uuid": str(uuid.uuid4()), "kind": "pipelines"}
             address = re.sub(
-                r"<(?:(\w+):)?\w+>", lambda m, s=samples: s.get(m[1], "shop"), str(route.pattern)
+                r"<(?:(\w+):)?\w+>", lambda m, s=samples: s.get(m[1], "shop"), route.pattern
             )
             yield f"/{address}", rule
 

@@ -57,7 +57,7 @@ def test_pages_cover_rows_with_equal_times_in_both_directions(factory, clock, rf
     assert (first.previous, third.next) == (None, None)
     assert page(before=third.previous) == second
     assert page(before=second.previous) == first
-    for damaged in ["x", "2027-01-01~y", "~"]:
+    for damaged in ["x", "2027-01-01 00:00Z~y", "~"]:
         with pytest.raises(Refused):
             page(after=damaged)
 

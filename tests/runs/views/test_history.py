@@ -1,12 +1,15 @@
 import csv
 import io
+import math
 from datetime import timedelta
+from itertools import chain
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from factory.views import paging
 from runs import launching, lifecycle
 from runs.models import Cluster
 from tests.support.access import client_for
@@ -55,6 +58,23 @@ def runs(factory, clock):
 )
 def test_filters(runs, operator, query, expected):
     assert listed(operator, **query) == [runs[name] for name in expected]
+
+
+@pytest.mark.parametrize("stretch", [1, 2, 3, 7])
+def test_a_search_goes_through_history_a_stretch_at_a_time(
+    factory, clock, operator, monkeypatch, stretch
+):
+    monkeypatch.setattr(paging, "SIFTED_AT_ONCE", stretch)
+    main = pipeline(factory, parameters=FILE)
+    made = [lifecycle.create_run(main, {"file": file}) for file in "xyyyxxy"]  # at one instant
+    query, pages = "?q=x", []
+    while query:
+        page = tree(operator.get(RUNS + query))
+        pages.append(page.xpath("//input[@name='run']/@value"))
+        query = "".join(page.xpath("//a[@rel='next']/@href"))
+        assert bool(page.xpath("//a[@data-follow]")) == bool(query and not pages[-1])
+    assert len(pages) == math.ceil(len(made) / stretch)
+    assert list(chain(*pages)) == [str(made[n].run_id) for n in (5, 4, 0)]
 
 
 def test_a_run_is_found_by_its_id_or_the_start_of_it(runs, operator):

@@ -76,13 +76,18 @@ def test_a_skipped_activity_says_why_and_the_graph_has_statuses(factory, operato
     assert "It runs when 'a' is Succeeded" in text(response)
 
 
-def test_every_attempt_is_listed(factory, operator, clock):
-    lookup = activity("a", "Lookup", dataset=reference("Dataset", "none"), policy={"retry": 1})
-    definition = pipeline(factory, lookup)
-    mocks.save(factory, "main", "a", {"error": "planned"})
+def test_every_attempt_is_listed(factory, clock, httpserver):
+    httpserver.expect_request("/").respond_with_data(status=400)
+    call = activity(
+        "a", "WebActivity", url=httpserver.url_for("/"), method="GET", policy={"retry": 1}
+    )
+    definition = pipeline(factory, call, activity("b", "HDInsightHive"))
+    mocks.save(factory, "main", "b", {})
     run = run_pipeline(definition, clock)
-    assert rows(operator, run) == ["a Mocked", "a Retry 1 Mocked"]
-    assert texts(operator.get(url(run)), "//*[@class='node-label']") == ["a Failed retried, mocked"]
+    operator = client_for("operator")  # now, or moving the clock would end its session
+    assert sorted(rows(operator, run)) == ["a", "a Retry 1", "b Mocked"]
+    nodes = texts(operator.get(url(run)), "//*[@class='node-label']")
+    assert nodes == ["a Failed retried", "b Succeeded mocked"]
 
 
 def test_iterations_are_paged_and_a_failed_one_is_found(factory, operator):
@@ -144,7 +149,7 @@ def test_no_page_shows_a_secret_or_obeys_markup(factory):
                 *(f"{listing}{row.pk}/change/" for row in model.objects.all()),
             ]
     for page in set(pages):
-        response = client.get(page)
+        response = client.get(page, follow=True)
         assert response.status_code == 200, page
         body = response.getvalue().decode()
         assert "hunter22" not in body, page
