@@ -55,6 +55,8 @@ class Rows:
 class TableSink(Protocol):
     # The table's columns; None if it takes whatever comes, as when it is to be created.
     columns: list[Column] | None
+    # Whether JSON documents may come whole, and not as columns.
+    holds_documents: bool
 
     def write(self, rows: Rows, workspace: "Workspace", skip: Skip | None = None) -> int:
         """Called once, with columns that the table has, already in its types. Gives the count.

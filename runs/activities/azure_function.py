@@ -40,4 +40,4 @@ def azure_function(job: Job) -> Output:
     method = options.choice(job.properties, "method", among=calls.METHODS)
     request = replace(request, url=url, timeout=TIMEOUT_SECONDS)
     request = calls.with_message(request, job, method, calls.revealed(job, "body"))
-    return calls.output_of(calls.call(request, ERROR_CODE))
+    return calls.output_of(calls.call(job, request, ERROR_CODE))

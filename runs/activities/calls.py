@@ -17,6 +17,7 @@ from factory.definitions.pipelines import Activity
 from factory.expressions import is_expression, to_text
 from runs.activities.base import MAX_OUTPUT_BYTES, ActivityError, Finder, Output
 from runs.engine.job import Job
+from runs.masking import scrub
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE")
 MAX_TIMEOUT_SECONDS = 600
@@ -58,11 +59,16 @@ def revealed(job: Job, *keys: str) -> Any:
     return job.resolver.reveal(value) if isinstance(value, dict | list) else value
 
 
-def call(request: Request, error_code: str) -> Response:
+def call(job: Job, request: Request, error_code: str) -> Response:
     try:
         response = send(request, limit=MAX_OUTPUT_BYTES)
     except HttpError as error:
         raise ActivityError(error.message, error_code) from None
+    # Later activities may need what a server echoes, so it is kept, and masked where shown.
+    answer = f"{dict(response.headers)}{response.text}"
+    for secret in job.secrets:
+        if scrub(answer, [secret]) != answer:
+            job.keep_secret(secret)
     if not response.ok:
         raise ActivityError(response.failure, error_code, output=output_of(response))
     return response

@@ -43,7 +43,7 @@ def web(job: Job) -> Output | Later:
     request = calls.with_message(calls.web_request(job), job, method, _body(job))
     if polled := job.state.get("location"):
         request = request.as_get().to(polled)
-    response = calls.call(request, ERROR_CODE)
+    response = calls.call(job, request, ERROR_CODE)
     if response.status == 202 and not options.flag(job.properties, "turnOffAsync"):
         location = response.headers.get("Location")
         if location or polled:

@@ -24,7 +24,7 @@ def webhook(job: Job) -> Output | Later:
         token = callbacks.token_for(job.attempt.activity_run_id)
         job.resolver.secrets.add(token)
         body = {**_members(calls.revealed(job, "body")), "callBackUri": callbacks.address(token)}
-        calls.call(calls.with_message(calls.web_request(job), job, "POST", body), ERROR_CODE)
+        calls.call(job, calls.with_message(calls.web_request(job), job, "POST", body), ERROR_CODE)
     return Later(reason="Waiting for the callback", state={"called": True})
 
 

@@ -92,6 +92,14 @@ def _listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.fixture
+def closed_port():
+    """A port that the test holds, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(scope="session")
 def azurite(tmp_path_factory):
     if not (AZURITE.exists() and shutil.which("node")):

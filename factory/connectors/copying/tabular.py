@@ -34,7 +34,8 @@ class RowCopy:
         # Every file is at hand before preCopyScript deletes anything.
         parts = list(self.parts)
         with datasets.tables_of(dataset.service).sink(dataset, settings) as sink:
-            target = Target(f"the table of the dataset '{dataset.name}'", sink.columns)
+            name = f"the table of the dataset '{dataset.name}'"
+            target = Target(name, sink.columns, holds_documents=sink.holds_documents)
             rows = self._merged(parts, self._shaper(target)).rows()
             if rows is None:
                 return 0

@@ -142,7 +142,7 @@ class Session(ABC):
 
     def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
         """Send SQL that is in the database's own dialect, and pass on every result."""
-        with self.explained(), closing(self.connection.cursor()) as cursor:
+        with self.explained(), closing(self.cursor_for_results()) as cursor:
             cursor.execute(sql, *[parameters] * bool(parameters))
             while True:
                 if cursor.description:
@@ -151,6 +151,9 @@ class Session(ABC):
                     outcome.records_affected += max(cursor.rowcount, 0)
                 if not hasattr(cursor, "nextset") or not cursor.nextset():
                     break
+
+    def cursor_for_results(self) -> Any:
+        return self.connection.cursor()
 
     def run_native(self, sql: str, outcome: Outcome) -> None:
         """Like `run`, for SQL that comes from a definition untranslated."""
@@ -265,6 +268,8 @@ class Session(ABC):
             self.insert(table, columns, batch)
             count += len(batch)
             workspace.add(rowsCopied=len(batch))
+        size = f"SELECT sum(strlen(concat(*COLUMNS(*)))) FROM ({rows.query})"
+        workspace.add(dataWritten=workspace.db.execute(size).fetchall()[0][0] or 0)
         return count
 
     @contextmanager

@@ -27,6 +27,8 @@ def open_sink(session: Session, dataset: Dataset, settings: Json) -> Iterator["S
 
 
 class Sink:
+    holds_documents = False
+
     def __init__(self, session: Session, dataset: Dataset, settings: Json) -> None:
         self.session = session
         self.settings = settings

@@ -101,7 +101,7 @@ class Pagination:
             else:
                 raise _not_understood(key, "It needs a name, as in QueryParameters.page.")
         else:
-            raise _not_understood(key, "Rules are listed in docs/web-activities.md.")
+            raise _not_understood(key, "Rules are listed in docs/connectors.md.")
 
 
 def _range(key: str, written: re.Match[str]) -> Iterator[int]:

@@ -11,12 +11,13 @@ from itertools import islice
 
 from factory.connectors import options, registry
 from factory.connectors.errors import ConnectorError
+from factory.connectors.formats.json import document_of
 from factory.connectors.http.client import HttpError, Request, Response, send
 from factory.connectors.http.pagination import Page, Pagination
 from factory.connectors.http.properties import JSON_TYPE, read_body, read_headers, read_seconds
 from factory.connectors.http.services import check_service, signed_request
 from factory.connectors.resolve import Dataset
-from factory.connectors.tables import Column, Rows, Tables, TableSink
+from factory.connectors.tables import Column, Rows, Skip, Tables, TableSink
 from factory.connectors.workspace import Workspace
 from factory.definitions.base import Json, member
 
@@ -135,12 +136,10 @@ class _Sink:
     interval: float
     compressed: bool
     columns: list[Column] | None = None
+    holds_documents: bool = True
 
-    def write(self, rows: Rows, workspace: Workspace) -> int:
-        members = ", ".join(f"?, c{n}" for n in range(len(rows.columns)))
-        record = "c0" if rows.documents else f"json_object({members})"
-        names = [] if rows.documents else [column.name for column in rows.columns]
-        cursor = workspace.db.execute(f"SELECT {record} FROM ({rows.query})", names)
+    def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
+        cursor = workspace.db.execute(f"SELECT {document_of(rows)} FROM ({rows.query})")
         written = 0
         while batch := cursor.fetchmany(self.batch_size):
             if written:

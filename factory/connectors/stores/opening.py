@@ -47,20 +47,32 @@ def _scheme(service: LinkedService, binding: str) -> str:
 
 def account_store(resolver: Resolver, account: str) -> Store:
     """The store that a storage trigger means by the last segment of its `scope`."""
-    factory = resolver.factory
-    services = list(_services_of(resolver, account))
-    for service in services:
-        if service.binding is not None:
-            return open_store(service)
-    if factory.sandbox:
-        return LocalStore.sandbox(factory, account)
-    if not services:
-        raise ConnectorError(
-            f"No linked service names the storage account '{account}', so it cannot be watched. "
-            "Add one, or bind a linked service of that name to a folder or a storage URL.",
-            "InvalidReference",
-        )
-    return open_store(services[0])
+    if service := _service_for(resolver, account):
+        return open_store(service)
+    if resolver.factory.sandbox:
+        return LocalStore.sandbox(resolver.factory, account)
+    raise ConnectorError(
+        f"No linked service names the storage account '{account}', so it cannot be watched. "
+        "Add one, or bind a linked service of that name to a folder or a storage URL.",
+        "InvalidReference",
+    )
+
+
+def account_is_local(resolver: Resolver, account: str) -> bool:
+    """Whether `account_store` has no need of the network, told without touching it."""
+    service = _service_for(resolver, account)
+    if service is None:
+        return True
+    if service.binding is not None:
+        return registry.store_schemes.find(_scheme(service, service.binding)) is LocalStore
+    return registry.stores.find(service.type) is LocalStore
+
+
+def _service_for(resolver: Resolver, account: str) -> LinkedService | None:
+    """One that is bound, or else outside a sandbox the first."""
+    services = _services_of(resolver, account)
+    bound = [service for service in services if service.binding is not None]
+    return next(iter(bound if resolver.factory.sandbox else bound + services), None)
 
 
 def _services_of(resolver: Resolver, account: str) -> list[LinkedService]:

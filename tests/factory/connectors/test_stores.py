@@ -15,9 +15,8 @@ from factory.connectors import inspection
 from factory.connectors.errors import ConnectorError, PathNotFound
 from factory.connectors.resolve import Resolver
 from factory.connectors.stores.base import draft_name
-from factory.connectors.stores.opening import account_store, open_store
+from factory.connectors.stores.opening import account_is_local, account_store, open_store
 from tests.support.lake import binary, dataset, failed, succeeded, text
-from tests.support.product import free_port
 
 
 class Folder:
@@ -194,6 +193,11 @@ class TestBindings:
         bind(lake.factory, "lake", str(folder.root))
         assert account_store(Resolver(lake.factory), "acme").root == folder.root
 
+    def test_whether_an_account_is_local_is_told_without_connecting(self, lake, closed_port):
+        assert account_is_local(Resolver(lake.factory), "acme")
+        bind(lake.factory, "lake", f"sftp://me@127.0.0.1:{closed_port}/in")
+        assert not account_is_local(Resolver(lake.factory), "acme")
+
     def test_azure_by_connection_string_and_by_signature(self, lake, azurite):
         from azure.storage.blob import generate_account_sas
 
@@ -270,8 +274,8 @@ class TestCredentials:
         with pytest.raises(ConnectorError, match="needs accessKeyId"):
             self.connect(live, s3, accessKeyId=None)
 
-    def test_a_server_that_is_down_is_not_an_empty_listing(self, live, sftp):
-        live.service("remote", **{**sftp.linked_service, "port": free_port()})
+    def test_a_server_that_is_down_is_not_an_empty_listing(self, live, sftp, closed_port):
+        live.service("remote", **{**sftp.linked_service, "port": closed_port})
         with open_store(Resolver(live.factory).linked_service("remote")) as store:
             with pytest.raises(ConnectorError) as caught:
                 list(store.files("in"))

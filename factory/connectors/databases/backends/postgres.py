@@ -100,13 +100,6 @@ class Postgres(Server):
             return bool(cursor.fetchall() == self.fetch(STARTED))
 
     def _configure(self, timeout: float | None) -> None:
-        from psycopg.types.string import TextLoader
-
-        # These stay in PostgreSQL's own text, which another PostgreSQL can read back.
-        adapters = self.connection.adapters
-        for kind in ("json", "jsonb", "interval", *(each.array_oid for each in adapters.types)):
-            if kind:
-                adapters.register_loader(kind, TextLoader)
         milliseconds = min(int((timeout or 0) * 1000), 2**31 - 1)
         self.execute("SET TimeZone = 'UTC'; SET standard_conforming_strings = on")
         if milliseconds:
@@ -114,6 +107,16 @@ class Postgres(Server):
         # Lets the server notice a killed worker, and stop its statement. Older servers cannot.
         with suppress(SqlError):
             self.execute("SET client_connection_check_interval = 500")
+
+    def cursor_for_results(self, name: str = "") -> Any:
+        from psycopg.types.string import TextLoader
+
+        # These stay in PostgreSQL's own text, which another PostgreSQL can read back.
+        cursor = self.connection.cursor(name)
+        arrays = (each.array_oid for each in cursor.adapters.types if each.array_oid)
+        for kind in ("json", "jsonb", "interval", *arrays):
+            cursor.adapters.register_loader(kind, TextLoader)
+        return cursor
 
     def message(self, error: Any) -> str:
         diagnosis = getattr(error, "diag", None)
@@ -148,7 +151,7 @@ class Postgres(Server):
             with self.transaction():
                 if before:
                     super().run(before, outcome)
-                with self.explained(), self.connection.cursor("headrace_rows") as cursor:
+                with self.explained(), self.cursor_for_results("headrace_rows") as cursor:
                     cursor.execute(query)
                     outcome.on_result(self.result(cursor))
         finally:

@@ -13,6 +13,7 @@ from factory.connectors.databases.tsql import builtins, dates
 from factory.connectors.databases.tsql.inference import declared, function_name
 from factory.connectors.databases.types import MOMENTS, UNDECLARED
 from factory.connectors.tables import Column
+from factory.expressions.strptime import to_strptime
 
 EQUALITIES = (exp.EQ, exp.NEQ, exp.In)
 COMPARISONS = (*EQUALITIES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -138,11 +139,28 @@ class Rewriter:
             return self._call(function, value, column.type, column.length, style)
         if trying:
             raise Untranslatable("TRY_CAST or TRY_CONVERT for this database")
-        if style:
-            return None
+        if style and column.type in (*MOMENTS, "VARCHAR"):
+            value = self._styled(value, style, writing=column.type == "VARCHAR")
         if column.type in MOMENTS:
             value = self.folded(value, column.type) or value
         return self._cast_on_server(value, column)
+
+    def _styled(self, value: exp.Expr, style: exp.Expr, *, writing: bool) -> exp.Expr:
+        """A time as text in one of CONVERT's styles, or the other way round."""
+        number = int(style.name) if style.is_int else None
+        if number not in builtins.STYLES:
+            raise Untranslatable(f"CONVERT's style {style.sql()}")
+        layout = builtins.STYLES[number]
+        pattern = to_strptime(layout.replace("T", " ").replace("F", "f").replace("fff", "f" * 6))
+        if not writing:
+            is_day_first = number in builtins.DAY_FIRST_STYLES
+            read = exp.StrToTime(this=value, format=exp.Literal.string(pattern))
+            return read if is_day_first else value
+        written = exp.TimeToStr(this=value, format=exp.Literal.string(pattern))
+        text = f"LEFT({self.sql(written)}, {len(layout)})"
+        if "T" in layout:
+            text = f"REPLACE(REPLACE({text}, ' ', 'T'), '.000', '')"
+        return exp.Var(this=text)
 
     def _cast_on_server(self, value: exp.Expr, column: Column) -> str:
         sql, target = self.sql(value), self.session.declare(column)

@@ -10,14 +10,24 @@ _SPLIT = """(
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%' AND name <> 'headrace_procedures'
 )"""
 _SERVER = """
-    SELECT CASE WHEN table_schema = {default} THEN 'dbo' ELSE table_schema END AS s,
-        table_name AS t, {more}
+    SELECT {schema} AS s, {table} AS t, {more}
     FROM information_schema.{view}
-    WHERE table_name <> 'headrace_procedures' AND table_schema NOT IN
-        ('information_schema', 'pg_catalog', 'mysql', 'performance_schema', 'sys')
+    WHERE table_name <> 'headrace_procedures' AND {ours}
 """
 _COLUMN_FACTS = "column_name AS c, ordinal_position AS n, data_type AS d, is_nullable AS e"
-_DEFAULT_SCHEMA = {"mysql": "DATABASE()", "postgres": "current_schema()"}
+_SERVERS = {
+    # MySQL has no schemas inside a database, so there too the schema is part of the name.
+    "mysql": {
+        "schema": "IF(instr(table_name, '.'), substring_index(table_name, '.', 1), 'dbo')",
+        "table": "substr(table_name, instr(table_name, '.') + 1)",
+        "ours": "table_schema = DATABASE()",
+    },
+    "postgres": {
+        "schema": "CASE table_schema WHEN current_schema() THEN 'dbo' ELSE table_schema END",
+        "table": "table_name",
+        "ours": "table_schema NOT IN ('information_schema', 'pg_catalog')",
+    },
+}
 _SQLITE = {
     "tables": "SELECT s COLLATE NOCASE AS s, t COLLATE NOCASE AS t, "
     f"CASE type WHEN 'view' THEN 'VIEW' ELSE 'BASE TABLE' END AS k FROM {_SPLIT}",
@@ -53,8 +63,7 @@ def view(name: Name, dialect: str) -> str | None:
     if dialect == "sqlite":
         return VIEWS[name.key].format(q="`", **_SQLITE)
     facts = {"tables": "table_type AS k", "columns": _COLUMN_FACTS}
-    default = _DEFAULT_SCHEMA[dialect]
     parts = {
-        key: _SERVER.format(default=default, view=key, more=more) for key, more in facts.items()
+        key: _SERVER.format(view=key, more=more, **_SERVERS[dialect]) for key, more in facts.items()
     }
     return VIEWS[name.key].format(q="`" if dialect == "mysql" else '"', **parts)

@@ -52,7 +52,8 @@ def test_definitions_that_cannot_connect_say_why(properties, said):
 
 def test_a_connection_string_with_its_password_in_the_vault(postgres, monkeypatch):
     properties = {
-        "connectionString": f"Server=127.0.0.1;Port={postgres.server.port};Database={postgres.name};UID=loader",
+        "connectionString": f"Server=127.0.0.1;Port={postgres.server.port};"
+        f"Database={postgres.name};UID=loader",
         "password": {"type": "AzureKeyVaultSecret", "secretName": "db"},
     }
     define(
@@ -134,9 +135,9 @@ def test_mysql_is_not_asked_for_files(mysql, tmp_path):
         assert "may not use" in mysql.failure(sql.format(tmp_path / "file"))
 
 
-def test_a_missing_driver_is_named_with_its_install_command(sandbox, monkeypatch):
+def test_a_missing_driver_is_named_with_its_install_command(sandbox, monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "mssql_python", None)
-    sandbox.bind("mssql://me:secret@127.0.0.1:1/shop")
+    sandbox.bind(f"mssql://me:secret@127.0.0.1:{closed_port}/shop")
     assert "pip install mssql-python" in sandbox.failure("SELECT 1")
 
 

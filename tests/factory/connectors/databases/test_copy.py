@@ -164,7 +164,8 @@ def test_upsert_changes_only_the_copied_columns_and_the_last_row_wins(database, 
 
 def test_upsert_can_skip_rows(database, files):
     database.run(
-        "CREATE TABLE sales (id int PRIMARY KEY, units int CHECK (units > 0)) INSERT sales VALUES (1, 1)"
+        "CREATE TABLE sales (id int PRIMARY KEY, units int CHECK (units > 0)) "
+        "INSERT sales VALUES (1, 1)"
     )
     files.loaded(
         "id,units\n1,2\n2,0\n3,1\n3,4\n",

@@ -80,7 +80,8 @@ def test_a_procedure_written_in_tsql(database):
     database.run(
         "CREATE TABLE marks (name varchar(99), mark datetime) INSERT marks VALUES ('a', NULL)",
         """
-        CREATE PROCEDURE [dbo].[write_mark] @Mark datetime, @Name AS varchar(99) = 'a', @n int = 0 OUTPUT
+        CREATE PROCEDURE [dbo].[write_mark]
+            @Mark datetime, @Name AS varchar(99) = 'a', @n int = 0 OUTPUT
         AS BEGIN
             UPDATE marks SET mark = @Mark WHERE name = @Name
             SET @n = @@ROWCOUNT
@@ -94,7 +95,8 @@ def test_a_procedure_written_in_tsql(database):
     assert (attempt.status, attempt.output) == ("Succeeded", {})
     assert database.rows("SELECT mark FROM marks") == [("2027-06-01T13:00:00Z",)]
     assert database.rows(
-        "DECLARE @status int, @n int = 9 EXEC @status = write_mark NULL, 'b', @n OUTPUT SELECT @status, @n"
+        "DECLARE @status int, @n int = 9 "
+        "EXEC @status = write_mark NULL, 'b', @n OUTPUT SELECT @status, @n"
     ) == [(7, 0)]
     assert "expects the parameter @Mark" in call(database, "write_mark").error["message"]
     assert "no parameter @other" in call(database, "write_mark", other=1).error["message"]
@@ -103,7 +105,6 @@ def test_a_procedure_written_in_tsql(database):
 
 
 def test_a_synapse_pool_is_a_database_in_a_sandbox(sandbox):
-
     sandbox.run("CREATE TABLE t (a int)", "CREATE PROC fill AS INSERT t VALUES (1)")
     step = activity("step", "SqlPoolStoredProcedure", storedProcedureName="fill")
     run = run_pipeline(pipeline(sandbox.factory, step | {"sqlPool": reference("SqlPool", "db")}))
@@ -133,7 +134,8 @@ def test_postgres_runs_its_own_sql(postgres):
 def test_mysql_runs_its_own_sql(mysql):
     mysql.run(
         "CREATE TABLE t (said text, n int); "
-        "CREATE PROCEDURE note(words text, n int) BEGIN INSERT INTO t VALUES (words, n); SELECT 1; END"
+        "CREATE PROCEDURE note(words text, n int) "
+        "BEGIN INSERT INTO t VALUES (words, n); SELECT 1; END"
     )
     assert call(mysql, "note", n={"value": 2}, words={"value": NASTY}).status == "Succeeded"
     assert "words, n" in call(mysql, "note", n=1).error["message"]
@@ -147,7 +149,8 @@ def test_mysql_runs_its_own_sql(mysql):
 def test_other_dialects_run_in_a_sandbox(sandbox, service_type):
     define(sandbox.factory, "linkedService", "db", type=service_type)
     assert sandbox.rows(
-        "CREATE TABLE IF NOT EXISTS raw.t (a integer, b varchar(9)); INSERT INTO raw.t VALUES (1, 'x'); "
+        "CREATE TABLE IF NOT EXISTS raw.t (a integer, b varchar(9)); "
+        "INSERT INTO raw.t VALUES (1, 'x'); "
         "SELECT a + 1, CONCAT(b, 'y') FROM raw.t LIMIT 1"
     ) == [(2, "xy")]
 

@@ -41,6 +41,9 @@ EXPRESSIONS = {
     "CAST('2027-06-01 13:14:15' AS datetime)": "2027-06-01T13:14:15Z",
     "CONVERT(varchar(10), CAST('2027-06-01 13:14' AS datetime), 120)": "2027-06-01",
     "CONVERT(varchar(8), CAST('2027-06-01' AS date), 112)": "20270601",
+    "CONVERT(varchar(30), CAST('2027-06-01 13:14' AS datetime), 126)": "2027-06-01T13:14:00",
+    "CONVERT(varchar(30), CAST('2027-06-01 13:14' AS datetime), 121)": "2027-06-01 13:14:00.000",
+    "CONVERT(date, '02/06/2027', 103)": "2027-06-02T00:00:00Z",
     "FORMAT(CAST('2027-06-01 13:14' AS datetime), 'yyyy/MM/dd')": "2027/06/01",
     "DATEADD(hh, -2, '2027-06-01T01:30:00')": "2027-05-31T23:30:00Z",
     "DATEADD(month, 1, '2027-01-31')": "2027-02-28T00:00:00Z",
@@ -121,7 +124,8 @@ def test_queries(database):
 
 def test_a_schema_is_part_of_a_tables_name(database):
     database.run(
-        "IF NOT EXISTS (SELECT * FROM sys.schemas WHERE name = 'stage') EXEC('CREATE SCHEMA stage')",
+        "IF NOT EXISTS (SELECT * FROM sys.schemas WHERE name = 'stage') "
+        "EXEC('CREATE SCHEMA stage')",
         "CREATE TABLE stage.t (a int) CREATE TABLE t (a int) INSERT stage.t VALUES (1)",
     )
     assert database.rows("SELECT (SELECT COUNT(*) FROM [stage].[t]), COUNT(*) FROM dbo.t") == [
@@ -154,7 +158,8 @@ def test_changes_through_joins(database):
         SALES,
         """
         SELECT Store, MAX(Amount) AS Best INTO #best FROM Sales GROUP BY Store
-        UPDATE s SET s.Amount = b.Best * 2, SoldAt = '2030-01-01' FROM Sales s JOIN #best b ON b.Store = s.Store
+        UPDATE s SET s.Amount = b.Best * 2, SoldAt = '2030-01-01'
+        FROM Sales s JOIN #best b ON b.Store = s.Store
         WHERE s.Paid = 0
         DELETE s FROM Sales s LEFT JOIN #best b ON b.Best = s.Amount WHERE b.Best > 5
         DELETE Sales WHERE Sales.OrderId = 3
@@ -171,7 +176,8 @@ def test_merge(database):
     database.run(
         """
         CREATE TABLE stock (id int PRIMARY KEY, units int); CREATE TABLE news (id int, units int);
-        INSERT stock VALUES (1, 1), (2, 2), (3, 3), (5, 5); INSERT news VALUES (1, 10), (2, 0), (4, 4);
+        INSERT stock VALUES (1, 1), (2, 2), (3, 3), (5, 5);
+        INSERT news VALUES (1, 10), (2, 0), (4, 4);
         MERGE INTO stock AS t USING (SELECT * FROM news) AS s ON t.id = s.id
         WHEN MATCHED AND s.units = 0 THEN DELETE
         WHEN MATCHED THEN UPDATE SET t.units = t.units + s.units
@@ -258,7 +264,8 @@ def test_a_value_that_does_not_fit_is_refused(database, change):
 
 def test_long_decimals_keep_their_digits(database):
     database.run(
-        "CREATE TABLE t (a decimal(38,10)) INSERT t VALUES (1234567890123456789012345678.0123456789),"
+        "CREATE TABLE t (a decimal(38,10)) "
+        "INSERT t VALUES (1234567890123456789012345678.0123456789),"
         " (1234567890123456789012345678.0123456788), (-12345678901234567890.5), (1)"
     )
     assert database.rows("SELECT a FROM t WHERE a = 1234567890123456789012345678.0123456789") == [

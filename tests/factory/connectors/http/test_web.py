@@ -114,10 +114,11 @@ def test_credentials_do_not_follow_to_another_server(web, endpoint, status):
     assert {"authorization", "x-api-key"}.isdisjoint(map(str.lower, other.received[0].headers))
 
 
-def test_an_echoed_password_is_masked(web, endpoint):
-    endpoint.answer(lambda request: request.headers["Authorization"].encode(), 401)
-    failed = web(authentication={"type": "Basic", "username": "me", "password": "hunter22"})
-    assert b64encode(b"me:hunter22").decode() not in str([failed.error, failed.shown_output])
+@pytest.mark.parametrize("status", [200, 401])
+def test_an_echoed_password_is_masked(web, endpoint, status):
+    endpoint.answer(lambda request: request.headers["Authorization"].encode(), status)
+    done = web(authentication={"type": "Basic", "username": "me", "password": "hunter22"})
+    assert b64encode(b"me:hunter22").decode() not in str([done.error, done.shown_output])
 
 
 def test_limits(web, endpoint):
@@ -176,6 +177,7 @@ def test_attached_definitions_go_without_their_secrets(web, endpoint, factory):
     assert b"hunter22" not in sent.body
 
 
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
 def test_tls_is_verified_and_a_client_certificate_is_presented(web, tmp_path):
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     valid = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC))
@@ -209,7 +211,9 @@ def test_tls_is_verified_and_a_client_certificate_is_presented(web, tmp_path):
         )
         assert (
             "cannot be read"
-            in web(url=secure.url, authentication=signed | {"password": "no"}).error["message"]
+            in web(url=secure.url, authentication=signed | {"password": "mistaken"}).error[
+                "message"
+            ]
         )
 
 
@@ -236,7 +240,7 @@ def test_a_function_is_called_with_its_key(attempt, factory, endpoint):
 def test_a_sandbox_calls_a_function_only_once_it_is_bound(attempt, factory, endpoint, settings):
     settings.HOST = "0.0.0.0"
     service = {
-        "functionAppUrl": "http://127.0.0.1:1",
+        "functionAppUrl": f"{endpoint.url}/unbound",
         "functionKey": {"type": "AzureKeyVaultSecret", "secretName": "k"},
     }
     assert "was not contacted" in call_function(attempt, factory, **service).error["message"]
