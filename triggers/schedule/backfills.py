@@ -1,8 +1,9 @@
 """What people ask of a schedule's past: a backfill, or one occurrence now."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from django.db import transaction
@@ -18,7 +19,7 @@ from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.schedule.filling import Attempts
 from triggers.schedule.models import Backfill, BackfillStatus
 from triggers.schedule.plans import rule_of
-from triggers.schedule.rules import DAWN, Rule
+from triggers.schedule.rules import DAWN, TICK, Rule
 
 MAX_CONCURRENCY = 50
 PREVIEWED = 10
@@ -30,6 +31,10 @@ class Preview:
     first: list[datetime]  # the first few
     last: datetime
     already_run: int
+
+    @property
+    def unlisted(self) -> int:
+        return self.total - len(self.first)
 
 
 def preview(trigger: Trigger, start: datetime, end: datetime) -> Preview:
@@ -52,6 +57,21 @@ def preview(trigger: Trigger, start: datetime, end: datetime) -> Preview:
         last=latest,
         already_run=fired.values("occurrence").distinct().count(),
     )
+
+
+def latest(trigger: Trigger, now: datetime, count: int) -> list[datetime]:
+    """Its last `count` occurrences up to `now`, oldest first."""
+    rule = _rule(trigger)
+    for days in (1, 40, 400, 4000):  # Counting them all would take longer the older the start.
+        since = now - timedelta(days)
+        if (total := rule.count(since, now)) >= count:
+            break
+    first = rule.nth(max(total - count + 1, 1), since, now)
+    return list(rule.between(first, now)) if first else []
+
+
+def after(trigger: Trigger, now: datetime) -> Iterator[datetime]:
+    return _rule(trigger).between(now + TICK)
 
 
 @transaction.atomic
@@ -105,13 +125,18 @@ def cancel(backfill: Backfill) -> None:
     _record("cancelled", backfill)
 
 
+def require_occurrence(trigger: Trigger, time: datetime) -> None:
+    rule = _rule(trigger)
+    if not rule.count(time, time):
+        raise Refused(f"The trigger has no occurrence at {iso(time)}.{_nearest(rule, time)}")
+
+
 @transaction.atomic
 def fire_now(trigger: Trigger, time: datetime) -> TriggerRun:
     """Fire one occurrence, past or future. A future one still fires when its time comes."""
     lifecycle.lock(trigger)
-    rule, now = _rule(trigger), timezone.now()
-    if not rule.count(time, time):
-        raise Refused(f"The trigger has no occurrence at {iso(time)}.{_nearest(rule, time)}")
+    now = timezone.now()
+    require_occurrence(trigger, time)
     lifecycle.require_pipelines(trigger)
     run = Attempts([trigger], [time]).next(trigger, time, now, f"Fired by {audit.actor()}.")
     firing.fire([run], now, overlap=False)

@@ -15,7 +15,7 @@ from triggers.tumbling import cancelling, checks, needs, replays, reruns, window
 from triggers.tumbling.definition import RERUN, TUMBLING, RerunProperties, TumblingProperties
 from triggers.tumbling.dependencies import upstreams_of
 from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State
-from triggers.tumbling.stored import next_due, rule_of
+from triggers.tumbling.stored import next_due, number_of, rule_of
 from triggers.tumbling.wakes import dependants_of, wake
 
 
@@ -74,20 +74,17 @@ class TumblingKind(Kind[TumblingProperties]):
         wake(dependants_of([trigger]), redefined=True)
 
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
-        return reruns.rerun_window(trigger, _number_of(trigger, run), now)
+        return reruns.rerun_window(trigger, number_of(trigger, run), now)
 
     def cancel(self, trigger: Trigger, run: TriggerRun, now: datetime, reason: str) -> None:
-        number = _number_of(trigger, run)
+        number = number_of(trigger, run)
         cancelling.cancel_stored(trigger, range(number, number + 1), now, reason)
         run.refresh_from_db()
 
     def explain(self, runs: list[TriggerRun]) -> None:
-        blocked = [run for run in runs if run.status == State.BLOCKED]
-        for trigger in Trigger.objects.filter(pk__in={run.trigger_id for run in blocked}):
-            own = {_number_of(trigger, run): run for run in blocked if run.trigger_id == trigger.pk}
-            for number, held in needs.of_many(trigger, own).items():
-                own[number].dependency_status = {"dependencies": [each.as_json() for each in held]}
-                own[number].reason = needs.held_by(held) or own[number].reason
+        for run, held in needs.of_runs(runs).items():
+            run.dependency_status = {"dependencies": [each.as_json() for each in held]}
+            run.reason = needs.held_by(held) or run.reason
 
 
 class RerunKind(Kind[RerunProperties]):
@@ -130,11 +127,6 @@ class RerunKind(Kind[RerunProperties]):
         span = {"next_number": numbers.start, "stop_number": numbers.start + len(numbers)}
         Replay.objects.update_or_create(shared, shared | span, trigger=trigger)
         wake([parent.pk])
-
-
-def _number_of(trigger: Trigger, run: TriggerRun) -> int:
-    assert run.window_start
-    return rule_of(trigger).series.number_at(run.window_start)
 
 
 def _withdraw_from(trigger: Trigger, number: int, now: datetime) -> None:

@@ -7,11 +7,11 @@ from itertools import islice
 
 from factory.definitions.base import Json
 from factory.definitions.times import iso
-from triggers.models import Trigger
+from triggers.models import Trigger, TriggerRun
 from triggers.tumbling.dependencies import Hold, Upstream, upstreams_of
 from triggers.tumbling.models import State
 from triggers.tumbling.series import common
-from triggers.tumbling.stored import rule_of, taken
+from triggers.tumbling.stored import number_of, rule_of, taken
 from triggers.tumbling.windows import Cell, describe, rows_in
 from triggers.tumbling.wording import counted
 
@@ -55,6 +55,16 @@ def of(trigger: Trigger, number: int) -> list[Need]:
 def of_many(trigger: Trigger, numbers: Iterable[int]) -> dict[int, list[Need]]:
     upstreams = upstreams_of(rule_of(trigger), trigger.factory_id, trigger)
     return {number: [_need(each, number) for each in upstreams] for number in numbers}
+
+
+def of_runs(runs: Iterable[TriggerRun]) -> dict[TriggerRun, list[Need]]:
+    """The same for those of some trigger runs that wait on a dependency."""
+    blocked = [run for run in runs if run.status == State.BLOCKED]
+    found: dict[TriggerRun, list[Need]] = {}
+    for trigger in Trigger.objects.filter(pk__in={run.trigger_id for run in blocked}):
+        own = {number_of(trigger, run): run for run in blocked if run.trigger_id == trigger.pk}
+        found |= {own[number]: held for number, held in of_many(trigger, own).items()}
+    return found
 
 
 def held_by(needs: Iterable[Need]) -> str:

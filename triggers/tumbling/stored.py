@@ -7,7 +7,7 @@ from functools import lru_cache
 from factory.definitions.base import member
 from factory.errors import Refused
 from factory.models import document_of
-from triggers.models import Trigger
+from triggers.models import Trigger, TriggerRun
 from triggers.tumbling.definition import TUMBLING, Tumbling
 
 
@@ -20,6 +20,11 @@ def rule_of(trigger: Trigger) -> Tumbling:
 def taken(trigger: Trigger) -> int:
     """How many windows it has taken up, which is also the number of the next."""
     return rule_of(trigger).series.number_at(trigger.cursor) if trigger.cursor else 0
+
+
+def number_of(trigger: Trigger, run: TriggerRun) -> int:
+    assert run.window_start
+    return rule_of(trigger).series.number_at(run.window_start)
 
 
 def next_due(trigger: Trigger, now: datetime) -> datetime | None:

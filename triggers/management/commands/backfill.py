@@ -77,7 +77,7 @@ class Command(commands.Command):
         self.stdout.write(f"{counted(preview.total, 'occurrence')}:")
         for occurrence in preview.first:
             self.stdout.write(f"  {iso(occurrence)}")
-        if more := preview.total - len(preview.first):
+        if more := preview.unlisted:
             self.stdout.write(f"  and {more:,} more, up to {iso(preview.last)}")
         if preview.already_run:
             fate = "be left out" if only_missing else "fire again, unless you add --only-missing"

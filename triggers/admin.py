@@ -1,0 +1,121 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from factory.models import key_of
+from factory.views.admin import ReadOnlyAdmin
+from triggers import kinds, lifecycle
+from triggers.models import Link, Trigger, TriggerRun
+from triggers.monitoring.actions import act_on_each, one_per_occurrence
+
+MOST_SELECTED = 1_000
+
+
+class ActingAdmin(ReadOnlyAdmin):
+    def act(
+        self, request: HttpRequest, rows: QuerySet[Any], act: Callable[[Any], object], verb: str
+    ) -> None:
+        noun, selected = str(self.opts.verbose_name), list(rows.order_by("pk")[: MOST_SELECTED + 1])
+        if len(selected) > MOST_SELECTED:
+            message, failed = f"Select at most {MOST_SELECTED:,} {noun}s at a time.", True
+        else:
+            message, failed = act_on_each(self.distinct(selected), act, verb, noun)
+        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
+
+    def distinct(self, rows: list[Any]) -> list[Any]:
+        return rows
+
+
+class TypeFilter(admin.SimpleListFilter):
+    """Django's own would read the whole history to find the choices."""
+
+    title = parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(kind.type, kind.label) for kind in kinds.registered()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(trigger_type=self.value()) if self.value() else queryset
+
+
+@admin.register(Trigger)
+class TriggerAdmin(ActingAdmin):
+    list_display = ["name", "factory", "type", "state", "next_at", "stopped_by", "stop_reason"]
+    list_filter = ["state", "type", "factory", ("error", admin.EmptyFieldListFilter)]
+    search_fields = ["name", "links__pipeline_name"]
+    search_help_text = "A trigger, or a pipeline that it starts."
+    ordering = ["factory", "key"]
+    fields = [*list_display, "stopped_at", "started_at", "overlap", "missed", "cursor", "error"]
+    actions = ["start", "stop"]
+
+    def view_on_site(self, trigger: Trigger) -> str:  # type: ignore[override]
+        return reverse("trigger", args=[trigger.factory.name, trigger.name])
+
+    @admin.action(description="Start the selected triggers", permissions=["operate"])
+    def start(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
+        def start(trigger: Trigger) -> None:
+            if note := lifecycle.start(trigger):
+                self.message_user(request, f"{trigger}: {note}")
+
+        self.act(request, triggers, start, "Started")
+
+    @admin.action(description="Stop the selected triggers", permissions=["operate"])
+    def stop(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
+        self.act(request, triggers, lifecycle.stop, "Stopped")
+
+
+@admin.register(Link)
+class LinkAdmin(ReadOnlyAdmin):
+    list_display = fields = ["pipeline_name", "trigger"]
+    list_filter = ["trigger__factory"]
+    search_fields = ["pipeline_name", "trigger__name"]
+
+
+@admin.register(TriggerRun)
+class TriggerRunAdmin(ActingAdmin):
+    list_display = [
+        "trigger_name",
+        "factory",
+        "trigger_type",
+        "status",
+        "created_at",
+        "scheduled_time",
+        "window_start",
+        "attempt",
+    ]
+    list_filter = ["status", TypeFilter, "factory", "created_at"]
+    search_fields = ["trigger_name"]
+    search_help_text = "A trigger run ID, or a trigger's whole name."
+    sortable_by = []
+    ordering = ["-id"]
+    fields = [*list_display, "window_end", "ended_at", "trigger_run_id", "reason", "pipeline_runs"]
+    actions = ["cancel", "rerun"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TriggerRun]:
+        return super().get_queryset(request).defer("body")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[TriggerRun], search_term: str
+    ) -> tuple[QuerySet[TriggerRun], bool]:
+        if not (text := search_term.strip()):
+            return queryset, False
+        by_id = queryset.filter(trigger_run_id=text.upper())
+        return by_id if by_id.exists() else queryset.filter(trigger_key=key_of(text)), False
+
+    def view_on_site(self, run: TriggerRun) -> str:  # type: ignore[override]
+        return reverse("trigger-run", args=[run.factory.name, run.trigger_run_id])
+
+    def distinct(self, rows: list[TriggerRun]) -> list[TriggerRun]:
+        return one_per_occurrence(rows)
+
+    @admin.action(description="Cancel the selected trigger runs", permissions=["operate"])
+    def cancel(self, request: HttpRequest, runs: QuerySet[TriggerRun]) -> None:
+        self.act(request, runs, lifecycle.cancel, "Cancelled")
+
+    @admin.action(description="Rerun the selected trigger runs", permissions=["operate"])
+    def rerun(self, request: HttpRequest, runs: QuerySet[TriggerRun]) -> None:
+        self.act(request, runs, lifecycle.rerun, "Reran")

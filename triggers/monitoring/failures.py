@@ -1,0 +1,149 @@
+"""What broke: recent failures, grouped so that a thousand of one kind read as one."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from zlib import crc32
+
+from django.db.models import Count, Max
+
+from factory.models import Factory
+from runs.models import PipelineRun, RunStatus
+from triggers.models import Trigger, TriggerRun, TriggerRunStatus
+from triggers.monitoring.rows import SHOWN_FIELDS
+from triggers.tumbling import windows
+from triggers.tumbling.definition import TUMBLING
+from triggers.tumbling.models import State, Window
+
+MOST_READ = 300
+MOST_GROUPS = 10
+LOOK_BACK = 1000  # runs of one pipeline, in search of a success
+
+
+@dataclass(frozen=True)
+class Failures:
+    """Runs of one pipeline that failed in the same activity with the same code, newest first."""
+
+    runs: list[PipelineRun]
+    more: bool  # there are failures that were not read, perhaps of this kind
+    last_success: datetime | None
+    searched_all: bool
+    mended: bool  # each has been rerun, or its window has succeeded since
+
+    @property
+    def latest(self) -> PipelineRun:
+        return self.runs[0]
+
+    @property
+    def key(self) -> int:
+        """Stays the same while failures are added."""
+        return crc32(repr(_kind(self.latest)).encode())
+
+    @property
+    def succeeded_since(self) -> bool:
+        return self.last_success is not None and self.last_success > _end(self.latest)
+
+    @property
+    def over(self) -> bool:
+        """A later success makes up for a failure, but not for a failed window."""
+        return self.mended or (self.succeeded_since and not self.latest.window_start)
+
+
+def of_pipelines(factory: Factory, since: datetime) -> tuple[list[Failures], int]:
+    """The groups that matter most, and how many others there are."""
+    failed = factory.runs.filter(status=RunStatus.FAILED, created_at__gte=since)
+    newest = failed.only(*SHOWN_FIELDS).order_by("-created_at")
+    runs = list(newest[:MOST_READ])
+    more = len(runs) == MOST_READ
+    if more:  # One pipeline that fails all the time must not hide the others.
+        seen = {run.pipeline_key for run in runs}
+        rest = failed.order_by("-created_at").values_list("pipeline_key", "pk")[: MOST_READ * 30]
+        others = {key: pk for key, pk in reversed(list(rest)) if key not in seen}
+        runs += PipelineRun.objects.filter(pk__in=others.values()).only(*SHOWN_FIELDS)
+    made_good = _windows_made_good(factory, runs)
+    groups = defaultdict(list)
+    for run in runs:
+        groups[_kind(run)].append(run)
+    shown = list(groups.values())[: MOST_GROUPS * 2]
+    successes = {key: _last_success(factory, key) for key in {g[0].pipeline_key for g in shown}}
+    found = [
+        Failures(
+            group,
+            more,
+            *successes[group[0].pipeline_key],
+            all(not run.is_latest or run in made_good for run in group),
+        )
+        for group in shown
+    ]
+    return sorted(found, key=lambda each: each.over)[:MOST_GROUPS], max(
+        len(groups) - MOST_GROUPS, 0
+    )
+
+
+def of_firings(factory: Factory, since: datetime) -> list[list[TriggerRun]]:
+    """Firings that could not start a pipeline and have not been rerun, by trigger."""
+    failed = factory.trigger_runs.filter(status=TriggerRunStatus.FAILED, created_at__gte=since)
+    runs = list(
+        failed.exclude(trigger_type=TUMBLING).defer("body").order_by("-created_at")[:MOST_READ]
+    )
+    attempts = TriggerRun.objects.filter(
+        trigger__in={run.trigger_id for run in runs},
+        occurrence__in={run.occurrence for run in runs},
+    )
+    latest = set(attempts.values_list("trigger", "occurrence").annotate(Max("attempt")))
+    groups = defaultdict(list)
+    for run in runs:
+        if (run.trigger_id, run.occurrence, run.attempt) in latest:
+            groups[run.trigger_key].append(run)
+    return list(groups.values())[:MOST_GROUPS]
+
+
+def windows_in(factory: Factory, state: State) -> list[tuple[Trigger, int, windows.Cell]]:
+    """The triggers that have windows in this state, however old: how many, and the latest."""
+    tumbling = factory.triggers.filter(type=TUMBLING)
+    rows = Window.objects.filter(trigger__in=tumbling, state=state).values_list("trigger")
+    counts = list(rows.annotate(Count("pk"), Max("number")).order_by("trigger")[:MOST_GROUPS])
+    triggers = tumbling.in_bulk([pk for pk, _, _ in counts])
+    return [
+        (triggers[pk], count, windows.cell(triggers[pk], number))
+        for pk, count, number in counts
+        if pk in triggers
+    ]
+
+
+def _kind(run: PipelineRun) -> tuple[str, str, str]:
+    return run.pipeline_key, run.failed_activity, run.error_code
+
+
+def _end(run: PipelineRun) -> datetime:
+    return run.ended_at or run.created_at
+
+
+def _last_success(factory: Factory, pipeline_key: str) -> tuple[datetime | None, bool]:
+    """When it was, if within reach, and whether the whole history was searched."""
+    newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at")
+    for reach in (20, LOOK_BACK):
+        runs = list(newest.values_list("status", "pk")[:reach])
+        if found := [pk for status, pk in runs if status == RunStatus.SUCCEEDED][:20]:
+            return PipelineRun.objects.filter(pk__in=found).aggregate(at=Max("ended_at"))[
+                "at"
+            ], True
+        if len(runs) < reach:
+            return None, True
+    return None, False
+
+
+def _windows_made_good(factory: Factory, runs: list[PipelineRun]) -> set[PipelineRun]:
+    """The runs whose window has succeeded since, by a retry or a rerun."""
+    windowed = [run for run in runs if run.window_start]
+    same_windows = factory.runs.filter(
+        pipeline_key__in={run.pipeline_key for run in windowed},
+        window_start__isnull=False,
+        window_start__in={run.window_start for run in windowed},
+    ).values_list("pk", "status", "invoked_by_name", "window_start")
+    successes = {
+        (name, start): pk
+        for pk, status, name, start in sorted(same_windows)
+        if status == RunStatus.SUCCEEDED
+    }
+    return {r for r in windowed if successes.get((r.invoked_by_name, r.window_start), 0) > r.pk}

@@ -1,0 +1,27 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from triggers.admin import ActingAdmin
+from triggers.schedule import backfills
+from triggers.schedule.models import Backfill
+
+
+@admin.register(Backfill)
+class BackfillAdmin(ActingAdmin):
+    list_display = ["__str__", "trigger", "status", "start", "end", "progress", "requested_by"]
+    list_filter = ["status", "automatic", "trigger__factory"]
+    search_fields = ["trigger__name", "requested_by"]
+    fields = [*list_display[1:], "failed", "concurrency", "created_at", "ended_at", "reason"]
+    actions = ["cancel"]
+
+    def view_on_site(self, backfill: Backfill) -> str:  # type: ignore[override]
+        return reverse("trigger", args=[backfill.trigger.factory.name, backfill.trigger.name])
+
+    def progress(self, backfill: Backfill) -> str:
+        return f"{backfill.done:,} of {backfill.total:,}"
+
+    @admin.action(description="Cancel the selected backfills", permissions=["operate"])
+    def cancel(self, request: HttpRequest, selected: QuerySet[Backfill]) -> None:
+        self.act(request, selected, backfills.cancel, "Cancelled")

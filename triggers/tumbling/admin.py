@@ -1,0 +1,63 @@
+from datetime import datetime
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from factory.views.admin import ReadOnlyAdmin
+from triggers.admin import ActingAdmin
+from triggers.tumbling import cancelling, reruns
+from triggers.tumbling.models import Dependant, Replay, Wake, Window
+from triggers.tumbling.stored import rule_of
+
+
+def _bounds(window: Window) -> tuple[datetime, datetime]:
+    return rule_of(window.trigger).series.bounds(window.number)
+
+
+@admin.register(Window)
+class WindowAdmin(ActingAdmin):
+    list_display = ["start", "end", "trigger", "state", "attempt", "retries", "since"]
+    list_filter = ["state", "trigger__factory"]
+    search_fields = ["trigger__name"]
+    sortable_by = []
+    fields = [*list_display, "reason", "wake_at", "run_id"]
+    actions = ["cancel", "rerun"]
+
+    def view_on_site(self, window: Window) -> str:  # type: ignore[override]
+        trigger = window.trigger
+        return reverse("window", args=[trigger.factory.name, trigger.name, window.number])
+
+    def start(self, window: Window) -> datetime:
+        return _bounds(window)[0]
+
+    def end(self, window: Window) -> datetime:
+        return _bounds(window)[1]
+
+    @admin.action(description="Cancel the selected windows", permissions=["operate"])
+    def cancel(self, request: HttpRequest, windows: QuerySet[Window]) -> None:
+        self.act(request, windows, lambda w: cancelling.cancel(w.trigger, *_bounds(w)), "Cancelled")
+
+    @admin.action(description="Rerun the selected windows", permissions=["operate"])
+    def rerun(self, request: HttpRequest, windows: QuerySet[Window]) -> None:
+        self.act(request, windows, lambda w: reruns.rerun(w.trigger, *_bounds(w)), "Reran")
+
+
+@admin.register(Replay)
+class ReplayAdmin(ReadOnlyAdmin):
+    list_display = fields = ["trigger", "parent", "next_number", "stop_number", "concurrency"]
+    search_fields = ["trigger__name", "parent__name"]
+
+
+@admin.register(Dependant)
+class DependantAdmin(ReadOnlyAdmin):
+    list_display = fields = ["trigger", "upstream_key"]
+    list_filter = ["trigger__factory"]
+    search_fields = ["trigger__name", "upstream_key"]
+
+
+@admin.register(Wake)
+class WakeAdmin(ReadOnlyAdmin):
+    list_display = fields = ["trigger", "at", "redefined", "errors"]
+    search_fields = ["trigger__name"]
