@@ -29,13 +29,13 @@ def sentence(recurrence: Recurrence, now: datetime) -> str:
         text = _every(recurrence.interval, recurrence.frequency.lower())
     else:
         calendar = recurrence.plan(now)["calendar"]
-        text = f"{_days(recurrence, calendar)}{_times(calendar)}, {_zone(recurrence)}"
+        text = f"{_days(recurrence, calendar)}{_times(calendar)}, {zone_name(recurrence)}"
     if recurrence.count:
         text += ", once" if recurrence.count == 1 else f", {recurrence.count:,} times"
     if recurrence.end_time:
         end = recurrence.local(recurrence.end_time)
         text += f", until {end.day} {end:%B %Y %H:%M}"
-        text += f" {_zone(recurrence)}" if recurrence.frequency in STEPS else ""
+        text += f" {zone_name(recurrence)}" if recurrence.frequency in STEPS else ""
     return text[0].upper() + text[1:]
 
 
@@ -101,7 +101,7 @@ def _times(calendar: Calendar) -> str:
     return f" at {_listed(map(str, minutes))} minutes past {which}"
 
 
-def _zone(recurrence: Recurrence) -> str:
+def zone_name(recurrence: Recurrence) -> str:
     key = recurrence.zone.key
     if key == "Etc/UTC":
         return "UTC"
