@@ -7,7 +7,10 @@ class TriggersConfig(AppConfig):
 
     def ready(self) -> None:
         from factory.catalog import registry
+        from factory.views import extensions
         from triggers.catalog import OptionsSection, TriggerHandler
+        from triggers.views.extensions import next_firings
 
         registry.kinds["trigger"] = TriggerHandler()
         registry.sections["triggers"] = OptionsSection()
+        extensions.firings.append(next_firings)

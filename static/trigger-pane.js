@@ -1,0 +1,61 @@
+// The trigger pane. The server draws it; this says when to ask, and looks after the focus.
+
+const PAUSE_MS = 200;
+const pane = document.querySelector("#pane");
+let pause, lastArgument;
+
+const formOf = (element) => element?.closest?.(".trigger-pane");
+
+function write(box, text, { whole = false } = {}) {
+  box.setRangeText(text, whole ? 0 : box.selectionStart, whole ? box.value.length : box.selectionEnd, "end");
+  box.focus();
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+document.addEventListener("input", ({ target }) => {
+  const form = formOf(target);
+  if (!form) return;
+  form.edited = true;
+  clearTimeout(pause);
+  const atOnce = target.matches("select, [type=radio], [type=checkbox]");
+  pause = setTimeout(() => htmx.trigger(form.querySelector("#carried"), "changed-form"), atOnce ? 0 : PAUSE_MS);
+});
+
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches("[data-argument]")) lastArgument = target;
+});
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  const form = formOf(button);
+  if (!form) return;
+  // A button sends the whole form, and a later preview would wipe out its answer.
+  if (button.matches("[hx-post]")) clearTimeout(pause);
+  if (button.matches("[data-fill]")) write(document.getElementById(button.dataset.fill), button.value, { whole: true });
+  if (!button.matches("[data-insert]")) return;
+  const boxes = [...form.querySelectorAll("[data-argument]")];
+  const box = boxes.includes(lastArgument) ? lastArgument : boxes.find((each) => !each.value);
+  if (!box) return;
+  // Inside an expression it is a part, and elsewhere the whole value.
+  const inside = box.selectionStart > 0 && box.value.includes("@") && !/^@[\w().]+\w$/.test(box.value);
+  write(box, inside ? button.value.slice(1) : button.value, { whole: !inside });
+});
+
+// Requests wait their turn, and those behind a successful save have nothing left to do.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (formOf(event.target) && pane.contains(event.target) && !pane.open) event.preventDefault();
+});
+
+document.addEventListener("htmx:afterSwap", ({ target: form, detail }) => {
+  const button = detail.requestConfig?.elt;
+  if (!form.matches(".trigger-pane") || !button?.matches("button")) return;
+  const visible = (selector) => [...form.querySelectorAll(selector)].find((each) => each.checkVisibility());
+  if (button.name === "add") return button.previousElementSibling.querySelector("select, input:not([type=hidden])").focus();
+  if (button.name === "remove") return visible(".rows > .add")?.focus();
+  for (const scrolling of form.querySelectorAll(".halves, .editing")) scrolling.scrollTop = 0;
+  (visible("[aria-invalid=true]") ?? visible("#notices") ?? visible("[aria-current=step]")).focus();
+});
+
+pane.addEventListener("cancel", (event) => {
+  if (pane.querySelector(".trigger-pane")?.edited && !confirm("Discard your changes to this trigger?")) event.preventDefault();
+});

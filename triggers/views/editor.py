@@ -1,0 +1,115 @@
+"""The trigger pane's views. Each keystroke and each button posts the whole form to one of them."""
+
+from itertools import count
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from factory.access.roles import Role
+from factory.definitions.base import Json
+from factory.errors import NotFound, Refused
+from factory.models import Factory, key_of
+from factory.views.pages import done, go, is_htmx, page
+from triggers import kinds, lifecycle
+from triggers.events import trials
+from triggers.events.definition import BlobEventsProperties
+from triggers.views.pane.draft import RULES, Draft, opening
+from triggers.views.pane.origin import Origin
+from triggers.views.pane.sections import Data
+
+RULE, PARAMETERS = "rule", "parameters"
+
+
+@page(Role.EDITOR)
+def new(request: HttpRequest, factory: Factory) -> HttpResponse:
+    return _pane(request, Origin(factory, _free_name(factory, "trigger")))
+
+
+@page(Role.VIEWER, post=Role.EDITOR)
+def edit(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    try:
+        origin = Origin.of(lifecycle.find(factory, name))
+    except NotFound:
+        if request.method != "POST":
+            raise
+        origin = Origin(factory, name)  # It was deleted meanwhile, and the edit must not be lost.
+    return _pane(request, origin)
+
+
+@page(Role.EDITOR)
+def clone(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    original = Origin.of(lifecycle.find(factory, name))
+    name = _free_name(factory, f"{original.name}_copy")
+    properties = {
+        key: value
+        for key, value in original.document["properties"].items()
+        if key_of(key) not in ("name", "runtimestate")
+    }
+    document = {"name": name, "properties": properties}
+    return _pane(request, Origin(factory, name, document, original.options))
+
+
+def _free_name(factory: Factory, stem: str) -> str:
+    taken = set(factory.triggers.filter(key__startswith=key_of(stem)).values_list("key", flat=True))
+    return next(f"{stem}{n}" for n in count(1) if key_of(f"{stem}{n}") not in taken)
+
+
+def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
+    if request.method == "POST":
+        data = Data({name: list(values) for name, values in request.POST.lists()})
+    else:
+        data = _opening(request, origin)
+    draft, action = Draft(origin, data), data.get("action")
+    draft.check()
+    if action == "files":
+        return _files(request, draft)
+    if action in ("save", PARAMETERS):
+        data["tried"] = "on"
+        data["step"] = PARAMETERS if draft.rule_is_sound else RULE
+    elif action == RULE:
+        data["step"] = RULE
+    if action == "save" and draft.is_sound:
+        try:
+            return _saved(request, draft, draft.save())
+        except Refused as refusal:
+            draft.errors.append(refusal.message)
+    return render(request, "triggers/pane/pane.html", _context(draft))
+
+
+def _opening(request: HttpRequest, origin: Origin) -> Data:
+    data = opening(origin, request.GET.get("pipeline", ""))
+    if origin.trigger and len(data.getlist("link-rows")) > len(origin.typed.links) > 0:
+        data["step"] = PARAMETERS  # where the pipeline that is being added shows
+    if not is_htmx(request):
+        data["alone"] = "on"
+    return data
+
+
+def _context(draft: Draft) -> Json:
+    preview = draft.preview()
+    if not draft.data.get("tried"):
+        draft.excuse_blanks()
+    return {
+        "draft": draft,
+        "trigger": draft.origin.trigger,
+        "general": draft.general,
+        "form": draft.rule,
+        "preview": preview,
+        "on_parameters": draft.data.get("step") == PARAMETERS,
+        "types": [(kinds.kind_of(name), rule.icon, rule.purpose) for name, rule in RULES.items()],
+    }
+
+
+def _saved(request: HttpRequest, draft: Draft, message: str) -> HttpResponse:
+    if draft.data.get("alone"):
+        return go(request, reverse("trigger", args=[draft.origin.factory, draft.name]), message)
+    return done(request, message)
+
+
+def _files(request: HttpRequest, draft: Draft) -> HttpResponse:
+    """Apart from the rest of the preview, since a store may be slow to answer."""
+    if not isinstance(draft.typed, BlobEventsProperties):
+        return HttpResponse(status=204)
+    found = trials.existing_files(draft.origin.factory, draft.typed.type_properties)
+    return render(request, "triggers/pane/files.html", {"found": found})

@@ -1,0 +1,43 @@
+"""Changes a JSON object as little as an edit allows."""
+
+from collections.abc import Collection
+from typing import Any
+
+from factory.definitions.base import Json, member
+
+
+def amend(target: Json, before: Json, after: Json, also: Collection[str] = ()) -> None:
+    """Write the members that differ, and `also`.
+
+    `before` is how the form would write `target` untouched, so a member that has not changed
+    keeps its spelling, and one that the form does not know is never seen.
+    """
+    for key, value in after.items():
+        if key not in before or before[key] != value or key in also:
+            put(target, key, _with_kept_items(member(target, key), before.get(key), value))
+
+
+def put(target: Json, key: str, value: Any) -> None:
+    """Set a member, in the letter case that it already has. None removes it."""
+    if key not in target:
+        key = next((each for each in target if each.casefold() == key.casefold()), key)
+    if value is None:
+        target.pop(key, None)
+    else:
+        target[key] = value
+
+
+def within(target: Json, path: tuple[str, ...]) -> Json:
+    """The object at `path`, which is made if it is absent."""
+    for key in path:
+        if member(target, key) is None:
+            put(target, key, {})
+        target = member(target, key)
+    return target
+
+
+def _with_kept_items(written: Any, before: Any, after: Any) -> Any:
+    lists = all(isinstance(each, list) for each in (written, before, after))
+    if not lists or len(written) != len(before):
+        return after
+    return [written[before.index(item)] if item in before else item for item in after]

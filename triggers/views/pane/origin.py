@@ -1,0 +1,88 @@
+"""What the pane was opened on."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+
+from factory.catalog.checking import stored_siblings
+from factory.definitions import secrets
+from factory.definitions.base import Json, member
+from factory.definitions.pipelines import Parameter
+from factory.definitions.siblings import Siblings
+from factory.definitions.values import ValueType
+from factory.models import Factory, key_of
+from triggers import kinds
+from triggers.catalog import DEFAULT_OPTIONS
+from triggers.models import Trigger
+
+
+@dataclass
+class Origin:
+    factory: Factory
+    name: str
+    document: Json = field(default_factory=dict)  # empty for a new trigger, but not for a clone
+    options: dict[str, str] = field(default_factory=DEFAULT_OPTIONS.copy)
+    trigger: Trigger | None = None  # the one that saving replaces
+    now: datetime = field(default_factory=timezone.now)
+
+    @classmethod
+    def of(cls, trigger: Trigger) -> "Origin":
+        options = {name: getattr(trigger, name) for name in DEFAULT_OPTIONS}
+        return cls(trigger.factory, trigger.name, trigger.definition.document, options, trigger)
+
+    @property
+    def stamp(self) -> str:
+        """Changes with whatever the pane could overwrite, which starting and stopping are not."""
+        if self.trigger is None:
+            return "none"
+        return "-".join([str(self.trigger.definition.version_id), *self.options.values()])
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        return stored_siblings(self.factory)
+
+    @cached_property
+    def shown(self) -> Json:
+        return self.conceal(self.document)
+
+    @cached_property
+    def typed(self) -> Any:
+        return kinds.read(self.shown)[1] if self.document else None
+
+    def names(self, kind: str) -> list[str]:
+        return sorted((name for name, _ in self.siblings.all(kind)), key=key_of)
+
+    def parameters_of(self, pipeline_name: str) -> dict[str, Parameter]:
+        pipeline = self.siblings.pipeline(pipeline_name)
+        return pipeline.parameters if pipeline else {}
+
+    def conceal(self, document: Json) -> Json:
+        """A copy to show. Only the pipelines can tell that some arguments are secret."""
+        shown: Json = secrets.mask(document)
+        for link in links_in(shown):
+            declared = self.parameters_of(pipeline_of(link))
+            arguments = member(link, "parameters") or {}
+            for name, value in arguments.items():
+                parameter = member(declared, name)
+                is_literal = isinstance(value, str | int | float) and not is_expression(str(value))
+                if parameter and parameter.type is ValueType.SECURE_STRING and is_literal:
+                    arguments[name] = secrets.MASK
+        return shown
+
+
+def links_in(document: Json) -> list[Json]:
+    """A trigger's links to pipelines, as they are written."""
+    several, one = (member(document, "properties", key) for key in ("pipelines", "pipeline"))
+    found = [*several, one] if isinstance(several, list) else [one]
+    return [link for link in found if pipeline_of(link)]
+
+
+def pipeline_of(link: Any) -> str:
+    return member(link, "pipelineReference", "referenceName") or ""
+
+
+def is_expression(text: str) -> bool:
+    return text.startswith("@") or "@{" in text
