@@ -28,11 +28,13 @@ from triggers.schedule.filling import Attempts
 
 MOST_FINISHED = 5
 NEARBY = 4
+REMINDED_FOR = timedelta(days=7)  # of missed occurrences, whose rows keep their button
 
 
 def section(request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
     """What the trigger's own page shows of its past."""
-    newest, absent = trigger.backfills.order_by("-id"), missed.outstanding(missed.of(trigger))
+    newest = trigger.backfills.order_by("-id")
+    absent = missed.outstanding(missed.of(trigger, timezone.now() - REMINDED_FOR))
     return {
         "backfills": [
             *newest.filter(ended_at=None),

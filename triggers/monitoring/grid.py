@@ -109,7 +109,7 @@ class Grid:
             lines.append(line := Line(in_row[0].number, label, [[] for _ in self.columns]))
             for cell in in_row:
                 start, end = self._local(cell.start), self._local(cell.end)
-                span = f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}"
+                span = f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M %Z}"
                 again = cell.attempt > 1 or cell.retries > 0
                 square = Square(cell.number, LOOKS[cell.state], span, again)
                 line.columns[self.scale.unit_of(start) // self._width].append(square)

@@ -14,14 +14,17 @@ from factory.models import Factory
 from factory.views.pages import page
 from runs.models import RUNNING, RunStatus
 from runs.views.filters import PERIODS
+from runs.views.timeline import Durations
 from triggers import kinds
 from triggers.models import TriggerState
 from triggers.monitoring import delays, failures
+from triggers.monitoring.rows import SHOWN_FIELDS
 from triggers.schedule.models import Backfill
 from triggers.tumbling.models import State
 
 DEFAULT_PERIOD = "24h"
 MOST_COUNTED = 10_000
+MOST_BARS = 40
 MOST_SHOWN = delays.MOST_SHOWN
 
 
@@ -33,6 +36,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     since = now - PERIODS[period][1]
     running = delays.running(factory, now)
     backfills = Backfill.objects.filter(trigger__factory=factory, ended_at=None)
+    latest = factory.runs.only(*SHOWN_FIELDS).order_by("-created_at")[:MOST_BARS]
     context = {
         "period": period,
         "period_name": PERIODS[period][0],
@@ -43,6 +47,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
         "running": running,
         "backfills": backfills.select_related("trigger").order_by("id")[:MOST_SHOWN],
         "late": _late(factory, now, since, running),
+        "durations": Durations(list(latest)[::-1]),
         **_triggers(factory),
     }
     return render(request, "monitoring/overview.html", context)
@@ -66,12 +71,14 @@ def _count(rows: QuerySet[Any]) -> str:
 
 def _broken(factory: Factory, since: datetime) -> dict[str, Any]:
     pipelines, more = failures.of_pipelines(factory, since)
+    windows = failures.windows_in(factory, State.FAILED)
+    told = {cell.run_id for _, _, cell in windows}
     return _not_empty(
         triggers=list(factory.triggers.exclude(error="").order_by("key")[:MOST_SHOWN]),
-        pipelines=pipelines,
+        pipelines=[group for group in pipelines if told.isdisjoint(r.run_id for r in group.runs)],
         more=more,
         firings=failures.of_firings(factory, since),
-        windows=failures.windows_in(factory, State.FAILED),
+        windows=windows,
     )
 
 

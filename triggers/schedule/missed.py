@@ -1,6 +1,7 @@
 """Missed occurrences that nobody has run since."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -42,10 +43,10 @@ def outstanding(runs: QuerySet[TriggerRun]) -> list[TriggerRun]:
     return list(still_missed.order_by("scheduled_time"))
 
 
-def of(trigger: Trigger) -> QuerySet[TriggerRun]:
+def of(trigger: Trigger, since: datetime) -> QuerySet[TriggerRun]:
     # Missed runs are few, so their status is the index to go by.
     missed = TriggerRun.objects.filter(factory=trigger.factory_id, status=TriggerRunStatus.MISSED)
-    return missed.filter(trigger_name=trigger.name, created_at__gte=trigger.created_at)
+    return missed.filter(trigger_name=trigger.name, created_at__gte=max(since, trigger.created_at))
 
 
 def count(runs: Iterable[TriggerRun]) -> int:

@@ -1,0 +1,103 @@
+from datetime import timedelta
+
+import pytest
+
+from factory.catalog import definitions
+from runs.models import PipelineRun
+from tests.support.access import client_for
+from tests.support.build import fail, pipeline
+from tests.support.pages import HTMX, text, texts, toast, tree
+from tests.triggers.support import jump, launched, link, run_until, schedule, started
+from triggers import lifecycle
+from triggers.models import TriggerRun
+
+LIST = "/factories/shop/trigger-runs/"
+HOUR = timedelta(hours=1)
+
+
+def listed(client, **query):
+    ids = tree(client.get(LIST, query)).xpath("//input[@data-select]/@value")
+    runs = [TriggerRun.objects.get(trigger_run_id=each) for each in ids]
+    return [f"{run.trigger_name} {run.scheduled_time:%H}" for run in runs]
+
+
+def test_a_row_has_the_firing_and_what_became_of_its_pipelines(factory, hourly, clock, operator):
+    pipeline(factory, fail("Call", "<i>500"), name="poll")
+    schedule(factory, *[link()] * 3, link("poll"))
+    jump(clock, "01:00")
+    assert texts(operator.get(LIST), "//tbody//td")[2:] == [
+        "2027-06-01 01:00:00",
+        "Succeeded",
+        "Failedpoll In progressmain In progressmain and 1 more",
+        "2027-06-01 01:00:00",
+        "Call failed: <i>500",
+    ]
+
+
+def test_filters(rig, clock, operator):
+    started(schedule(rig.factory, name="Timed"))
+    rig.start("windows", maxConcurrency=5)
+    jump(clock, "01:00")
+    jump(clock, "02:30")
+    first = TriggerRun.objects.get(trigger_name="Timed", status="Succeeded")
+    assert len(listed(operator)) == 4
+    assert listed(operator, type="TumblingWindowTrigger") == ["windows 02", "windows 01"]
+    assert listed(operator, trigger="timed") == ["Timed 02", "Timed 01"]
+    assert listed(operator, status="Missed") == ["Timed 02"]
+    assert listed(operator, status="Missed", trigger="windows") == []
+    assert listed(operator, status="Succeeded", trigger="Timed") == ["Timed 01"]
+    assert listed(operator, trigger="Timed", period="1h") == ["Timed 02"]
+    assert listed(operator, trigger="Timed", until="2027-06-01T02:00") == ["Timed 01"]
+    assert listed(operator, run=first.trigger_run_id.lower()) == ["Timed 01"]
+    assert listed(operator, run=first.run_ids[0]) == ["Timed 01"]
+    assert listed(operator, run="absent") == []
+    assert "From: Enter a valid date/time." in text(operator.get(LIST, {"since": "soon"}))
+
+
+def test_a_skipped_firing_links_to_its_cause(factory, hourly, clock, operator):
+    started(schedule(factory, link(seconds=5000)), overlap="skip")
+    run_until(clock, "02:00", HOUR)
+    cause = [f"/factories/shop/runs/{PipelineRun.objects.get().run_id}/"]
+    for url in (LIST, f"{LIST}{TriggerRun.objects.get(status='Skipped').trigger_run_id}/"):
+        assert tree(operator.get(url)).xpath("//a[.='Open that run']/@href") == cause
+
+
+def test_rerun_and_cancel_a_selection(factory, hourly, clock, operator):
+    started(schedule(factory, link(seconds=5000)), overlap="queue")
+    run_until(clock, "02:00", HOUR)
+
+    def act(action):
+        everything = list(TriggerRun.objects.values_list("trigger_run_id", flat=True))
+        return toast(operator.post(f"{LIST}{action}/", {"run": everything}, headers=HTMX))
+
+    assert act("rerun").startswith("Reran 1 trigger run. 1 refused. The trigger run is Waiting.")
+    assert act("cancel").startswith("Cancelled 1 trigger run. 2 refused.")
+    assert act("rerun") == "Reran 2 trigger runs."
+    assert sorted(launched()) == ["01:00", "01:00", "01:00", "02:00"]
+    assert toast(operator.post(f"{LIST}rerun/", headers=HTMX)) == "Select at least one trigger run."
+
+
+def test_history_outlives_its_trigger_and_its_pipeline_runs(hourly, clock, operator):
+    jump(clock, "01:00")
+    lifecycle.stop(hourly)
+    definitions.delete(hourly.definition)
+    PipelineRun.objects.all().delete()
+    run = TriggerRun.objects.get()
+    page = operator.get("/factories/shop/triggers/hourly/", follow=True)
+    assert page.redirect_chain == [(f"{LIST}?trigger=hourly", 302)]
+    assert run.trigger_run_id in page.text
+    pane = text(operator.get(f"{LIST}{run.trigger_run_id}/", headers=HTMX))
+    assert "hourly (deleted)" in pane
+    assert "main: the run is no longer kept." in pane
+    assert "Rerun" not in pane
+    assert operator.get("/factories/shop/triggers/never/").status_code == 404
+
+
+@pytest.mark.parametrize("page", ["", "trigger-runs/", "triggers/hourly/", "triggers/timed/"])
+def test_a_viewer_is_offered_no_action(rig, bad_hour, clock, operator, page):
+    started(schedule(rig.factory, name="timed"))
+    clock.shift(HOUR * 1.5)
+    lifecycle.stop(rig.trigger("timed"))
+    actions = "//main//*[@hx-post or contains(@href, '/rerun/') or contains(@href, '/backfill/')]"
+    assert tree(operator.get(f"/factories/shop/{page}")).xpath(actions)
+    assert not tree(client_for("viewer").get(f"/factories/shop/{page}")).xpath(actions)

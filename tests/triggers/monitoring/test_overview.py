@@ -1,0 +1,147 @@
+from datetime import timedelta
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from factory.access import audit
+from runs import lifecycle as run_lifecycle
+from tests.support.build import fail, pipeline, wait
+from tests.support.engine import finish, run_pipeline, settle
+from tests.support.pages import text, texts
+from tests.triggers.support import at, jump, link, run_until, schedule, started, waiting_pipeline
+from triggers import lifecycle
+from triggers.models import TriggerRun
+from triggers.monitoring import failures
+
+FRONT = "/factories/shop/"
+
+
+def found(client, section, **query):
+    return texts(client.get(FRONT, query), f"//section[@id='{section}']//li")
+
+
+def test_an_empty_factory_says_what_to_do(factory, operator):
+    assert "This factory has no pipelines yet" in text(operator.get(FRONT))
+
+
+def test_a_quiet_one_says_so_and_what_fires_next(hourly, operator):
+    assert found(operator, "broken") == ["Nothing has failed in the last 24 hours."]
+    assert found(operator, "late") == ["Nothing is late."]
+    assert found(operator, "running") == ["Nothing is running."]
+    assert found(operator, "next") == ["hourly main in 1 h2027-06-01 01:00"]
+
+
+def test_failures_are_grouped_and_say_when_it_last_worked(factory, clock, operator):
+    run_pipeline(pipeline(factory, wait("Call")))
+    clock.shift(timedelta(hours=1))
+    broken = pipeline(factory, fail("Call", "<b>500</b>"))
+    for _ in range(4):
+        run_pipeline(broken)
+    (finding,) = found(operator, "broken")
+    assert finding.startswith("main failed 4 times in Call Call failed: <b>500</b>")
+    assert finding.endswith("Nothing has succeeded since 2027-06-01 00:00.")
+    assert texts(operator.get(FRONT), "//*[@id='counts']//strong") == ["4", "1", "0", "0"]
+
+    clock.shift(timedelta(hours=2))
+    run_pipeline(pipeline(factory, wait("Call")))
+    assert "Recovered" in found(operator, "broken")[0]
+    assert found(operator, "broken", period="1h") == ["Nothing has failed in the last hour."]
+
+
+def test_what_is_still_broken_comes_first(factory, clock, operator):
+    run_pipeline(pipeline(factory, fail("a"), name="still"))
+    clock.shift(60)
+    mended = run_pipeline(pipeline(factory, fail("a"), name="mended"))
+    pipeline(factory, wait("a"), name="mended")
+    finish(run_lifecycle.rerun(mended))
+    first, second = found(operator, "broken")
+    assert first.startswith("still failed in a")
+    assert second.startswith("mended failed in a Rerun since")
+
+
+def test_a_pipeline_that_fails_all_the_time_hides_no_other(factory, clock, operator, monkeypatch):
+    monkeypatch.setattr(failures, "MOST_READ", 3)
+    for name in ["rare", *["noisy"] * 4]:
+        clock.shift(1)
+        run_pipeline(pipeline(factory, fail("a"), name=name))
+    noisy, rare = found(operator, "broken")
+    assert noisy.startswith("noisy failed at least 3 times")
+    assert rare.startswith("rare failed in a")
+
+
+def test_a_failed_window_shows_once_and_until_it_is_made_good(rig, bad_hour, operator):
+    (broken,) = found(operator, "broken")
+    assert broken.startswith("hourly has 1 failed window The run failed. Window 2027-06-02 13:00")
+    assert found(operator, "late")[0].startswith("daily has 1 window waiting on a dependency")
+
+    lifecycle.stop(rig.trigger("hourly"))
+    rig.after(days=2)
+    assert found(operator, "broken") == [broken]
+    lifecycle.rerun(rig.trigger_run("hourly", 37))
+    rig.settle()
+    rig.drain("hourly")
+    assert found(operator, "broken", period="7d")[0].startswith("main failed Rerun since")
+
+
+def test_a_firing_that_started_nothing_shows_until_it_is_rerun(factory, hourly, clock, operator):
+    schedule(factory, link(seconds="@trigger().nothing"))
+    jump(clock, "01:00")
+    assert found(operator, "broken")[0].startswith("hourly could not start a pipeline")
+    schedule(factory)
+    lifecycle.rerun(TriggerRun.objects.get())
+    assert found(operator, "broken") == ["Nothing has failed in the last 24 hours."]
+
+
+def test_a_slow_run_and_what_waits_behind_it(factory, clock, operator):
+    main = waiting_pipeline(factory, concurrency=1)
+    run_pipeline(main, clock, seconds=60)
+    started(schedule(factory, link(seconds=3000), frequency="Minute", interval=5), overlap="queue")
+    jump(clock, "01:00")
+    run_lifecycle.create_run(main, {})
+    run_until(clock, "01:12", timedelta(minutes=4))
+    assert found(operator, "running") == ["main hourly 12m 00susually 1m 00s"]
+    assert found(operator, "late") == [
+        "main has been running for 12m 00s, and usually takes 1m 00s",
+        "main has 1 run queued, from 12 min ago",
+        "hourly has 2 firings waiting for an earlier run, the oldest from 4 min ago",
+    ]
+
+
+def test_downtime_is_overdue_and_then_missed(hourly, clock, operator):
+    clock.move_to(at("02:30"))
+    assert found(operator, "late") == ["hourly was due 1 h ago and has not fired"]
+    settle()
+    assert found(operator, "late") == [
+        "hourly missed 2 occurrences From 2027-06-01 01:00 to 02:00 Run them"
+    ]
+
+
+def test_a_backlog_of_windows(rig, operator):
+    rig.at(10.5)
+    rig.start("hourly", maxConcurrency=2)
+    assert found(operator, "late") == ["hourly is 8 windows behind It has come to 2027-06-01 02:00"]
+
+
+def test_who_stopped_a_trigger_and_why(factory, hourly, clock, operator):
+    with audit.acting_as("kim"):
+        lifecycle.stop(hourly, "The <API> is down")
+    schedule(factory, name="draft")
+    clock.shift(43 * 60)
+    assert found(operator, "stopped") == [
+        "hourly was stopped 43 min ago by kim The <API> is down Start",
+        "1 trigger has never been started",
+    ]
+
+
+def test_more_history_costs_no_more_queries(factory, hourly, clock, operator):
+    pipeline(factory, fail("a"))
+
+    def queries(until):
+        run_until(clock, until, timedelta(hours=1))
+        with CaptureQueriesContext(connection) as captured:
+            for page in ("", "trigger-runs/", "triggers/hourly/"):
+                text(operator.get(FRONT + page))
+        return len(captured)
+
+    queries("01:00")
+    assert queries("02:00") == queries("12:00")
