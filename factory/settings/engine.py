@@ -39,7 +39,12 @@ Q_CLUSTER = {
     "guard_cycle": 0.25,
 }
 
-PRUNERS = ["runs.retention.prune_runs", "triggers.retention.prune_trigger_runs"]
+PRUNERS = [
+    "runs.retention.prune_runs",
+    "triggers.retention.prune_trigger_runs",
+    "triggers.events.retention.prune_events",
+    "triggers.alerts.retention.prune_alerts",
+]
 
 METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics.of_triggers"]
 
@@ -49,3 +54,7 @@ MAX_QUEUED_RUNS: int = env.int("HEADRACE_MAX_QUEUED_RUNS", default=100_000)
 LEASE_SECONDS: int = env.int("HEADRACE_LEASE_SECONDS", default=15)
 SHUTDOWN_GRACE_SECONDS: int = env.int("HEADRACE_SHUTDOWN_GRACE_SECONDS", default=10)
 RETENTION_DAYS: int = env.int("HEADRACE_RETENTION_DAYS", default=0)  # 0 keeps everything
+
+# How long a watched file must stay unchanged, and the pause between listings of a remote store.
+SETTLE_SECONDS: float = env.float("HEADRACE_SETTLE_SECONDS", default=1.5)
+WATCH_SECONDS: float = env.float("HEADRACE_WATCH_SECONDS", default=5)

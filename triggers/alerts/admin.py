@@ -1,0 +1,62 @@
+from contextlib import suppress
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from factory.errors import Refused
+from factory.views.admin import ReadOnlyAdmin, pretty
+from triggers.alerts import deliveries, wording
+from triggers.alerts.models import Alert, Delivery, Destination, Rule
+
+
+@admin.register(Rule)
+class RuleAdmin(ReadOnlyAdmin):
+    list_display = ["name", "factory", "pipeline", "trigger", "conditions", "error"]
+    list_filter = ["factory"]
+    search_fields = ["name", "pipeline", "trigger"]
+    exclude = ["key"]
+
+    def conditions(self, rule: Rule) -> str:
+        return ", ".join(wording.conditions_of(rule))
+
+
+@admin.register(Destination)
+class DestinationAdmin(ReadOnlyAdmin):
+    list_display = fields = ["name", "factory", "service"]
+    list_filter = ["factory"]
+    actions = ["test"]
+
+    @admin.action(description="Send a test message", permissions=["operate"])
+    def test(self, request: HttpRequest, chosen: QuerySet[Destination]) -> None:
+        queued = [deliveries.test(destination) for destination in chosen]
+        self.message_user(request, f"Queued {len(queued)}. Deliveries has the results.")
+
+
+@admin.register(Alert)
+class AlertAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "rule", "condition", "count", "opened_at", "closed_at"]
+    list_filter = ["condition", ("closed_at", admin.EmptyFieldListFilter), "rule__factory"]
+    search_fields = ["subject"]
+    fields = ["rule", "condition", "count", "opened_at", "told_at", "closed_at", "latest"]
+
+    def latest(self, alert: Alert) -> str:
+        return pretty(alert.facts)
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ReadOnlyAdmin):
+    list_display = ["title", "factory", "destination_name", "status", "attempts", "created_at"]
+    list_filter = ["status", "factory", "created_at"]
+    search_fields = ["title", "destination_name", "rule_name"]
+    exclude = ["destination", "alerts"]
+    actions = ["retry"]
+
+    @admin.action(description="Try again now", permissions=["operate"])
+    def retry(self, request: HttpRequest, chosen: QuerySet[Delivery]) -> None:
+        count = 0
+        for delivery in chosen.exclude(error=""):
+            with suppress(Refused):  # its next attempt has just begun
+                deliveries.retry(delivery)
+                count += 1
+        self.message_user(request, f"Trying {count} again.")

@@ -1,0 +1,139 @@
+"""The conditions that last: too long, late, and no success. Each says what is so at `now`."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db.models import Max, Min, OuterRef, Q, Subquery
+
+from factory.definitions.base import Json
+from factory.definitions.times import iso
+from runs.models import RUNNING, ActivityStatus, PipelineRun, RunStatus
+from triggers.alerts import facts
+from triggers.alerts.models import About
+from triggers.alerts.scope import Scope, having
+from triggers.alerts.wording import in_words
+from triggers.models import Link, Trigger, TriggerRun, TriggerRunStatus, TriggerState
+from triggers.tumbling.models import PENDING, UNFINISHED, Window
+from triggers.tumbling.stored import rule_of, taken
+
+
+@dataclass(frozen=True)
+class Delay:
+    about: About
+    subject: str
+    reference: str
+    # Called only when the reference is new, since most checks find what the last one did.
+    facts: Callable[[], Json]
+
+
+def too_long(scope: Scope, limit: timedelta, now: datetime) -> Iterator[Delay]:
+    def describe(pk: int) -> Json:
+        run = PipelineRun.objects.get(pk=pk)
+        summary = f"Pipeline {run.pipeline_name} has been running for over {in_words(limit)}"
+        going = run.activities.filter(retired=False, status=ActivityStatus.IN_PROGRESS)
+        activity = going.order_by("-pk").values_list("name", flat=True).first()
+        return facts.of_run(run, scope.factory, summary) | (
+            {"activity": activity} if activity else {}
+        )
+
+    slow = scope.runs.filter(ended_at=None, status__in=RUNNING, started_at__lte=now - limit)
+    for key, pk in slow.values_list("pipeline_key").annotate(Max("pk")):
+        yield Delay(About.PIPELINE, key, str(pk), partial(describe, pk))
+
+
+def late(scope: Scope, limit: timedelta, now: datetime) -> Iterator[Delay]:
+    for find in (_queued_runs, _queued_firings, _late_windows):
+        yield from find(scope, now - limit, f"is over {in_words(limit)} late")
+
+
+def _queued_runs(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
+    def describe(pk: int) -> Json:
+        run = PipelineRun.objects.get(pk=pk)
+        found = facts.of_run(run, scope.factory, f"A run of {run.pipeline_name} {is_late}")
+        return found | {"reason": "It is queued, as the pipeline is at its concurrency."}
+
+    queued = scope.runs.filter(ended_at=None, status=RunStatus.QUEUED)
+    heads = queued.values("pipeline_key").annotate(head=Min("pk")).values("head")
+    overdue = PipelineRun.objects.filter(pk__in=heads, created_at__lte=cutoff)
+    for key, pk in overdue.values_list("pipeline_key", "pk"):
+        yield Delay(About.PIPELINE, key, str(pk), partial(describe, pk))
+
+
+def _queued_firings(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
+    def describe(pk: int) -> Json:
+        firing = TriggerRun.objects.get(pk=pk)
+        summary = f"A firing of {firing.trigger_name} {is_late}"
+        return facts.of_trigger(firing.trigger, scope.factory, summary, reason=firing.reason)
+
+    holding = scope.triggers.filter(waits_for__isnull=False, state=TriggerState.STARTED)
+    held = TriggerRun.objects.filter(
+        trigger__in=holding, ended_at=None, status=TriggerRunStatus.WAITING, created_at__lte=cutoff
+    )
+    for key, pk in held.values_list("trigger_key").annotate(Min("pk")):
+        yield Delay(About.TRIGGER, key, str(pk), partial(describe, pk))
+
+
+def _late_windows(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
+    """Windows that are due and not running. A backfill's and a rerun's are due when asked for."""
+
+    def describe(trigger: Trigger, number: int) -> Json:
+        start, end = rule_of(trigger).series.bounds(number)
+        reason = trigger.windows.filter(number=number).values_list("reason", flat=True).first()
+        return facts.of_trigger(
+            trigger,
+            scope.factory,
+            f"A window of {trigger.name} {is_late}",
+            windowStart=start,
+            windowEnd=end,
+            reason=(reason or "It waits for earlier windows.")[: facts.ERROR_CHARACTERS],
+        )
+
+    started = scope.triggers.filter(state=TriggerState.STARTED, started_at__lte=cutoff)
+    # A trigger leaves a due window without a row only while others of its own are under way.
+    under_way = Window.objects.filter(trigger__in=started, state__in=UNFINISHED)
+    waiting = Q(attempt=1) | Q(since__lte=cutoff), Q(state__in=PENDING)
+    oldest = dict(under_way.values_list("trigger").annotate(n=Min("number", filter=Q(*waiting))))
+    for trigger in Trigger.objects.filter(pk__in=oldest):
+        number = taken(trigger) if oldest[trigger.pk] is None else oldest[trigger.pk]
+        if number < rule_of(trigger).series.due_by(cutoff):
+            yield Delay(About.TRIGGER, trigger.key, str(number), partial(describe, trigger, number))
+
+
+def no_success(
+    scope: Scope, limit: timedelta, now: datetime, known: Collection[str]
+) -> Iterator[Delay]:
+    """Stopped triggers count too. Starting one resets its time, unless it is `known` as silent."""
+
+    def describe(pk: int, since: datetime | None) -> Json:
+        trigger = Trigger.objects.get(pk=pk)
+        summary = f"Trigger {trigger.name} has had no success for over {in_words(limit)}"
+        found = facts.of_trigger(
+            trigger, scope.factory, summary, lastSuccess=since, reason=_why_stopped(trigger)
+        )
+        runs = scope.runs.filter(invoked_by_name=trigger.name)
+        latest = runs.order_by("-created_at").first()
+        if latest and latest.status == RunStatus.FAILED:
+            return facts.of_run(latest, scope.factory, summary) | found
+        return found
+
+    cutoff = now - limit
+    successes = scope.runs.filter(having(RunStatus.SUCCEEDED), invoked_by_name=OuterRef("name"))
+    watched = scope.triggers.filter(
+        Q(started_at__lte=cutoff) | Q(key__in=known), pk__in=Link.objects.values("trigger")
+    ).exclude(stopped_by="Headrace")  # it has reached its end
+    last_success = Subquery(successes.order_by("-created_at").values("ended_at")[:1])
+    for pk, key, since in watched.annotate(since=last_success).values_list("pk", "key", "since"):
+        if since is None or since <= cutoff:
+            yield Delay(
+                About.TRIGGER, key, iso(since) if since else "", partial(describe, pk, since)
+            )
+
+
+def _why_stopped(trigger: Trigger) -> str:
+    if not trigger.stopped_at:
+        return ""
+    when = iso(trigger.stopped_at.replace(microsecond=0))
+    why = f": {trigger.stop_reason}" if trigger.stop_reason else "."
+    return f"It was stopped by {trigger.stopped_by} at {when}{why}"
