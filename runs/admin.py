@@ -1,5 +1,5 @@
 import uuid
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -7,12 +7,10 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from factory.views.admin import ReadOnlyAdmin, pretty
-from runs import health
+from factory.views.admin import ReadOnlyAdmin, narrowed, pretty
+from factory.views.paging import SIFTED_AT_ONCE
+from runs import health, lifecycle
 from runs.models import ActivityRun, Cluster, PipelineRun, RunStatus
-from runs.views.actions import cancel_each, rerun_each
-
-MOST_SELECTED = 1_000
 
 
 class HistoryAdmin(ReadOnlyAdmin):
@@ -25,8 +23,21 @@ class HistoryAdmin(ReadOnlyAdmin):
         try:
             wanted = uuid.UUID(search_term.strip())
         except ValueError:
-            return super().get_search_results(request, queryset, search_term)
+            rows = self._newest(request, queryset) if search_term else queryset
+            return super().get_search_results(request, rows, search_term)
         return queryset.filter(Q(*((f, wanted) for f in self.id_fields), _connector=Q.OR)), False
+
+    def _newest(self, request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """No index serves a search for text."""
+        edge = rows.order_by("-pk").values_list("pk", flat=True)[SIFTED_AT_ONCE:].first()
+        if edge is None:
+            return rows
+        message = (
+            f"Only the newest {SIFTED_AT_ONCE:,} rows were searched. "
+            "The dashboard's list of pipeline runs searches all of history."
+        )
+        self.message_user(request, message, messages.WARNING)
+        return rows.filter(pk__gt=edge)
 
 
 @admin.register(PipelineRun)
@@ -53,6 +64,12 @@ class PipelineRunAdmin(HistoryAdmin):
         "shown_parameters",
     ]
     actions = ["cancel", "rerun"]
+    list_select_related = ["factory"]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        return super().get_search_results(request, narrowed(queryset), search_term)
 
     def view_on_site(self, run: PipelineRun) -> str:  # type: ignore[override]
         return reverse("run", args=[run.factory.name, run.run_id])
@@ -65,24 +82,11 @@ class PipelineRunAdmin(HistoryAdmin):
         description="Cancel the selected runs and their children", permissions=["operate"]
     )
     def cancel(self, request: HttpRequest, runs: QuerySet[PipelineRun]) -> None:
-        self._act(request, runs, cancel_each)
+        self.act(request, runs, partial(lifecycle.cancel, recursive=True), "Cancelling")
 
     @admin.action(description="Rerun the selected runs", permissions=["operate"])
     def rerun(self, request: HttpRequest, runs: QuerySet[PipelineRun]) -> None:
-        self._act(request, runs, rerun_each)
-
-    def _act(
-        self,
-        request: HttpRequest,
-        runs: QuerySet[PipelineRun],
-        act: Callable[[list[PipelineRun]], tuple[str, bool]],
-    ) -> None:
-        selected = list(runs[: MOST_SELECTED + 1])
-        if len(selected) > MOST_SELECTED:
-            message, failed = f"Select at most {MOST_SELECTED:,} runs at a time.", True
-        else:
-            message, failed = act(selected)
-        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
+        self.act(request, runs, lifecycle.rerun, "Rerunning")
 
 
 @admin.register(ActivityRun)
@@ -102,6 +106,7 @@ class ActivityRunAdmin(HistoryAdmin):
     search_fields = ["name", "type"]
     search_help_text = "A run ID, an activity run ID, an activity's name or its type."
     id_fields = ["run_id", "activity_run_id"]
+    list_select_related = ["run"]
     fields = [*list_display, "activity_run_id", "phase", "heartbeat_at", "reason", "details"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ActivityRun]:

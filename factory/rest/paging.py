@@ -14,10 +14,13 @@ from factory.access import hosts
 from factory.definitions.base import Json
 from factory.errors import Refused
 from factory.rest.calls import Call
+from factory.seeking import unindexed, within
 
 M = TypeVar("M", bound=Model)
 
 PAGE_SIZE = 100
+
+Span = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Key:
     field: str
     descending: bool = False
     nullable: bool = False
+    # Where the values are known to lie, so that a walk along its index need not pass the rest.
+    span: Span | None = None
 
     def ordering(self) -> OrderBy:
         nulls = self.nullable or None
@@ -36,31 +41,37 @@ class Key:
     def equal(self, value: Any) -> Q:
         return Q(**{self.field: value})
 
+    def values(self) -> Q:
+        if self.span:
+            return Q((f"{self.field}__range", self.span))
+        return ~self.equal(None) if self.nullable else Q()
+
     def everything(self) -> list[Q]:
         if not self.nullable:
-            return [Q()]
+            return [self.values()]
         nulls = self.equal(None)
-        return [nulls, ~nulls] if self.descending else [~nulls, nulls]
+        return [nulls, self.values()] if self.descending else [self.values(), nulls]
 
     def beyond(self, value: Any) -> Iterator[Q]:
         if value is not None:
-            yield Q(**{f"{self.field}__{'lt' if self.descending else 'gt'}": value})
+            yield Q(**{f"{self.field}__{'lt' if self.descending else 'gt'}": value}) & self.values()
             if self.nullable and not self.descending:
                 yield self.equal(None)
         elif self.descending:
-            yield ~self.equal(None)
+            yield self.values()
 
 
 def page(rows: QuerySet[M], keys: Sequence[Key], token: str | None) -> tuple[list[M], str | None]:
     """The rows that follow `token`, and the token for those after them, if there are any."""
     keys = [*keys, Key("pk", keys[-1].descending)]
-    salt = f"{rows.model._meta.label} {keys}"
+    salt = f"{rows.model._meta.label} {[(key.field, key.descending) for key in keys]}"
     # No stretch mixes nulls with values in the first column, so its index needs no NULLS clause.
     first = replace(keys[0], nullable=False)
     rows = rows.order_by(*(key.ordering() for key in [first, *keys[1:]]))
+    rows = rows.filter(*(unindexed(k.values()) for k in keys[1:] if k.span and not k.nullable))
     found: list[M] = []
     for stretch in _stretches(keys, _position(token, salt)) if token else keys[0].everything():
-        found += rows.filter(stretch)[: PAGE_SIZE + 1 - len(found)]
+        found += within(rows, stretch)[: PAGE_SIZE + 1 - len(found)]
         if len(found) > PAGE_SIZE:
             last = [getattr(found[PAGE_SIZE - 1], key.field) for key in keys]
             position = [each.isoformat() if isinstance(each, datetime) else each for each in last]

@@ -1,7 +1,7 @@
 """The run filter that queries of pipeline runs, activity runs and trigger runs share."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +13,8 @@ from factory.definitions.base import Choice, Model, describe
 from factory.definitions.times import parse_time
 from factory.errors import Refused
 from factory.rest import paging
-from factory.rest.paging import Key
+from factory.rest.paging import Key, Span
+from factory.seeking import are_few, by_id, unindexed
 
 M = TypeVar("M", bound=models.Model)
 T = TypeVar("T")
@@ -57,6 +58,10 @@ class RunFilter(Model):
     filters: list[Filter] = Field([], max_length=MAX_FILTERS)
     order_by: list[Order] = Field([], max_length=MAX_FILTERS)
 
+    @property
+    def period(self) -> Span:
+        return self.last_updated_after, self.last_updated_before
+
 
 # Given a filter's values, the rows that have one of them. May raise ValueError.
 Operand = Callable[[list[str]], Q]
@@ -81,17 +86,39 @@ class Query:
     operands: Mapping[str, Operand]
     orders: Mapping[str, str]
     default_order: Key
-    nullable: set[str] = field(default_factory=set)
+    times: Collection[str]
+    nullable: Collection[str] = ()
 
-    def page(self, rows: QuerySet[M], asked: RunFilter) -> tuple[list[M], str | None]:
-        for each in asked.filters:
-            rows = rows.filter(self._condition(each))
+    def page(
+        self,
+        rows: QuerySet[M],
+        asked: RunFilter,
+        period: Q,
+        span: Callable[[], Span | None] = lambda: None,
+    ) -> tuple[list[M], str | None]:
+        """`period` picks the rows that were updated as asked, and `span` bounds their times."""
+        filters = [each for each in map(self._condition, asked.filters) if each]
+        keys = self._keys(asked.order_by)
+        if few := next((each for each in [period, *filters] if are_few(rows.filter(each))), None):
+            rows = by_id(rows.filter(few)).filter(unindexed(Q(period, *filters)))
+        else:
+            # Too many to sort for every page: walk the index of the order until the page is full.
+            rows, bounds = rows.filter(unindexed(period), *filters), span()
+            keys = [replace(key, span=bounds) if key.field in self.times else key for key in keys]
+        return paging.page(rows, keys, asked.continuation_token)
+
+    def _keys(self, orders: list[Order]) -> list[Key]:
         keys: dict[str, Key] = {}
-        for order in asked.order_by:
+        for order in orders:
             column = _named(self.orders, order.order_by, "orderBy")
             descending = order.order is Direction.DESC
             keys.setdefault(column, Key(column, descending, column in self.nullable))
-        return paging.page(rows, [*keys.values()] or [self.default_order], asked.continuation_token)
+        if not keys:
+            return [self.default_order]
+        chosen = list(keys.values())
+        if keys.keys().isdisjoint(self.times):  # ties go by time, as they lie in the indexes
+            chosen.append(replace(self.default_order, descending=chosen[-1].descending))
+        return chosen
 
     def _condition(self, asked: Filter) -> Q:
         try:

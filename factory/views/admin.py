@@ -1,16 +1,20 @@
 """What the apps' Django admin classes share."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
 from factory.access.roles import Role, has_role
+from factory.models import Factory
+from factory.seeking import are_few
 from factory.views.formats import json_html
+from factory.views.selections import act_on_each
 
 if TYPE_CHECKING:
     ModelAdmin, AnyPaginator = admin.ModelAdmin[Any], Paginator[Any]
@@ -18,6 +22,7 @@ else:
     ModelAdmin, AnyPaginator = admin.ModelAdmin, Paginator
 
 MOST_ROWS = 10_000
+MOST_SELECTED = 1_000
 
 
 class CappedPaginator(AnyPaginator):
@@ -33,6 +38,7 @@ class ReadOnlyAdmin(ModelAdmin):
     """Rows change only through actions, which call the same functions as the pages."""
 
     paginator = CappedPaginator
+    list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
@@ -50,6 +56,26 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def has_administer_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.ADMIN)
+
+    def act(
+        self, request: HttpRequest, rows: QuerySet[Any], act: Callable[[Any], object], verb: str
+    ) -> None:
+        noun, selected = str(self.opts.verbose_name), list(rows.order_by("pk")[: MOST_SELECTED + 1])
+        if len(selected) > MOST_SELECTED:
+            message, failed = f"Select at most {MOST_SELECTED:,} {noun}s at a time.", True
+        else:
+            message, failed = act_on_each(self.distinct(selected), act, verb, noun)
+        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
+
+    def distinct(self, rows: list[Any]) -> list[Any]:
+        """Those of the selected rows that each ask for something else."""
+        return rows
+
+
+def narrowed(history: QuerySet[Any]) -> QuerySet[Any]:
+    """Lets a list's filters use the indexes of history, which all begin with the factory."""
+    indexed = history.filter(factory__in=list(Factory.objects.values_list("pk", flat=True)))
+    return history.filter(pk__in=indexed.values("pk")) if are_few(indexed) else history
 
 
 def pretty(value: Any) -> str:

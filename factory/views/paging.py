@@ -6,14 +6,15 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db.models import Case, Model, Q, QuerySet, When
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from factory.errors import Refused
+from factory.seeking import unindexed, within
 
 M = TypeVar("M", bound=Model)
 
-SIFTED_AT_ONCE = 40_000
+SIFTED_AT_ONCE = 25_000
 
 
 @dataclass
@@ -49,7 +50,7 @@ def beyond(rows: QuerySet[M], order: str, cursor: str | None) -> QuerySet[M]:
     onwards, behind = ("lte", "gte") if descending else ("gte", "lte")
     try:
         seen: dict[str, Any] = {field: value, f"pk__{behind}": pk}
-        return rows.filter(**{f"{field}__{onwards}": value}).exclude(**seen)
+        return within(rows, Q((f"{field}__{onwards}", value))).exclude(**seen)
     except (ValidationError, ValueError, OverflowError):
         raise Refused("This link to a page of the list is damaged.") from None
 
@@ -85,11 +86,10 @@ def sift(request: HttpRequest, rows: QuerySet[M], wanted: Q, order: str, size: i
     edge = list(ahead.values_list(field, "pk")[SIFTED_AT_ONCE - 1 : SIFTED_AT_ONCE + 1])
     last = edge[0] if len(edge) == 2 else None
     if last:
-        within, past = ("gte", "lt") if order.startswith("-") else ("lte", "gt")
-        ahead = ahead.filter(**{f"{field}__{within}": last[0]})
+        reach, past = ("gte", "lt") if order.startswith("-") else ("lte", "gt")
+        ahead = within(ahead, Q((f"{field}__{reach}", last[0])))
         ahead = ahead.exclude(**{field: last[0], f"pk__{past}": last[1]})
-    # Inside a CASE, the condition cannot tempt the database to leave the index of the order.
-    found = list(ahead.filter(Case(When(wanted, then=True), default=False))[: size + 1])
+    found = list(ahead.filter(unindexed(wanted))[: size + 1])
     if len(found) > size:
         return Page(found[:size], None, cursor_of(found[size - 1], field))
     return Page(found, None, _cursor(*last), last[0]) if last else Page(found, None, None)

@@ -8,7 +8,7 @@ from factory.rest.paging import Key, continued
 from factory.rest.queries import Operand, Query, RunFilter, one_of, status_in
 from factory.rest.routing import endpoint
 from runs import lifecycle, records
-from runs.models import ActivityRun, ActivityStatus
+from runs.models import ActivityRun, ActivityStatus, PipelineRun
 
 
 def _in_any_case(column: str) -> Operand:
@@ -32,6 +32,7 @@ ACTIVITY_RUNS = Query(
         "ActivityRunEnd": "ended_at",
     },
     default_order=Key("id"),
+    times={"started_at", "ended_at"},
     nullable={"started_at", "ended_at"},
 )
 
@@ -39,15 +40,14 @@ ACTIVITY_RUNS = Query(
 @endpoint(Role.VIEWER)
 def query(call: Call, run_id: str) -> Json:
     asked, run = call.body_as(RunFilter), lifecycle.find_run(call.factory, run_id)
-    after, before = asked.last_updated_after, asked.last_updated_before
     # One that is under way counts as updated throughout.
-    under_way = Q(ended_at=None) & ~Q(started_at__gt=before)
-    found, token = ACTIVITY_RUNS.page(
-        run.activities.filter(Q(ended_at__range=(after, before)) | under_way), asked
-    )
-    return continued([_resource(call, row) for row in found], token)
+    under_way = Q(ended_at=None) & ~Q(started_at__gt=asked.last_updated_before)
+    updated = Q(ended_at__range=asked.period) | under_way
+    found, token = ACTIVITY_RUNS.page(run.activities.all(), asked, updated)
+    return continued([_resource(call, run, row) for row in found], token)
 
 
-def _resource(call: Call, row: ActivityRun) -> Json:
-    steps = ("pipelineruns", row.run.run_id, "activityruns", row.activity_run_id)
+def _resource(call: Call, run: PipelineRun, row: ActivityRun) -> Json:
+    row.run = run  # or each row would fetch it
+    steps = ("pipelineruns", run.run_id, "activityruns", row.activity_run_id)
     return {"id": call.id_of(call.factory, *steps), **records.activity_run(row)}

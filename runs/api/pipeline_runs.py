@@ -1,7 +1,7 @@
 import uuid
+from datetime import UTC, datetime
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Min, Q, QuerySet
 
 from factory.access.roles import Role
 from factory.definitions import kinds
@@ -10,13 +10,14 @@ from factory.definitions.times import parse_time
 from factory.errors import NotFound, Refused
 from factory.models import Definition, key_of
 from factory.rest.calls import Call
-from factory.rest.paging import Key, continued
+from factory.rest.paging import Key, Span, continued
 from factory.rest.queries import Query, RunFilter, one_of, status_in
 from factory.rest.routing import endpoint
+from factory.seeking import are_few
 from runs import lifecycle, records
 from runs.models import PipelineRun, RunStatus
 
-QUICK_TO_SORT = 20_000
+EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def _guid(text: str) -> uuid.UUID:
@@ -29,7 +30,7 @@ def _guid(text: str) -> uuid.UUID:
 def _in_groups(values: list[str]) -> Q:
     groups = [_guid(value) for value in values]
     members = Q(group_id__in=groups) | Q(run_id__in=groups, group_id=None)
-    return Q(pk__in=PipelineRun.objects.filter(members).values("pk"))
+    return Q(pk__in=list(PipelineRun.objects.filter(members).values_list("pk", flat=True)))
 
 
 def _latest_only(values: list[str]) -> Q:
@@ -58,6 +59,7 @@ PIPELINE_RUNS = Query(
         "RunEnd": "ended_at",
     },
     default_order=Key("created_at", descending=True),
+    times={"created_at", "ended_at"},
     nullable={"ended_at"},
 )
 
@@ -121,20 +123,18 @@ def cancel(call: Call, run_id: str) -> None:
 
 @endpoint(Role.VIEWER)
 def query(call: Call) -> Json:
-    asked = call.body_as(RunFilter)
-    rows = _updated_within(call.factory.runs.all(), asked)
-    found, token = PIPELINE_RUNS.page(rows, asked)
+    runs, asked = call.factory.runs.all(), call.body_as(RunFilter)
+    updated = Q(updated_at__range=asked.period)
+    found, token = PIPELINE_RUNS.page(runs, asked, updated, lambda: _span(runs, *asked.period))
     return continued([resource(call, run) for run in found], token)
 
 
-def _updated_within(runs: QuerySet[PipelineRun], asked: RunFilter) -> QuerySet[PipelineRun]:
-    window = (asked.last_updated_after, asked.last_updated_before)
-    within = runs.filter(updated_at__range=window)
-    if not within[QUICK_TO_SORT:].exists():
-        return within
-    # Too many to sort for every page. Wrapping the column hides its index, so the database walks
-    # the index of the order instead, and stops when the page is full.
-    runs = runs.alias(updated=Coalesce("updated_at", "created_at")).filter(updated__range=window)
-    if asked.order_by and asked.order_by[0].order_by.lower() == "runend":
-        return runs
-    return runs.filter(created_at__lte=asked.last_updated_before)  # where the walk can begin
+def _span(runs: QuerySet[PipelineRun], after: datetime, before: datetime) -> Span:
+    """From when to when the runs that were last updated in a period began and ended."""
+    if are_few(runs.filter(created_at__lt=after)):
+        return EARLIEST, before
+    # With the count beside it, the minimum is not sought by a walk from the start of history.
+    found = runs.filter(updated_at__range=(after, before)).aggregate(
+        first=Min("created_at"), count=Count("*")
+    )
+    return found["first"] or after, before

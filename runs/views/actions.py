@@ -1,10 +1,9 @@
 """Trigger now, cancel and rerun."""
 
-from collections.abc import Callable, Iterable
+from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -14,6 +13,7 @@ from factory.errors import Refused
 from factory.models import Factory
 from factory.views.definitions import masked_pipeline
 from factory.views.pages import done, go, page, posted, refusals_in
+from factory.views.selections import act_on_each
 from runs import lifecycle
 from runs.models import PipelineRun
 from runs.views.forms import RerunForm, RunForm
@@ -47,15 +47,15 @@ def _show(request: HttpRequest, run: PipelineRun) -> HttpResponse:
 @page(Role.OPERATOR)
 @require_POST
 def cancel_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
-    recursive = request.POST.get("children") != "keep"
-    message, failed = cancel_each(_selected(request, factory), recursive=recursive)
+    cancel = partial(lifecycle.cancel, recursive=request.POST.get("children") != "keep")
+    message, failed = act_on_each(_selected(request, factory), cancel, "Cancelling", "run")
     return done(request, message, failed=failed)
 
 
 @page(Role.OPERATOR)
 @require_POST
 def rerun_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
-    message, failed = rerun_each(_selected(request, factory))
+    message, failed = act_on_each(_selected(request, factory), lifecycle.rerun, "Rerunning", "run")
     return done(request, message, failed=failed)
 
 
@@ -63,30 +63,4 @@ def _selected(request: HttpRequest, factory: Factory) -> list[PipelineRun]:
     runs = [lifecycle.find_run(factory, each) for each in set(request.POST.getlist("run"))]
     if not runs:
         raise Refused("Select at least one run.")
-    return runs
-
-
-def cancel_each(runs: Iterable[PipelineRun], *, recursive: bool = True) -> tuple[str, bool]:
-    return _apply(runs, lambda run: lifecycle.cancel(run, recursive=recursive), "Cancelling")
-
-
-def rerun_each(runs: Iterable[PipelineRun]) -> tuple[str, bool]:
-    return _apply(runs, lifecycle.rerun, "Rerunning")
-
-
-def _apply(
-    runs: Iterable[PipelineRun], act: Callable[[PipelineRun], object], verb: str
-) -> tuple[str, bool]:
-    """Act on each run, oldest first. Returns what to tell the user, and whether any refused."""
-    count, refusals = 0, []
-    for run in sorted(runs, key=lambda run: run.pk):
-        try:
-            act(run)
-        except Refused as refusal:
-            refusals.append(refusal.message)
-        else:
-            count += 1
-    message = f"{verb} {count} run{pluralize(count)}."
-    if refusals:
-        message += f" {len(refusals)} refused. {refusals[0]}"
-    return message, bool(refusals)
+    return sorted(runs, key=lambda run: run.pk)

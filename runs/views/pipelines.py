@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -16,6 +15,7 @@ from factory.definitions.arguments import default_of
 from factory.definitions.base import member
 from factory.definitions.pipelines import Pipeline
 from factory.models import Definition, Factory, key_of
+from factory.seeking import in_any
 from factory.views import extensions
 from factory.views.definitions import masked_pipeline, searched
 from factory.views.formats import as_text
@@ -31,10 +31,8 @@ def recent_runs(
     factory: Factory, pipelines: Iterable[Definition], count: int
 ) -> dict[str, list[PipelineRun]]:
     """Each pipeline's last runs, oldest first, in one query that reads no others."""
-    wanted = Q(pk__in=[])
-    for pipeline in pipelines:
-        last = factory.runs.filter(pipeline_key=pipeline.key).order_by("-created_at", "-pk")
-        wanted |= Q(pk__in=last.values("pk")[:count])
+    newest = factory.runs.order_by("-created_at", "-pk")
+    wanted = in_any(newest.filter(pipeline_key=pipeline.key)[:count] for pipeline in pipelines)
     runs = defaultdict(list)
     for run in PipelineRun.objects.filter(wanted).defer(*UNLISTED).order_by("created_at", "pk"):
         runs[run.pipeline_key].append(run)

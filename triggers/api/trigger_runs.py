@@ -1,3 +1,5 @@
+from django.db.models import Q
+
 from factory.access.roles import Role
 from factory.definitions.base import Json
 from factory.definitions.times import parse_time
@@ -18,14 +20,15 @@ TRIGGER_RUNS = Query(
     },
     orders={"TriggerName": "trigger_key", "Status": "status", "TriggerRunTimestamp": "created_at"},
     default_order=Key("created_at", descending=True),
+    times={"created_at"},
 )
 
 
 @endpoint(Role.VIEWER)
 def query(call: Call) -> Json:
     rows, asked = call.factory.trigger_runs.all(), call.body_as(RunFilter)
-    rows = rows.filter(created_at__range=(asked.last_updated_after, asked.last_updated_before))
-    found, token = TRIGGER_RUNS.page(rows, asked)
+    fired = Q(created_at__range=asked.period)
+    found, token = TRIGGER_RUNS.page(rows, asked, fired, lambda: asked.period)
     return continued([records.trigger_run(run) for run in kinds.explain(found)], token)
 
 

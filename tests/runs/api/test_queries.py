@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from factory import seeking
 from factory.rest import paging
-from runs.api import pipeline_runs
 from runs.launching import Invoker, prepare
 from runs.models import PipelineRun
 from tests.support.rest import ALWAYS, Api
@@ -15,9 +15,10 @@ COLUMNS = {"PipelineName": "pipeline_key", "Status": "status"}
 COLUMNS |= {"RunStart": "created_at", "RunEnd": "ended_at"}
 
 
-@pytest.fixture
-def api(factory, monkeypatch):
+@pytest.fixture(params=[1, 1000], ids=["walked", "sorted"])
+def api(factory, monkeypatch, request):
     """Thirty runs with many ties and nulls, in pages of four."""
+    monkeypatch.setattr(seeking, "QUICK_TO_SORT", request.param)
     monkeypatch.setattr(paging, "PAGE_SIZE", 4)
     api, dice = Api(), random.Random(2)
     for name in "aB":
@@ -48,7 +49,9 @@ def test_every_order_pages_like_a_plain_sort(api):
     for order in [*itertools.permutations(keys, 1), *itertools.permutations(keys, 2)]:
         if len({name for name, _ in order}) < len(order):
             continue
-        runs = list(PipelineRun.objects.order_by("-pk" if order[-1][1] == "DESC" else "pk"))
+        timed = any(name.startswith("Run") for name, _ in order)
+        ties = ["pk"] if timed else ["created_at", "pk"]
+        runs = list(PipelineRun.objects.order_by(*ties))[:: -1 if order[-1][1] == "DESC" else 1]
         for name, way in reversed(order):
             values = {run: getattr(run, COLUMNS[name]) for run in runs}
             runs.sort(key=lambda run, v=values: (v[run] is None, v[run]), reverse=way == "DESC")
@@ -70,12 +73,13 @@ def test_filters(api, asked, test):
     assert found(api, asked) == where(test) != []
 
 
-@pytest.mark.parametrize("few", [1, 1000])
-def test_the_window_is_on_the_last_update_and_includes_its_ends(api, monkeypatch, few):
-    monkeypatch.setattr(pipeline_runs, "QUICK_TO_SORT", few)
+def test_the_window_is_on_the_last_update_and_includes_its_ends(api):
     after, before = START + timedelta(minutes=2), START + timedelta(minutes=3)
     window = {"lastUpdatedAfter": after.isoformat(), "lastUpdatedBefore": before.isoformat()}
-    assert found(api, **window) == where(lambda run: after <= run.updated_at <= before)
+    expected = where(lambda run: after <= run.updated_at <= before)
+    assert found(api, **window) == expected
+    for order in itertools.product(COLUMNS, ["ASC", "DESC"]):
+        assert sorted(found(api, order=[order], **window)) == sorted(expected), order
 
 
 @pytest.mark.parametrize(
