@@ -27,6 +27,8 @@ class Gap:
     reason: str
     mocked: bool = False
     unsupported: bool = False
+    # The linked service, where all that is lacking is a connector for it.
+    unconnected: str = ""
 
     def __str__(self) -> str:
         return f"{self.pipeline}/{self.activity}: {self.reason}"
@@ -98,10 +100,11 @@ class Assessor:
                 own.missing.extend(gaps)
                 if mocked:
                     continue
-                own.to_mock.extend(gaps[:1])
-                if not gaps:
+                if blocking := [gap for gap in gaps if not gap.unconnected]:
+                    own.to_mock.append(blocking[0])
+                else:
                     own.to_mock.extend(self._out_of_reach(name, activity))
-                    own.to_bind.extend(self._unbound(activity))
+                    own.to_bind.extend(self._unbound(activity, {gap.unconnected for gap in gaps}))
         return self._own[key_of(name)]
 
     def _gaps(self, pipeline: str, activity: Activity, mocked: bool) -> Iterator[Gap]:
@@ -118,7 +121,10 @@ class Assessor:
         if not faults:
             reasons = (each for lacks in registry.lacks for each in lacks(activity, self._siblings))
             for reason in dict.fromkeys(reasons):
-                yield Gap(pipeline, activity.name, reason, mocked, unsupported=True)
+                service = reason.linked_service if isinstance(reason, registry.NoConnector) else ""
+                yield Gap(
+                    pipeline, activity.name, reason, mocked, unsupported=True, unconnected=service
+                )
 
     def _out_of_reach(self, pipeline: str, activity: Activity) -> Iterator[Gap]:
         if self._sandbox and activity.type in ("WebActivity", "WebHook"):
@@ -126,17 +132,17 @@ class Assessor:
             if _is_remote(member(url, "value") or url):
                 yield Gap(pipeline, activity.name, "A sandbox does not call other hosts.")
 
-    def _unbound(self, activity: Activity) -> Iterator[Unbound]:
+    def _unbound(self, activity: Activity, unconnected: set[str]) -> Iterator[Unbound]:
         names = _named_by(activity, kinds.LINKED_SERVICE)
         for dataset in _named_by(activity, kinds.DATASET):
             properties = self._siblings.properties(kinds.DATASET, dataset)
             names.append(member(properties, "linkedServiceName", "referenceName"))
         for name in names:
             is_unbound = isinstance(name, str) and key_of(name) not in self._bindings
-            if is_unbound and (reason := self._why_bind(name)):
+            if is_unbound and (reason := self._why_bind(name, name in unconnected)):
                 yield Unbound(name, reason)
 
-    def _why_bind(self, name: str) -> str | None:
+    def _why_bind(self, name: str, lacks_connector: bool) -> str | None:
         properties = self._siblings.properties(kinds.LINKED_SERVICE, name)
         if properties is None:
             return "It is not defined."
@@ -145,6 +151,8 @@ class Assessor:
             settings = member(properties, "typeProperties")
             url = member(settings, "url") or member(settings, "functionAppUrl")
             return "A sandbox does not call other hosts." if is_http and _is_remote(url) else None
+        if lacks_connector:
+            return f"Headrace has no {member(properties, 'type')} connector."
         if member(properties, "typeProperties", "connectionString") == "":
             return "Its connection string is empty."
         if member(properties, "typeProperties", "encryptedCredential"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from factory.definitions.base import Json, Problem
 from factory.definitions.pipelines import Activity
@@ -51,6 +51,21 @@ class Section(Protocol):
 
     def export(self, factory: "Factory") -> Any:
         """The value to write, free of secrets. An empty one is left out."""
+
+
+class NoConnector(str):
+    """A lack that a binding for the linked service, or a sandbox's stand-in, makes up for."""
+
+    linked_service: str
+
+    def __new__(cls, linked_service: str, type_name: str, stand_in: str) -> Self:
+        lack = super().__new__(
+            cls,
+            f"Headrace has no connector for the {type_name} linked service '{linked_service}', "
+            f"so {stand_in} must stand in for it.",
+        )
+        lack.linked_service = linked_service
+        return lack
 
 
 # What an activity needs that Headrace lacks, a sentence each. Not asked about inactive ones.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from factory.catalog.checking import problems_of, stored_siblings
-from factory.catalog.readiness import Assessor, Readiness
+from factory.catalog.readiness import Assessor, Gap, Readiness
 from factory.catalog.sections import sections
 from factory.definitions import kinds, secrets
 from factory.definitions.base import Json, Problem, describe, member, warning
@@ -112,7 +112,7 @@ def _advice(pipeline: str, readiness: Readiness) -> Iterator[Problem]:
     # The faults in a pipeline's own JSON have been reported, with their paths.
     reported = {gap for gap in readiness.missing if not gap.unsupported}
     for gap in dict.fromkeys([*readiness.missing, *readiness.to_mock]):
-        remedy = "It is mocked." if gap.mocked else f'Mock "{gap.pipeline}/{gap.activity}".'
+        remedy = _remedy(gap)
         if key_of(gap.pipeline) != key_of(pipeline):
             inherited.append(f"child pipeline '{gap.pipeline}': {gap.reason} {remedy}")
         elif gap not in reported:
@@ -123,6 +123,14 @@ def _advice(pipeline: str, readiness: Readiness) -> Iterator[Problem]:
     yield from (warning("", message) for message in (*own, *inherited))
     for each in readiness.to_bind:
         yield warning("", f"linked service '{each.linked_service}': {each.reason} Bind it.")
+
+
+def _remedy(gap: Gap) -> str:
+    if gap.mocked:
+        return "It is mocked."
+    if gap.unconnected:
+        return "A sandbox or a binding gives it one."
+    return f'Mock "{gap.pipeline}/{gap.activity}".'
 
 
 def _check_settings(settings: Any, siblings: Siblings) -> Iterator[Problem]:

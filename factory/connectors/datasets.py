@@ -1,6 +1,7 @@
 """Where a dataset's files are and how they are written, for current and legacy types alike."""
 
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from factory.connectors import options, registry
 from factory.connectors.errors import Unsupported
@@ -69,6 +70,9 @@ def location_of(dataset: Dataset, store: Store) -> Location:
 
     if not store.has_folders:
         return Location(name=first("relativeUrl", "fileName"))
+    if address := first("relativeUrl"):  # a folder stands in for a web server
+        folder, _, name = unquote(address.partition("?")[0]).rpartition("/")
+        return Location("", folder, name)
     container = first("container", "fileSystem", "bucketName")
     return Location(container, first("folderPath"), first("fileName", "key", "fileFilter"))
 

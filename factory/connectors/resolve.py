@@ -15,6 +15,16 @@ from factory.errors import Refused
 from factory.expressions import ExpressionError, Scope, evaluate, to_text
 from factory.models import Factory, key_of
 
+# The type of a linked service that has no definition, where its dataset's type tells.
+_SERVICE_TYPES = {
+    "azuresqldwtable": "AzureSqlDW",
+    "azuresqlmitable": "AzureSqlMI",
+    "azuresqltable": "AzureSqlDatabase",
+    "oracletable": "Oracle",
+    "restresource": "RestService",
+    "sqlservertable": "SqlServer",
+}
+
 
 @dataclass
 class LinkedService:
@@ -64,6 +74,7 @@ class Dataset:
     properties: Json  # `typeProperties`, evaluated
     structure: list[Json]  # the columns that `structure` declares, if any
     service: LinkedService
+    schema: list[Json] = field(default_factory=list)  # a table's columns, as Studio imported them
 
     @property
     def factory(self) -> Factory:
@@ -89,15 +100,22 @@ class Resolver:
             [member(properties, key) for key in keys],
             replace(self.scope, dataset=arguments),
         )
+        type_name, schema = str(member(properties, "type")), member(properties, "schema")
         return Dataset(
             name,
-            str(member(properties, "type")),
+            type_name,
             settings or {},
             structure if isinstance(structure, list) else [],
-            self.linked_service(service),
+            self.linked_service(service, _SERVICE_TYPES.get(type_name.lower(), "")),
+            schema if isinstance(schema, list) else [],
         )
 
-    def linked_service(self, reference: Any) -> LinkedService:
+    def linked_service(self, reference: Any, presumed_type: str = "") -> LinkedService:
+        """Repositories often leave linked services out. A binding can take the place of one."""
+        key = key_of(name := _name_in(reference))
+        is_defined = self.factory.definitions.filter(kind="linkedService", key=key).exists()
+        if not is_defined and self.factory.bindings.filter(key=key).exists():
+            return LinkedService(name, presumed_type, {}, self)
         name, properties, arguments = self._find("linkedService", reference)
         settings = self._evaluate(
             f"linked service '{name}'",
@@ -124,12 +142,12 @@ class Resolver:
 
     def _find(self, kind: str, reference: Any) -> tuple[str, Json, Json]:
         label = "dataset" if kind == "dataset" else "linked service"
-        name = reference if isinstance(reference, str) else member(reference, "referenceName")
-        if not isinstance(name, str) or not name:
+        if not (name := _name_in(reference)):
             raise ConnectorError(f"A reference to a {label} is missing.", "InvalidReference")
         definition = self.factory.definitions.filter(kind=kind, key=key_of(name)).first()
         if definition is None:
-            raise ConnectorError(f"There is no {label} named '{name}'.", "InvalidReference")
+            advice = "" if kind == "dataset" else " Define it, or bind that name."
+            raise ConnectorError(f"There is no {label} named '{name}'.{advice}", "InvalidReference")
         declared = member(definition.properties, "parameters") or {}
         given = member(reference, "parameters") or {}
         self.secrets |= secret_values(given) | secret_values(declared)
@@ -152,3 +170,8 @@ class Resolver:
             return evaluate(value, scope)
         except ExpressionError as error:
             raise ConnectorError(f"In the {label}: {error}", "InvalidTemplate") from error
+
+
+def _name_in(reference: Any) -> str:
+    name = reference if isinstance(reference, str) else member(reference, "referenceName")
+    return name if isinstance(name, str) else ""

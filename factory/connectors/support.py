@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from factory.catalog.registry import NoConnector
 from factory.connectors import datasets, registry
 from factory.connectors.compression import SUFFIXES, codec_name
 from factory.definitions.base import member
@@ -28,8 +29,5 @@ def missing_for(reference: Any, find: Finder, *, parsed: bool = True) -> Iterato
     service = find("linkedService", service_name) if isinstance(service_name, str) else None
     kind = str(member(service, "type"))
     if service and not (registry.stores if file_format else registry.tables).find(kind):
-        stand_in = "a folder or a storage URL" if file_format else "a database URL"
-        yield (
-            f"Headrace has no connector for the {kind} linked service '{service_name}'. "
-            f"Bind it to {stand_in}, or mock the activity."
-        )
+        stand_in = "a folder or a store" if file_format else "a database"
+        yield NoConnector(service_name, kind, stand_in)

@@ -77,7 +77,9 @@ class Tables(ABC):
     ) -> Rows:
         """Bring the rows, or the first `limit`, into the workspace, and let go of the source."""
 
-    def sink(self, dataset: Dataset, settings: Json) -> AbstractContextManager[TableSink]:
+    def sink(
+        self, dataset: Dataset, settings: Json, workspace: "Workspace"
+    ) -> AbstractContextManager[TableSink]:
         """Runs `preCopyScript` on entry. Commits on leaving, unless the block raised."""
         raise Unsupported(f"Headrace cannot write to a {self.service.type} linked service.")
 

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from django.utils import timezone
+
 from factory.definitions.pipelines import Activity
+from factory.definitions.times import iso
+from factory.errors import Refused
 from runs.activities.base import ActivityError, Finder, Output, task
 from runs.activities.data import missing_for, workspace_for
 
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
     from runs.engine.job import Job
 
 PROGRESS_SECONDS = 0.5
+ONE_WORKER = {"usedDataIntegrationUnits": 1, "usedParallelCopies": 1}
 
 
 def missing(activity: Activity, find: Finder) -> Iterator[str]:
@@ -27,23 +32,39 @@ def copy(job: "Job") -> Output:
     if not job.inputs or len(job.outputs) != 1:
         raise ActivityError("A Copy needs one dataset in inputs and one in outputs.")
     started = time.monotonic()
-    source, sink = (job.resolver.dataset(each[0]) for each in (job.inputs, job.outputs))
+    details: Output = {"start": iso(timezone.now())}
     with workspace_for(job) as workspace, _reporting(job, workspace, started):
-        run_id = str(job.attempt.activity_run_id)
-        totals = Copy(source, sink, job.properties, workspace, job.attempt.name, run_id).run()
-    output = _figures(workspace, started) | totals
-    details = {
-        "source": {"type": source.service.type},
-        "sink": {"type": sink.service.type},
-        "status": "Succeeded",
-        "duration": output["copyDuration"],
+        try:
+            source, sink = (job.resolver.dataset(each[0]) for each in (job.inputs, job.outputs))
+            details |= {
+                "source": {"type": source.service.type},
+                "sink": {"type": sink.service.type},
+            }
+            run_id = str(job.attempt.activity_run_id)
+            totals = Copy(source, sink, job.properties, workspace, job.attempt.name, run_id).run()
+        except Refused as error:
+            # Pipelines log a failed Copy from its output: output.errors[0].Message.
+            errors = [{"Code": error.code, "Message": job.without_secrets(error.message)}]
+            output = _output(_figures(workspace, started) | {"rowsCopied": 0}, details, errors)
+            raise ActivityError(error.message, error.code, output=output) from error
+    return _output(_figures(workspace, started) | totals, details, [])
+
+
+def _output(figures: Output, details: Output, errors: list[Output]) -> Output:
+    seconds = figures["copyDuration"]
+    outcome = {
+        "status": "Failed" if errors else "Succeeded",
+        "duration": seconds,
+        "detailedDurations": {"queuingDuration": 0, "transferDuration": seconds},
     }
-    return output | {
+    return {
+        **figures,
+        **ONE_WORKER,
         "sourcePeakConnections": 1,
         "sinkPeakConnections": 1,
-        "usedParallelCopies": 1,
-        "errors": [],
-        "executionDetails": [details],
+        "effectiveIntegrationRuntime": "Headrace",
+        "errors": errors,
+        "executionDetails": [details | outcome | ONE_WORKER],
     }
 
 

@@ -51,9 +51,11 @@ def _of_path(job: "Job", dataset: Dataset, fields: list[str]) -> Output:
     with open_store(dataset.service, settings) as store:
         path = datasets.path_of(dataset, store)
         entry = store.find(path)
-        if entry is None:
+        if entry is None or not (entry.is_folder or modified_within(entry, settings)):
             if "exists" in fields:
                 return {"exists": False}
+            if entry:
+                raise ActivityError(f"{store.describe(path)} was not modified in the given period.")
             raise store.not_found(path)
         facts: Output = {
             "exists": True,

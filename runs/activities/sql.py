@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from factory.catalog.registry import NoConnector
 from factory.connectors import options
 from factory.connectors.databases import kinds
 from factory.connectors.http.properties import read_seconds
@@ -27,7 +28,7 @@ def missing(activity: Activity, find: Finder) -> Iterator[str]:
     name = options.text(activity.linked_service_name, "referenceName")
     kind = options.text(find("linkedService", name), "type")
     if kind and not kinds.connectable(kind):
-        yield f"Headrace cannot connect to the {kind} linked service '{name}'."
+        yield NoConnector(name, kind, "a database")
 
 
 def missing_pool(activity: Activity, find: Finder) -> Iterator[str]:
@@ -49,7 +50,7 @@ def script(job: Job) -> Output:
     blocks = member(job.properties, "scripts")
     if not isinstance(blocks, list):
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
-    service = job.resolver.linked_service(job.linked_service)
+    service = job.resolver.linked_service(job.linked_service, "SqlServer")
     results, outcome, returned = _ResultSets(), Outcome(), {}
     timeout = read_seconds(job.properties, "scriptBlockExecutionTimeout", 0)
     with connect(service, timeout) as session:
@@ -78,7 +79,7 @@ def script(job: Job) -> Output:
 
 @task("SqlServerStoredProcedure", missing=missing)
 def stored_procedure(job: Job) -> Output:
-    return _call(job, job.resolver.linked_service(job.linked_service))
+    return _call(job, job.resolver.linked_service(job.linked_service, "SqlServer"))
 
 
 @task("SqlPoolStoredProcedure", missing=missing_pool)
@@ -90,7 +91,7 @@ def pool_procedure(job: Job) -> Output:
     name, factory = options.text(_pool_of(activity), "referenceName"), job.run.factory
     if factory.sandbox and not factory.definitions.filter(kind="linkedService", key=key_of(name)):
         return _call(job, LinkedService(name, "AzureSqlDW", {}, job.resolver))
-    return _call(job, job.resolver.linked_service(name))
+    return _call(job, job.resolver.linked_service(name, "AzureSqlDW"))
 
 
 def _call(job: Job, service: LinkedService) -> Output:

@@ -1,11 +1,17 @@
 """A sandbox with one storage account and one database, and short ways to run activities on them."""
 
+import sqlite3
+from contextlib import closing
+
 import duckdb
 import pytest
 from django.conf import settings
 
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.engine import last, run_pipeline
+
+LAKE = {"type": "AzureBlobFS", "typeProperties": {"url": "https://acme.dfs.core.windows.net"}}
+WAREHOUSE = {"type": "AzureSqlDatabase", "typeProperties": {}}
 
 
 def dataset(type, path, service="lake", **properties):
@@ -43,12 +49,20 @@ def typed(**types):
     return {"type": "TabularTranslator", "mappings": mappings}
 
 
+def rows_in(home, query):
+    """Reads the warehouse of the sandbox `shop` from outside, without trusting Headrace's code."""
+    with closing(
+        sqlite3.connect(home / "databases/shop/warehouse.sqlite3", timeout=60)
+    ) as database:
+        return database.execute(query).fetchall()
+
+
 class Lake:
     def __init__(self, factory):
         self.factory = factory
         self.root = settings.STORAGE_ROOT / factory.name / "acme"
-        self.service("lake", "AzureBlobFS", url="https://acme.dfs.core.windows.net")
-        self.service("warehouse", "AzureSqlDatabase")
+        define(factory, "linkedService", "lake", **LAKE)
+        define(factory, "linkedService", "warehouse", **WAREHOUSE)
 
     def service(self, name, type, **properties):
         define(self.factory, "linkedService", name, type=type, typeProperties=properties)

@@ -47,7 +47,7 @@ class FileSink:
     def claim(self, name: str) -> str:
         if name in self.names:
             raise ConnectorError(
-                f"Several files would be written to {self.store.describe(self.path_of(name))} "
+                f"Several files would be written to {self.store.describe(self.path_of(name))}. "
                 "Leave the sink's file name empty, or set copyBehavior to MergeFiles.",
                 "UserErrorDuplicateSinkFile",
             )

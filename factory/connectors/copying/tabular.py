@@ -33,7 +33,7 @@ class RowCopy:
     def into_table(self, dataset: Dataset, settings: Json) -> int:
         # Every file is at hand before preCopyScript deletes anything.
         parts = list(self.parts)
-        with datasets.tables_of(dataset.service).sink(dataset, settings) as sink:
+        with datasets.tables_of(dataset.service).sink(dataset, settings, self.workspace) as sink:
             name = f"the table of the dataset '{dataset.name}'"
             target = Target(name, sink.columns, holds_documents=sink.holds_documents)
             rows = self._merged(parts, self._shaper(target)).rows()

@@ -26,11 +26,14 @@ class Database(Tables):
             return read(session, dataset, settings, workspace, limit)
 
     @contextmanager
-    def sink(self, dataset: Dataset, settings: Json) -> Iterator[TableSink]:
+    def sink(self, dataset: Dataset, settings: Json, workspace: Workspace) -> Iterator[TableSink]:
         from factory.connectors.databases.opening import connect
         from factory.connectors.databases.writing import open_sink
 
-        with connect(self.service) as session, open_sink(session, dataset, settings) as sink:
+        with (
+            connect(self.service) as session,
+            open_sink(session, dataset, settings, workspace) as sink,
+        ):
             yield sink
 
     def columns(self, dataset: Dataset) -> list[Column] | None:

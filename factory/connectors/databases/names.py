@@ -11,6 +11,8 @@ from factory.connectors.resolve import Dataset
 QUOTED = r'\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|`(?:[^`]|``)*`'
 PART = re.compile(rf"\s*({QUOTED}|[^.]*?)\s*(?:\.|\Z)", re.DOTALL)
 DEFAULT_SCHEMAS = ("", "dbo")
+# Where older datasets name a table, and those of the services that a database can stand in for.
+ONE_PIECE = ("tableName", "collection", "collectionName", "entityName", "objectApiName")
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,10 @@ class Name:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        schema, table, legacy = (
-            options.text(dataset.properties, key).strip()
-            for key in ("schema", "table", "tableName")
+        schema, table, *others = (
+            options.text(dataset.properties, key).strip() for key in ("schema", "table", *ONE_PIECE)
         )
+        legacy = next(filter(None, others), "")
         if not table and not legacy:
             raise ConnectorError(
                 f"The dataset '{dataset.name}' names no table. Give it one, or give a query.",

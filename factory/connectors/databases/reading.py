@@ -10,6 +10,7 @@ from factory.connectors.databases import scripts, types, values
 from factory.connectors.databases.errors import SqlError
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Batch, Outcome, Result, Session
+from factory.connectors.databases.sources import query_of
 from factory.connectors.databases.tsql.translator import typed
 from factory.connectors.resolve import Dataset
 from factory.connectors.tables import Column, Rows
@@ -36,7 +37,7 @@ NATURAL = {
 def read(
     session: Session, dataset: Dataset, settings: Json, workspace: Workspace, limit: int | None
 ) -> Rows:
-    query = options.text(settings, "sqlReaderQuery") or options.text(settings, "query")
+    query = query_of(settings)
     procedure = options.text(settings, "sqlReaderStoredProcedureName")
     found: list[Rows] = []
 
@@ -46,7 +47,7 @@ def read(
         else:
             found.append(_Spool(result, workspace).rows(origin, limit))
 
-    if query.strip():
+    if query:
         scripts.run(session, query, [], Outcome(on_result))
     elif procedure:
         parameters = scripts.read_parameters(

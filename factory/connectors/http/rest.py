@@ -43,7 +43,9 @@ class Rest(Tables):
             lines.writelines(islice((line for page in pages for line in _records(page)), limit))
         return workspace.documents(file, request.shown_url, "newline_delimited")
 
-    def sink(self, dataset: Dataset, settings: Json) -> AbstractContextManager[TableSink]:
+    def sink(
+        self, dataset: Dataset, settings: Json, workspace: Workspace
+    ) -> AbstractContextManager[TableSink]:
         settings = _with_dataset(dataset, settings)
         compression = options.choice(settings, "httpCompressionType", among=("none", "gzip"))
         return nullcontext(

@@ -53,3 +53,20 @@ def test_a_linked_service_that_is_not_defined_wants_a_binding(factory):
     assert [each.linked_service for each in readiness.report(factory, "p").to_bind] == ["store"]
     bindings.bind(factory, "Store", "orders")
     assert readiness.report(factory, "p").to_bind == []
+
+
+def test_a_store_without_a_connector_needs_a_sandbox_or_a_binding_but_no_mock(factory):
+    ftp = {"name": "store", "properties": {"type": "FtpServer", "typeProperties": {}}}
+    save(factory, ftp, kind="linkedService")
+    save(factory, dataset("orders", "store"), kind="dataset")
+    save(factory, pipeline("p", activity("l", "Lookup", dataset=reference("Dataset", "orders"))))
+
+    def verdict():
+        report = readiness.report(factory, "p")
+        return report.runnable, report.to_mock, [each.linked_service for each in report.to_bind]
+
+    assert verdict() == (False, [], [])
+    factory.sandbox = False
+    assert verdict() == (False, [], ["store"])
+    bindings.bind(factory, "store", "orders")
+    assert verdict() == (False, [], [])

@@ -48,8 +48,8 @@ def test_a_binary_dataset_previews_its_files(lake):
         (text("a/b"), "AzureBlobFS", []),
         (dataset("Avro", "a/b"), "AzureBlobFS", ["Avro format"]),
         (text("a/b", compressionCodec="snappy"), "Sftp", ["snappy compression"]),
-        (text("a/b"), "FtpServer", ["Bind it to a folder"]),
-        (dataset("OracleTable", "a/b"), "Oracle", ["Bind it to a database URL"]),
+        (text("a/b"), "FtpServer", ["a folder or a store must stand in"]),
+        (dataset("OracleTable", "a/b"), "Oracle", ["a database must stand in"]),
     ],
 )
 def test_what_is_missing_is_named(properties, service, expected):

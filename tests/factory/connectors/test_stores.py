@@ -193,6 +193,14 @@ class TestBindings:
         bind(lake.factory, "lake", str(folder.root))
         assert account_store(Resolver(lake.factory), "acme").root == folder.root
 
+    def test_a_folder_for_a_web_server_that_is_not_defined(self, lake):
+        lake.write("v1/a b.csv", "a\n1\n")
+        lake.write("v1/other.csv", "a\n2\n")
+        download = text("", service="site", location={"relativeUrl": "v1/a%20b.csv?raw=true"})
+        assert "bind that name" in failed(lake.run("Lookup", download))
+        bind(lake.factory, "site", str(lake.root))
+        assert lake.lookup(download) == [{"a": "1"}]
+
     def test_whether_an_account_is_local_is_told_without_connecting(self, lake, closed_port):
         assert account_is_local(Resolver(lake.factory), "acme")
         bind(lake.factory, "lake", f"sftp://me@127.0.0.1:{closed_port}/in")

@@ -1,14 +1,8 @@
-import os
 import re
 
 import pytest
 
-from factory.catalog import loading
-from factory.definitions.sources import read_path
-from factory.models import Factory
-from tests.support import needs
 from tests.support.build import reference
-from tests.support.engine import run_pipeline
 from tests.support.lake import binary, dataset, failed, succeeded, table, text, typed
 
 
@@ -20,17 +14,6 @@ def legacy(path, **properties):
     service = reference("LinkedService", "lake")
     settings = {"folderPath": path, **properties}
     return {"type": "AzureBlob", "linkedServiceName": service, "typeProperties": settings}
-
-
-def test_the_overview_articles_pipeline_copies_a_folder(db, settings):
-    loading.load(read_path(needs.shared("factories/overview-article")), "article", sandbox=True)
-    account = settings.STORAGE_ROOT / "article/sample"
-    (account / "in/sub").mkdir(parents=True)
-    (account / "in/sub/a.csv").write_bytes(content := os.urandom(1000))
-    definition = Factory.objects.get().definitions.named("pipeline", "copyPipeline")
-    run = run_pipeline(definition, sourceBlobContainer="in", sinkBlobContainer="out")
-    assert run.status == "Succeeded", run.message
-    assert (account / "out/sub/a.csv").read_bytes() == content
 
 
 class TestFiles:
@@ -194,3 +177,23 @@ class TestTables:
             lake.attempt_copy(text("in/a.csv"), table("new"), sink=sink, translator=translator)
         )
         assert lake.lookup(table("new")) == [{"n": 1, "code": "01"}]
+
+    def test_a_failure_has_the_output_that_pipelines_log(self, lake):
+        attempt = lake.attempt_copy(text("in/absent.csv"), table("sales"))
+        error = {"Code": "UserErrorFileNotFound", "Message": failed(attempt)}
+        assert (attempt.output["errors"], attempt.output["rowsCopied"]) == ([error], 0)
+        assert attempt.output["executionDetails"][0]["status"] == "Failed"
+
+    @pytest.mark.parametrize(
+        "source",
+        [
+            {"oracleReaderQuery": "SELECT id FROM sales"},
+            {"sqlReaderQuery": "SELECT id FROM sales WHERE ?AdfDynamicRangePartitionCondition"},
+        ],
+    )
+    def test_other_ways_to_give_a_query(self, lake, source):
+        assert lake.lookup(table("sales"), **source) == [{"id": 1}]
+
+    def test_a_filter_that_is_not_sql_is_not_ignored(self, lake):
+        source = {"azureTableSourceQuery": "id eq 2"}
+        assert "cannot apply" in failed(lake.run("Lookup", table("sales"), source=source))

@@ -45,6 +45,12 @@ class TestGetMetadata:
             succeeded(lake.run("GetMetadata", text("in/a.csv"), fieldList=[*expected])) == expected
         )
 
+    def test_a_file_outside_the_period_does_not_count(self, lake):
+        os.utime(lake.write("in/a.csv"), (0, 0))
+        period = {"storeSettings": {"modifiedDatetimeStart": "2020-01-01"}}
+        attempt = lake.run("GetMetadata", binary("in/a.csv"), fieldList=["exists"], **period)
+        assert succeeded(attempt) == {"exists": False}
+
     def test_a_folder(self, lake):
         lake.write("in/b.csv")
         lake.write("in/a/deep.csv")

@@ -199,6 +199,7 @@ def test_tls_is_verified_and_a_client_certificate_is_presented(web, tmp_path):
         pkcs12.serialize_key_and_certificates(b"", key, certificate, None, locked)
     ).decode()
     signed = {"type": "ClientCertificate", "pfx": pfx, "password": "pfx-password"}
+    mistaken = signed | {"password": "mistaken"}
     with serving(context) as secure:
         assert (
             "certificate verify failed"
@@ -209,12 +210,7 @@ def test_tls_is_verified_and_a_client_certificate_is_presented(web, tmp_path):
             web(url=secure.url, disableCertValidation=True, authentication=signed).status
             == "Succeeded"
         )
-        assert (
-            "cannot be read"
-            in web(url=secure.url, authentication=signed | {"password": "mistaken"}).error[
-                "message"
-            ]
-        )
+        assert "cannot be read" in web(url=secure.url, authentication=mistaken).error["message"]
 
 
 def call_function(attempt, factory, **service):

@@ -1,0 +1,97 @@
+"""Inserting and upserting rows, and finding those that a database refuses."""
+
+from dataclasses import replace
+
+from factory.connectors.databases.errors import BadData, SqlError
+from factory.connectors.databases.session import Batch, Session, Table
+from factory.connectors.tables import Rows, Skip
+from factory.connectors.workspace import Workspace
+
+
+class Loader:
+    """Loads in bulk. If the database refuses that, it starts again in batches to find the row."""
+
+    def __init__(self, session: Session, table: Table, names: list[str], keys: list[str]) -> None:
+        self.session = session
+        self.table = table
+        self.names = names
+        self.keys = keys
+
+    def load(self, rows: Rows, workspace: Workspace, skip: Skip | None) -> int:
+        stage = self.keys and self.session.create_temporary(
+            "#headrace_upsert", self.table, self.names, self.keys
+        )
+        before = workspace.counts.get("rowsCopied", 0)
+        try:
+            with self.session.transaction():
+                if stage:
+                    return self._upsert_all(stage, rows, workspace)
+                return self.session.load(self.table, self.names, rows, workspace)
+        except BadData:
+            workspace.add(rowsCopied=before - workspace.counts.get("rowsCopied", 0))
+        count, number = 0, 1
+        for batch in self.session.batches(rows, workspace):
+            written = self._carefully(batch, number, stage or None, rows, skip)
+            workspace.add(rowsCopied=written)
+            count, number = count + written, number + len(batch)
+        return count
+
+    def _carefully(
+        self, batch: Batch, number: int, stage: Table | None, rows: Rows, skip: Skip | None
+    ) -> int:
+        """Halves a batch that is refused, until the bad rows stand alone."""
+        try:
+            if not (stage and self._repeats_a_key(batch)):
+                with self.session.transaction():
+                    self.session.insert(stage or self.table, self.names, batch)
+                    if stage:
+                        self._merge(stage)
+                return len(batch)
+        except BadData as error:
+            if len(batch) == 1:
+                if skip is None:
+                    where = f"{rows.origin}, {rows.place(number)}".removeprefix(", ")
+                    raise SqlError(
+                        f"{where}: the table {self.table.sql} refused the row. {error}"
+                    ) from None
+                skip(number, list(batch[0]), error.message)
+                return 0
+        half = len(batch) // 2
+        return self._carefully(batch[:half], number, stage, rows, skip) + self._carefully(
+            batch[half:], number + half, stage, rows, skip
+        )
+
+    def _repeats_a_key(self, batch: Batch) -> bool:
+        positions = [self.names.index(key) for key in self.keys]
+        return len({tuple(str(row[n]).lower() for n in positions) for row in batch}) < len(batch)
+
+    def _upsert_all(self, stage: Table, rows: Rows, workspace: Workspace) -> int:
+        keys = [f"c{self.names.index(key)}" for key in self.keys]
+        cells = ", ".join(f"c{n}" for n in range(len(self.names)))
+        # The last row with a key wins. A key that holds a null matches nothing, as in SQL.
+        latest = (
+            f"SELECT {cells} FROM (SELECT *, row_number() OVER () AS position FROM ({rows.query})) "
+            f"QUALIFY position = max(position) OVER (PARTITION BY {', '.join(keys)}) "
+            f"OR {' OR '.join(f'{key} IS NULL' for key in keys)} ORDER BY position"
+        )
+        loaded = self.session.load(stage, self.names, replace(rows, query=latest), workspace)
+        self._merge(stage)
+        [(count,)] = workspace.db.execute(f"SELECT count(*) FROM ({rows.query})").fetchall()
+        workspace.add(rowsCopied=count - loaded)
+        return int(count)
+
+    def _merge(self, stage: Table) -> None:
+        session, table = self.session, self.table.sql
+        keys = list(map(session.quote, self.keys))
+        match = " AND ".join(f"t.{key} = s.{key}" for key in keys)
+        session.lock(self.table)
+        if changed := [
+            name for name in self.names if name not in (*self.keys, self.table.identity)
+        ]:
+            session.execute(session.update_from(table, stage.sql, match, changed))
+        selected = ", ".join(f"s.{session.quote(name)}" for name in self.names)
+        session.execute(
+            f"INSERT INTO {table} ({session.quoted(self.names)}) SELECT {selected} "
+            f"FROM {stage.sql} AS s LEFT JOIN {table} AS t ON {match} WHERE t.{keys[0]} IS NULL"
+        )
+        session.execute(f"DELETE FROM {stage.sql}")
