@@ -9,22 +9,15 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import duckdb
-import psutil
 
+from tests.benchmarks.copying import copy_pipeline, dataset, measure, write_csv
 from tests.support.product import running_product
 
 MOST_RATIO, MOST_MEGABYTES = 1.5, 600
 ROWS_PER_MEGABYTE = 10_200
-ROW = """
-    range AS id, lpad((range % 99991)::VARCHAR, 8, '0') AS code, md5(range::VARCHAR) AS token,
-    'Zoë, shop ' || range % 977 AS store, (range * 7919 % 1000003 / 100)::DECIMAL(9,2) AS amount,
-    TIMESTAMP '2027-01-01' + to_seconds(range) AS sold
-"""
 TYPES = {
     "id": ("Int64", "BIGINT"),
     "code": ("String", "VARCHAR"),
@@ -35,52 +28,21 @@ TYPES = {
 }
 
 
-def measure(process):
-    """Seconds, and the most megabytes that the process and its children held at once."""
-    started, peak, parent = time.perf_counter(), 0, psutil.Process(process.pid)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [parent, *parent.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.05)
-    assert process.returncode == 0, process.args
-    return time.perf_counter() - started, peak / 1e6
-
-
-def dataset(type, name, **properties):
-    return {
-        "type": type,
-        "linkedServiceName": {"type": "LinkedServiceReference", "referenceName": "lake"},
-        "typeProperties": {"location": {"container": "data", "fileName": name}, **properties},
-    }
-
-
 def load(product, is_typed):
     mappings = [
         {"source": {"name": name}, "sink": {"name": name, "type": type}}
         for name, (type, _) in TYPES.items()
         if is_typed
     ]
-    copy = {
-        "name": "copy",
-        "type": "Copy",
-        "inputs": [{"type": "DatasetReference", "referenceName": "csv"}],
-        "outputs": [{"type": "DatasetReference", "referenceName": "parquet"}],
-        "typeProperties": {
-            "source": {"type": "DelimitedTextSource"},
-            "sink": {"type": "ParquetSink"},
-            "translator": {"type": "TabularTranslator", "mappings": mappings},
-        },
-    }
     product.load(
         "bench",
         "--sandbox",
         linkedService={"lake": {"type": "AzureBlobFS", "typeProperties": {}}},
         dataset={
-            "csv": dataset("DelimitedText", "a.csv", firstRowAsHeader=True),
-            "parquet": dataset("Parquet", "a.parquet"),
+            "source": dataset("DelimitedText", "a.csv", firstRowAsHeader=True),
+            "sink": dataset("Parquet", "a.parquet"),
         },
-        pipeline={"copy": {"activities": [copy]}},
+        pipeline={"copy": copy_pipeline("ParquetSink", mappings)},
     )
 
 
@@ -92,9 +54,7 @@ def main():
     rows = options.megabytes * ROWS_PER_MEGABYTE
     with tempfile.TemporaryDirectory() as folder, running_product(Path(folder)) as product:
         load(product, options.typed)
-        (data := product.home / "storage/bench/lake/data").mkdir(parents=True)
-        duckdb.execute("SET enable_progress_bar = false")
-        duckdb.execute(f"COPY (SELECT {ROW} FROM range({rows})) TO '{data}/a.csv'")
+        data = write_csv(product, rows).parent
         columns = {name: pair[1] if options.typed else "VARCHAR" for name, pair in TYPES.items()}
         statement = (
             "SET enable_progress_bar = false; "

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.build import activity, reference
+from tests.support.lake import LAKE, WAREHOUSE, rows_in, table, text
 from tests.support.product import wait_for
 from tests.triggers.tumbling.documents import on, tumbling
 
@@ -10,34 +12,29 @@ TEXT = {"type": "String"}
 DAY = "@{formatDateTime(pipeline().parameters.from, 'yyyy/MM/dd')}"
 HOUR = "@{formatDateTime(pipeline().parameters.from, 'HH')}.csv"
 
-LAKE = {"type": "AzureBlobStorage", "typeProperties": {"serviceEndpoint": "http://127.0.0.1/lake"}}
-CSV = {
-    "type": "DelimitedText",
-    "linkedServiceName": {"referenceName": "lake", "type": "LinkedServiceReference"},
-    "parameters": {"folder": TEXT, "file": TEXT},
-    "typeProperties": {
-        "firstRowAsHeader": True,
-        "location": {
-            "type": "AzureBlobStorageLocation",
-            "container": "data",
-            "folderPath": "@dataset().folder",
-            "fileName": "@dataset().file",
-        },
-    },
-}
+WINDOW = {"parameters": {"from": TEXT, "to": TEXT}}
+FROM, TO = "'@{pipeline().parameters.from}'", "'@{pipeline().parameters.to}'"
+
+LOAD_HOUR = activity(
+    "Copy",
+    "Copy",
+    inputs=[reference("Dataset", "hour", day=DAY, file=HOUR)],
+    outputs=[reference("Dataset", "clicks")],
+    source={"additionalColumns": [{"name": "hour", "value": "@pipeline().parameters.from"}]},
+    sink={"preCopyScript": f"DELETE FROM clicks WHERE hour = {FROM}"},
+)
 
 
-def copying(source, sink, read=None, write=None):
-    def csv(folder, file):
-        parameters = {"folder": folder, "file": file}
-        return [{"referenceName": "csv", "type": "DatasetReference", "parameters": parameters}]
+def script(sql):
+    warehouse = reference("LinkedService", "warehouse")
+    return activity("Script", "Script", linkedServiceName=warehouse, scripts=[{"text": sql}])
 
-    copy = {"name": "Copy", "type": "Copy", "inputs": csv(*source), "outputs": csv(*sink)}
-    copy["typeProperties"] = {
-        "source": {"type": "DelimitedTextSource", "storeSettings": read or {}},
-        "sink": {"type": "DelimitedTextSink", "storeSettings": write or {}},
-    }
-    return {"parameters": {"from": TEXT, "to": TEXT}, "activities": [copy]}
+
+CREATE = script("CREATE TABLE clicks (id int, hour datetime) CREATE TABLE days (day date, n int)")
+ROLL_DAY = script(
+    f"DELETE days WHERE day = {FROM} "
+    f"INSERT days SELECT {FROM}, COUNT(*) FROM clicks WHERE hour >= {FROM} AND hour < {TO}"
+)
 
 
 def hourly(**changes):
@@ -51,34 +48,32 @@ def write_clicks(data, day, hour):
     path.write_text("id\n" + "".join(f"{day}{hour:02}{row}\n" for row in range(10)))
 
 
-def rows(*paths):
-    return sum(len(path.read_text().splitlines()) - 1 for path in paths)
-
-
 @pytest.fixture
 def data(product):
+    hour = text("data/clicks/@{dataset().day}/@{dataset().file}")
     product.load(
         "shop",
         "--sandbox",
-        linkedService={"lake": LAKE},
-        dataset={"csv": CSV},
+        linkedService={"lake": LAKE, "warehouse": WAREHOUSE},
+        dataset={
+            "hour": hour | {"parameters": {"day": TEXT, "file": TEXT}},
+            "clicks": table("clicks"),
+        },
         pipeline={
-            "load_hour": copying((f"clicks/{DAY}", HOUR), (f"hours/{DAY}", HOUR)),
-            "roll_day": copying(
-                (f"hours/{DAY}", ""),
-                (f"days/{DAY}", "all.csv"),
-                {"wildcardFileName": "*.csv"},
-                {"copyBehavior": "MergeFiles"},
-            ),
+            "create": {"activities": [CREATE]},
+            "load_hour": {"activities": [LOAD_HOUR], **WINDOW},
+            "roll_day": {"activities": [ROLL_DAY], **WINDOW},
         },
         trigger={
             "hourly": hourly(startTime="2024-06-01T00:00:00Z"),
             "daily": tumbling("roll_day", **RANGE, interval=24, dependsOn=[on("hourly")]),
         },
     )
-    data = product.storage / "shop/lake/data"
-    for index in set(range(48)) - {37}:
+    product.command("run", "create", "--factory", "shop")
+    data = product.storage / "shop/acme/data"
+    for index in range(48):
         write_clicks(data, 1 + index // 24, index % 24)
+    (data / "clicks/2025/06/02/13.csv").write_text("id\n1\nabc\n")
     return data
 
 
@@ -93,12 +88,18 @@ def test_a_bad_hour_holds_its_day_until_it_is_rerun(product, data):
 
         return wait_for(found, what=f"{count} of {name} to be {status}")
 
+    def clicks():
+        return rows_in(product.home, "SELECT count(*), count(DISTINCT id) FROM clicks")[0]
+
+    def days():
+        return dict(rows_in(product.home, "SELECT day, n FROM days"))
+
     server = product.serve()
     assert "8,808 windows are due" in headrace("trigger start hourly --dry-run")
     product.rest("PUT", "shop", "triggers/hourly", {"properties": hourly()})
     product.rest("POST", "shop", "triggers/daily/start")
     assert "48 windows are due" in headrace("trigger start hourly")
-    wait_for(lambda: list(data.glob("hours/*/*/*/*.csv")))
+    wait_for(lambda: clicks()[0])
     server.terminate()
     server.wait(60)
     product.serve()
@@ -110,15 +111,17 @@ def test_a_bad_hour_holds_its_day_until_it_is_rerun(product, data):
     assert "2025-06-02T13:00:00Z to 2025-06-02T14:00:00Z (Failed)" in held["message"]
     (holder,) = held["dependencyStatus"]["dependencies"][0]["holders"]
     assert holder["runId"] == bad["triggeredPipelines"]["load_hour"]
-    assert rows(data / "days/2025/06/01/all.csv") == 240
+    assert days() == {"2025-06-01": 240}
+    failure = product.finished("shop", holder["runId"])["message"]
+    assert "13.csv, line 3, column 'id': \"abc\"" in failure
     loads = product.query("shop", PipelineName="load_hour")
     assert (len(loads), len({run["parameters"]["from"] for run in loads})) == (49, 48)
 
     write_clicks(data, 2, 13)
     product.rest("POST", "shop", f"triggers/hourly/triggerRuns/{bad['triggerRunId']}/rerun")
     having("Succeeded", "daily", 2)
-    assert rows(data / "days/2025/06/02/all.csv") == 240
-    assert rows(*data.glob("hours/*/*/*/*.csv")) == 480
+    assert days() == {"2025-06-01": 240, "2025-06-02": 240}
+    assert clicks() == (480, 480)
 
     morning = "rerun-windows hourly --from 2025-06-01T06:00Z --to 2025-06-01T12:00Z"
     preview = headrace(f"{morning} --dry-run")
@@ -128,3 +131,4 @@ def test_a_bad_hour_holds_its_day_until_it_is_rerun(product, data):
     having("Succeeded", "daily", 3)
     having("Succeeded", "hourly", 54)
     assert product.json("windows", "hourly", "--factory", "shop")["counts"]["Succeeded"] == 48
+    assert (clicks(), sum(days().values())) == ((480, 480), 480)
