@@ -1,8 +1,11 @@
 """Tools for the loop's steps, which handle many rows in one transaction."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import InterfaceError, OperationalError, connections, models, transaction
@@ -43,24 +46,73 @@ def together_or_alone(
         together_or_alone(keys[middle:], handle, set_aside)
 
 
+def insert_rows(rows: Sequence[Row]) -> None:
+    """Like `bulk_create`, at a fraction of its cost. For tables with a numeric key."""
+    if not rows:
+        return
+    connection, meta = connections["default"], rows[0]._meta
+    fields = [field for field in meta.concrete_fields if not field.primary_key]
+    table, columns = meta.db_table, ", ".join(f'"{field.column}"' for field in fields)
+    values = _values(rows, fields)
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(
+                f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_unpacked(table)} "
+                "RETURNING id",
+                [_packed(fields, values)],
+            )
+            keys: Iterable[int] = [key for (key,) in cursor.fetchall()]
+        else:
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", values)
+            (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
+            keys = range(last - len(rows) + 1, last + 1)  # SQLite has one writer at a time
+    for row, key in zip(rows, keys, strict=True):
+        row.pk, row._state.adding, row._state.db = key, False, connection.alias
+
+
 def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
     """Like `bulk_update`, whose CASE expressions cost many times more than these statements."""
     if not rows:
         return
-    connection = connections["default"]
-    meta, quote = rows[0]._meta, connection.ops.quote_name
-    fields: list[Any] = [meta.get_field(name) for name in field_names]
-    assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    fields.append(meta.pk)
-    key = quote(fields[-1].column)
+    connection, meta = connections["default"], rows[0]._meta
+    fields: list[Any] = [*map(meta.get_field, field_names), meta.pk]
+    *columns, key = (f'"{field.column}"' for field in fields)
+    table, values = meta.db_table, _values(rows, fields)
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE {key} = %s",
-            [
-                [
-                    field.get_db_prep_save(getattr(row, field.attname), connection)
-                    for field in fields
-                ]
-                for row in rows
-            ],
-        )
+        if connection.vendor == "postgresql":
+            changes = ", ".join(f"{column} = given.{column}" for column in columns)
+            # The planner cannot see into the JSON, and without the list would read the table.
+            cursor.execute(
+                f"UPDATE {table} stored SET {changes} FROM {_unpacked(table)} given "
+                f"WHERE stored.{key} = given.{key} AND stored.{key} = ANY(%s)",
+                [_packed(fields, values), [row[-1] for row in values]],
+            )
+        else:
+            changes = ", ".join(f"{column} = %s" for column in columns)
+            cursor.executemany(f"UPDATE {table} SET {changes} WHERE {key} = %s", values)
+
+
+def _values(rows: Sequence[Row], fields: Sequence[Any]) -> list[list[Any]]:
+    connection = connections["default"]
+    return [
+        [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+        for row in rows
+    ]
+
+
+def _packed(fields: Sequence[Any], values: list[list[Any]]) -> str:
+    """All the rows as one parameter, as the driver spends most of its time on each parameter."""
+    columns = [field.column for field in fields]
+    records = [dict(zip(columns, row, strict=True)) for row in values]
+    return json.dumps(records, ensure_ascii=False, default=_as_text)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime | UUID):
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be saved in a batch.")
+
+
+def _unpacked(table: str) -> str:
+    return f"json_populate_recordset(NULL::{table}, %s)"

@@ -11,6 +11,7 @@ from typing import Any
 from django.conf import settings
 
 from factory import doorbell
+from factory.batches import insert_rows
 from factory.definitions.arguments import bind
 from factory.definitions.pipelines import ValueType
 from factory.definitions.secrets import MASK
@@ -84,7 +85,7 @@ def launch(runs: Sequence[PipelineRun]) -> dict[uuid.UUID, Refused]:
     """Save prepared runs in the caller's transaction. Returns, by run id, those turned away."""
     refused = _beyond_queue_limits([run for run in runs if run.status == RunStatus.QUEUED])
     if accepted := [run for run in runs if run.run_id not in refused]:
-        PipelineRun.objects.bulk_create(accepted)
+        insert_rows(accepted)
         doorbell.ring()
     return refused
 

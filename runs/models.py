@@ -131,7 +131,7 @@ class PipelineRun(Timed):
             models.Index(
                 fields=["factory", "invoked_by_name", "created_at"], name="run_by_invoker"
             ),
-            models.Index(fields=["factory", "updated_at"], name="run_by_update"),
+            models.Index(fields=["factory", "updated_at", "created_at"], name="run_by_update"),
             models.Index(fields=["factory", "ended_at"], name="run_by_end"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="run_children"),
             models.Index(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from factory.batches import update_rows
+from factory.batches import insert_rows, update_rows
 from triggers.launching import Launcher
 from triggers.models import TriggerRun, TriggerRunStatus
 from triggers.overlap import Gate
@@ -18,7 +18,7 @@ def fire(trigger_runs: Sequence[TriggerRun], now: datetime, *, overlap: bool = T
     waiting = [run for run in trigger_runs if not run.finished]
     gate = Gate({run.trigger for run in waiting} if overlap else (), now)
     _start(waiting, gate, now)
-    TriggerRun.objects.bulk_create(trigger_runs)
+    insert_rows(trigger_runs)
     gate.save()
 
 

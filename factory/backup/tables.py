@@ -60,7 +60,7 @@ def last_ids(all_models: Iterable[Model]) -> dict[str, int]:
         if connection.vendor == "sqlite":
             cursor.execute("SELECT name, seq FROM sqlite_sequence")
             last = dict(cursor.fetchall())
-            return {table: last[table] for table in _numbered(all_models) if table in last}
+            return {table: last[table] for table in _numbered(all_models) if last.get(table)}
         last = {}
         for table in _numbered(all_models):
             cursor.execute(

@@ -26,10 +26,9 @@ if env.str("DATABASE_URL", default=""):
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 else:
     _database = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "factory.sqlite",
         "NAME": HOME / "headrace.sqlite3",
         "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # Under NORMAL a power cut can drop a firing whose effects have already happened.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",

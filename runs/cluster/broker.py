@@ -10,7 +10,7 @@ from django_q.brokers.orm import ORM
 from django_q.monitor import save_task
 from django_q.signing import BadSignature, SignedPackage
 
-from runs.engine import attempts
+from runs.engine import claims
 from runs.engine.job import Job
 
 Task = dict[str, Any]
@@ -22,8 +22,8 @@ class Broker(ORM):  # type: ignore[misc]
     What `async_task` and `Schedule` enqueue stays in django-q2's table.
     """
 
-    def claim(self, owner: str, root: uuid.UUID | None) -> Job | None:
-        return attempts.claim(owner, root)
+    def claim(self, owner: str, root: uuid.UUID | None, after: Job | None) -> Job | None:
+        return claims.claim(owner, root, after=after)
 
     def next_enqueued(self) -> Task | None:
         for ack_id, payload in self.dequeue() or ():

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db.models.functions import Now
 
 from runs.cluster.processes import kill_group
-from runs.engine import attempts
+from runs.engine import claims
 from runs.engine.job import Job
 
 CHECK_SECONDS = 0.4
@@ -64,7 +64,7 @@ class Lease:
                 kill_group(os.getpid())
 
     def _renew(self, job: Job) -> bool:
-        row, age = attempts.held(job.attempt), time.monotonic() - self._renewed
+        row, age = claims.held(job.attempt), time.monotonic() - self._renewed
         progress = None if job.attempt.secure_output else job.progress
         if age < (1 if progress != self._reported else settings.LEASE_SECONDS / 5):
             return row.exists()

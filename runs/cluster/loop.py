@@ -19,12 +19,20 @@ from runs.cluster.timetable import LONGEST_PAUSE, Step, Timetable
 from runs.engine import attempts, steps
 from runs.models import Cluster
 
+# A turn costs much the same for one result as for twenty. So while the workers have plenty to do,
+# the loop lets results gather.
+BUSY_TURN_SECONDS = 0.07
+
 
 def run(shared: Shared) -> None:
-    timetable = Timetable([*_steps(shared), partial(_wake_workers, shared)])
+    foreman = Foreman(shared)
+    timetable = Timetable([*_steps(shared), foreman])
     listener, rung = Listener(), True
     while not shared.stopping.value:
+        began = time.monotonic()
         timetable.call_steps(rung=rung)
+        if foreman.backlog:
+            time.sleep(max(began + BUSY_TURN_SECONDS - time.monotonic(), 0))
         try:
             rung = listener.wait(timetable.pause())
         except db.Error:
@@ -36,17 +44,23 @@ def _steps(shared: Shared) -> list[Step]:
     if shared.root:
         own = (steps.admit, steps.advance, steps.announce, steps.rescue)
         return [partial(step, root=shared.root) for step in own]
-    found = []
-    for name in settings.LOOP_STEPS:
-        with suppress(ImportError):  # TEMPORARY
-            found.append(import_string(name))
-    return [*found, Report(shared)]
+    return [*map(import_string, settings.LOOP_STEPS), Report(shared)]
 
 
-def _wake_workers(shared: Shared, now: datetime) -> None:
-    with suppress(ValueError):  # every worker already has a wake-up waiting
-        for _ in attempts.ready(shared.root).values_list("pk")[: shared.workers]:
-            shared.work_ready.release()
+class Foreman:
+    """Wakes a worker for each ready attempt."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.backlog = False
+
+    def __call__(self, now: datetime) -> None:
+        workers = self.shared.workers
+        ready = len(attempts.ready(self.shared.root).values_list("pk")[: 3 * workers])
+        self.backlog = ready == 3 * workers
+        with suppress(ValueError):  # every worker already has a wake-up waiting
+            for _ in range(min(ready, workers)):
+                self.shared.work_ready.release()
 
 
 class Report:

@@ -22,7 +22,7 @@ from runs.cluster.broker import Broker, Task, task_for
 from runs.cluster.lease import Abandoned, Lease
 from runs.cluster.processes import Shared, Timer
 from runs.cluster.timetable import Timetable
-from runs.engine import attempts
+from runs.engine import attempts, claims
 from runs.engine.job import Job
 
 logger = logging.getLogger("headrace.worker")
@@ -56,21 +56,29 @@ class Attempts:
         self.owner = shared.owner(os.getpid())
         self.broker = Broker(Conf.CLUSTER_NAME)
         self.lease = Lease()
+        self.performed: Job | None = None
 
     def get(self) -> Task | str:
         while not self.shared.stopping.value:
-            if job := _persistently(lambda: self.broker.claim(self.owner, self.shared.root)):
+            if job := _persistently(self._exchange):
                 return task_for(self._execute, job)
             self.shared.work_ready.acquire()
+        if last := self.performed:
+            _persistently(lambda: claims.record(last))
         return STOP
 
     def put(self, task: Task) -> None:
-        """The attempt's row has the result."""
+        """The result is stored with the next claim, which follows at once."""
+
+    def _exchange(self) -> Job | None:
+        job = self.broker.claim(self.owner, self.shared.root, after=self.performed)
+        self.performed = None
+        return job
 
     def _execute(self, job: Job) -> None:
         with self.lease.hold(job):
             attempts.perform(job)
-            _persistently(lambda: attempts.record(job))
+        self.performed = job
 
 
 class Chores:
@@ -81,13 +89,8 @@ class Chores:
         self.broker = Broker(Conf.CLUSTER_NAME)
         self.enqueued: Task | None = None
         self.scheduler_due = time.monotonic() + SCHEDULER_SECONDS
-        steps = []
-        for step in settings.RESERVED_WORKERS[name]:
-            with suppress(ImportError):  # TEMPORARY
-                steps.append(import_string(step))
-        self.timetable = Timetable(
-            [*steps, self._look_in_queue] if name == HOUSEKEEPER or not steps else steps
-        )
+        steps = [import_string(step) for step in settings.RESERVED_WORKERS[name]]
+        self.timetable = Timetable([*steps, self._look_in_queue] if name == HOUSEKEEPER else steps)
 
     def get(self) -> Task | str:
         if task := self.enqueued:

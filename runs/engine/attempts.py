@@ -12,7 +12,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from factory.batches import OUTAGES
@@ -20,53 +19,20 @@ from factory.errors import Refused
 from factory.expressions import ExpressionError
 from runs import activities
 from runs.activities.base import MAX_OUTPUT_BYTES, ActivityError, Later, Output, Task
+from runs.engine.claims import RESULT_FIELDS
 from runs.engine.job import Job
 from runs.engine.results import fail, succeed
 from runs.models import ActivityRun, ActivityStatus, Phase, PipelineRun
 
 logger = logging.getLogger("headrace.worker")
 
-NOT_FOR_WORKERS = ["run__parameters", "run__variables"]
-RESULT_FIELDS = [
-    "status",
-    "phase",
-    "reason",
-    "output",
-    "error",
-    "retryable",
-    "warnings",
-    "state",
-    "wake_at",
-    "deadline",
-    "ended_at",
-]
-
 
 def ready(root: uuid.UUID | None = None) -> QuerySet[ActivityRun]:
     return _in_family(root).filter(phase=Phase.READY).order_by("id")
 
 
-@transaction.atomic
-def claim(owner: str, root: uuid.UUID | None = None) -> Job | None:
-    """Take the oldest ready attempt."""
-    rows = ready(root).select_for_update(skip_locked=True, no_key=True, of=["self"])
-    attempt = rows.select_related("run__factory").defer(*NOT_FOR_WORKERS).first()
-    if attempt is None:
-        return None
-    attempt.phase, attempt.status, attempt.owner = Phase.CLAIMED, ActivityStatus.IN_PROGRESS, owner
-    ActivityRun.objects.filter(pk=attempt.pk).update(
-        phase=attempt.phase, status=attempt.status, owner=owner, reason="", heartbeat_at=Now()
-    )
-    return Job(attempt)
-
-
-def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
-    """The attempt's row, if it is still its worker's."""
-    return ActivityRun.objects.filter(pk=attempt.pk, phase=Phase.CLAIMED, owner=attempt.owner)
-
-
 def perform(job: Job) -> None:
-    """Run the activity, leaving what came of it on `job.attempt` for `record`."""
+    """Run the activity, leaving what came of it on `job.attempt` to be recorded."""
     attempt = job.attempt
     try:
         result = _call(job)
@@ -115,19 +81,6 @@ def _pause(attempt: ActivityRun, later: Later) -> None:
     attempt.state = {**attempt.state, "task": later.state}
     if later.seconds is not None:
         attempt.wake_at = timezone.now() + timedelta(seconds=later.seconds)
-
-
-@transaction.atomic
-def record(job: Job) -> bool:
-    """Store a result, unless the attempt was cancelled, timed out or rescued meanwhile."""
-    attempt = job.attempt
-    run = PipelineRun.objects.filter(run_id=attempt.run_id)
-    run.wake()
-    if job.kept_secrets:
-        known = run.values_list("other_secrets", flat=True).first() or ()
-        run.update(other_secrets=sorted({*known, *job.kept_secrets}))
-    values = {name: getattr(attempt, name) for name in RESULT_FIELDS}
-    return bool(held(attempt).update(progress=None, **values))
 
 
 @transaction.atomic

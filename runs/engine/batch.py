@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
-from factory.batches import update_rows
+from factory.batches import insert_rows, update_rows
 from factory.models import Definition, Mock, key_of
 from runs.models import ActivityRun, PipelineRun
 
@@ -86,7 +86,7 @@ class Batch:
         update_rows([row for row in changed if "output" in row.__dict__], ["output"])
         if self._retired:
             ActivityRun.objects.filter(pk__in=self._retired).update(retired=True)
-        ActivityRun.objects.bulk_create(self.new)
+        insert_rows(self.new)
 
 
 def payload(attempt: ActivityRun, field: str) -> Any:

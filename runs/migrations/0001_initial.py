@@ -225,7 +225,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="pipelinerun",
-            index=models.Index(fields=["factory", "updated_at"], name="run_by_update"),
+            index=models.Index(
+                fields=["factory", "updated_at", "created_at"], name="run_by_update"
+            ),
         ),
         migrations.AddIndex(
             model_name="pipelinerun",

@@ -180,12 +180,7 @@ def test_clusters_race_for_the_same_firings_and_survive_losing_one(product, rece
     }
     triggers["windows"] = backfill(600, concurrency=10, key="@trigger().outputs.windowStartTime")
     prepare(product, receiver, trigger=triggers)
-    product.command(
-        "shell",
-        "-c",
-        "from triggers import lifecycle\n"
-        "for trigger in Trigger.objects.exclude(name='windows'): lifecycle.start(trigger)",
-    )
+    product.start_triggers(but="windows")
     product.serve("--workers", 2)
     others = [product.start("qcluster", "--workers", 2) for _ in range(2)]
     product.start("web", "--port", free_port())

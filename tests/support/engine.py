@@ -6,17 +6,11 @@ from django.utils.module_loading import import_string
 
 from factory import doorbell
 from runs import lifecycle
-from runs.engine import attempts
+from runs.engine import attempts, claims
 
 
 def steps():
-    found = []
-    for name in settings.LOOP_STEPS:
-        try:  # noqa: SIM105 TEMPORARY
-            found.append(import_string(name))
-        except ImportError:
-            pass
-    return found
+    return [import_string(name) for name in settings.LOOP_STEPS]
 
 
 def loop_once():
@@ -30,10 +24,10 @@ def loop_once():
 
 def work_once():
     """Execute one ready attempt, as a worker would. Returns whether there was one."""
-    job = attempts.claim("test")
+    job = claims.claim("test")
     if job:
         attempts.perform(job)
-        attempts.record(job)
+        claims.record(job)
     return job is not None
 
 

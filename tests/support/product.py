@@ -104,6 +104,16 @@ class Product:
             (source / "headrace.json").write_text(json.dumps(settings))
         self.command("load", source, "--factory", factory, *options)
 
+    def start_triggers(self, *, but=""):
+        """All at once, which for thousands is much quicker than a command for each."""
+        self.command(
+            "shell",
+            "-c",
+            "from django.db import transaction; from triggers import lifecycle\n"
+            "with transaction.atomic():\n"
+            f"    for trigger in Trigger.objects.exclude(name={but!r}): lifecycle.start(trigger)",
+        )
+
     def start(self, *args):
         with self.log_path.open("a") as log:
             process = psutil.Popen(
@@ -154,15 +164,17 @@ class Product:
         started = re.findall(rf"Started the {name} as process (\d+)", self.log)
         return [int(pid) for pid in started if alive(int(pid))]
 
-    def sql(self, query):
-        """Reads the product's database from outside, without trusting its code."""
+    def connect(self):
+        """Reaches the product's database from outside, without trusting its code."""
         if self.env["DATABASE_URL"]:
             import psycopg
 
-            connection = psycopg.connect(self.env["DATABASE_URL"])
-        else:
-            connection = sqlite3.connect(self.home / "headrace.sqlite3", timeout=30)
-        with closing(connection):
+            return closing(psycopg.connect(self.env["DATABASE_URL"], autocommit=True))
+        path = self.home / "headrace.sqlite3"
+        return closing(sqlite3.connect(path, timeout=30, isolation_level=None))
+
+    def sql(self, query):
+        with self.connect() as connection:
             return connection.execute(query).fetchall()
 
     def count(self, rows):
@@ -214,12 +226,12 @@ class Product:
     def activities(self, factory, run_id):
         return self.query(factory, f"pipelineruns/{run_id}/queryActivityruns")
 
-    def finished(self, factory, run_id):
+    def finished(self, factory, run_id, seconds=90):
         def ended():
             run = self.rest("GET", factory, f"pipelineruns/{run_id}")
             return run["runEnd"] and run
 
-        return wait_for(ended, what=f"run {run_id}")
+        return wait_for(ended, seconds, what=f"run {run_id}")
 
 
 @contextmanager

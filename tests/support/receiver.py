@@ -28,7 +28,7 @@ class Receiver:
         self._loop.call_soon_threadsafe(self._released.set)
 
     async def _serve(self, reader, writer):
-        with suppress(OSError, asyncio.IncompleteReadError):
+        with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
             while True:
                 path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
                 self.hits[path] += 1

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from factory.definitions.times import iso
 from tests.support.build import reference
 
+FIRST_WINDOW = datetime(2020, 1, 1, tzinfo=UTC)
+
 
 def link(pipeline, **parameters):
     return {"pipelineReference": reference("Pipeline", pipeline), "parameters": parameters}
@@ -12,14 +14,13 @@ def link(pipeline, **parameters):
 
 def backfill(windows, pipeline="main", concurrency=50, **parameters):
     """Hourly windows that are all due."""
-    start = datetime(2020, 1, 1, tzinfo=UTC)
     return {
         "type": "TumblingWindowTrigger",
         "typeProperties": {
             "frequency": "Hour",
             "interval": 1,
-            "startTime": iso(start),
-            "endTime": iso(start + timedelta(hours=windows)),
+            "startTime": iso(FIRST_WINDOW),
+            "endTime": iso(FIRST_WINDOW + timedelta(hours=windows)),
             "maxConcurrency": concurrency,
         },
         "pipeline": link(pipeline, **parameters),

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import F, QuerySet
 
-from factory.batches import update_rows
+from factory.batches import insert_rows, update_rows
 from factory.definitions.times import iso
 from triggers.models import Trigger, TriggerRun
 from triggers.tumbling.models import FINISHED, UNFINISHED, State, Window
@@ -57,9 +57,9 @@ class Ledger:
     def save(self) -> None:
         moved, self._moved = list(self._moved.values()), {}
         update_rows([run for _, run in moved if run.pk], _RUN_FIELDS)
-        TriggerRun.objects.bulk_create([run for _, run in moved if not run.pk])
+        insert_rows([run for _, run in moved if not run.pk])
         update_rows([window for window, _ in moved if window.pk], _WINDOW_FIELDS)
-        Window.objects.bulk_create([window for window, _ in moved if not window.pk])
+        insert_rows([window for window, _ in moved if not window.pk])
 
 
 def reopen(windows: QuerySet[Window], now: datetime, replay_id: int | None = None) -> int:

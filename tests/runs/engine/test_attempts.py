@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from factory.definitions.secrets import MASK
 from runs import lifecycle, records
 from runs.activities.base import ActivityError, Later
-from runs.engine import attempts
+from runs.engine import attempts, claims
 from runs.models import ActivityRun
 from tests.support.build import activity, fail, pipeline, reference, wait
 from tests.support.engine import attempts_of, finish, last, run_pipeline, settle
@@ -20,7 +20,7 @@ def started(factory, **settings):
 
 
 def lose_worker(shift=timedelta(minutes=-1)):
-    job = attempts.claim("lost")
+    job = claims.claim("lost")
     ActivityRun.objects.filter(owner="lost").update(heartbeat_at=Now() + shift)
     settle(work=False)
     return job
@@ -54,12 +54,12 @@ def test_an_expression_error_is_not_retried(factory, clock, probe):
 
 def test_a_timeout_fences_the_worker_and_is_retried(factory, clock, probe):
     run = started(factory, policy={"timeout": "0.00:01:00", "retry": 1})
-    job = attempts.claim("slow")
+    job = claims.claim("slow")
     clock.shift(60)
     settle(work=False)
     attempts.perform(job)
 
-    assert not attempts.record(job)
+    assert not claims.record(job)
     assert history(finish(run, clock)) == [("TimedOut", 0), ("Succeeded", 1)]
 
 
@@ -69,7 +69,7 @@ def test_a_lost_attempt_starts_again_without_spending_retries(factory, probe, sh
     job = lose_worker(shift)
     attempts.perform(job)
 
-    assert not attempts.record(job)
+    assert not claims.record(job)
     assert history(finish(run)) == [("Interrupted", 0), ("Succeeded", 0)]
 
 
@@ -84,11 +84,11 @@ def test_an_attempt_is_restarted_three_times_at_most(factory, probe):
 
 def test_a_live_claim_is_left_alone(factory, probe):
     run = started(factory)
-    attempts.claim("busy")
+    claims.claim("busy")
     settle()
 
     assert history(run) == [("InProgress", 0)]
-    assert attempts.claim("other") is None
+    assert claims.claim("other") is None
 
 
 def test_a_pause_holds_no_worker_and_survives_a_lost_one(factory, clock, probe):
