@@ -133,7 +133,11 @@ class PipelineRun(Timed):
             ),
             models.Index(fields=["factory", "updated_at", "created_at"], name="run_by_update"),
             models.Index(fields=["factory", "ended_at"], name="run_by_end"),
-            models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="run_children"),
+            models.Index(
+                fields=["parent", "factory", "created_at"],
+                condition=Q(parent__isnull=False),
+                name="run_children",
+            ),
             models.Index(
                 fields=["group_id"], condition=Q(group_id__isnull=False), name="run_reruns"
             ),

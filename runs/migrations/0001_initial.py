@@ -237,7 +237,7 @@ class Migration(migrations.Migration):
             model_name="pipelinerun",
             index=models.Index(
                 condition=models.Q(("parent__isnull", False)),
-                fields=["parent"],
+                fields=["parent", "factory", "created_at"],
                 name="run_children",
             ),
         ),
