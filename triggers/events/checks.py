@@ -77,7 +77,9 @@ def _advanced(path: str, wanted: AdvancedFilter) -> Iterator[Problem]:
 
 
 def _common(wanted: EventFilter) -> Iterator[Problem]:
-    if not wanted.scope.lower().startswith("/subscriptions/"):
+    if not wanted.topic:  # repositories leave it for a deployment to fill in
+        yield warning(f"{PATH}.scope", "is empty, so the trigger cannot be started")
+    elif not wanted.scope.lower().startswith("/subscriptions/"):
         yield warning(f"{PATH}.scope", "works here, but Azure needs a whole resource id")
     yield from _unknown_keys(PATH, wanted)
 

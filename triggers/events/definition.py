@@ -10,6 +10,9 @@ from triggers.events import operators
 from triggers.events.formats import last_segment
 from triggers.events.messages import BlobEventType
 
+BLOB_EVENTS = "BlobEventsTrigger"
+CUSTOM_EVENTS = "CustomEventsTrigger"
+
 MAX_FILTERS = 100
 MAX_VALUES = 1000
 LONGEST_TOPIC = 260
@@ -30,9 +33,9 @@ class EventFilter(Model):
 
     @field_validator("scope")
     @classmethod
-    def _names_something(cls, scope: str) -> str:
-        if not 0 < len(last_segment(scope)) <= LONGEST_TOPIC:
-            raise ValueError(f"must end in a name of 1 to {LONGEST_TOPIC} characters")
+    def _not_too_long(cls, scope: str) -> str:
+        if len(last_segment(scope)) > LONGEST_TOPIC:
+            raise ValueError(f"must end in a name of at most {LONGEST_TOPIC} characters")
         return scope
 
     @property

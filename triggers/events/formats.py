@@ -2,6 +2,7 @@
 
 import json
 import math
+from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
@@ -31,8 +32,17 @@ class TooLarge(Refused):
 
 def read(body: bytes | str, topic: str, now: str) -> list[Message]:
     """Every event of a request, or Refused naming the first event and field at fault."""
+    return messages_of(parse(body), topic, now)
+
+
+def parse(body: bytes | str) -> list[Any]:
+    if len(body) > MAX_BYTES:
+        raise TooLarge
     document = _parse(body)
-    events = document if isinstance(document, list) else [document]
+    return document if isinstance(document, list) else [document]
+
+
+def messages_of(events: list[Any], topic: str, now: str) -> list[Message]:
     messages = []
     for number, event in enumerate(events, 1):
         try:
@@ -46,8 +56,10 @@ def read(body: bytes | str, topic: str, now: str) -> list[Message]:
     return messages
 
 
-def from_headers(headers: Mapping[str, str], body: bytes) -> str:
-    """A CloudEvent in binary mode, whose attributes are `ce-` headers, as a JSON document."""
+def from_headers(headers: Mapping[str, str], body: bytes) -> Json:
+    """A CloudEvent in binary mode, whose attributes are `ce-` headers."""
+    if len(body) > MAX_BYTES:
+        raise TooLarge
     event: Json = {
         name[3:].lower(): unquote(value)
         for name, value in headers.items()
@@ -55,15 +67,15 @@ def from_headers(headers: Mapping[str, str], body: bytes) -> str:
     }
     if body:
         is_json = "json" in headers.get("Content-Type", "application/json").lower()
-        event["data"] = _parse(body) if is_json else _text_of(body)
-    return json.dumps(event)
+        event |= {"data": _parse(body)} if is_json else _as_data(body)
+    return event
 
 
-def _text_of(body: bytes) -> str:
+def _as_data(body: bytes) -> Json:
     try:
-        return body.decode("utf-8-sig")
+        return {"data": body.decode("utf-8-sig")}
     except UnicodeDecodeError:
-        raise Refused("The body is neither JSON nor UTF-8 text.") from None
+        return {"data_base64": b64encode(body).decode()}
 
 
 def _parse(body: bytes | str) -> Any:

@@ -6,12 +6,19 @@ from typing import TypeVar
 from factory.definitions.base import Json, Problem
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
-from triggers.events import checks, samples, sentences
-from triggers.events.definition import BlobEventsProperties, CustomEventsProperties
+from factory.errors import Refused
+from triggers.events import checks, samples, sentences, topics
+from triggers.events.definition import (
+    BLOB_EVENTS,
+    CUSTOM_EVENTS,
+    BlobEventsProperties,
+    CustomEventsProperties,
+)
 from triggers.events.matching import Matcher
 from triggers.events.messages import Message
+from triggers.events.watching import enrolment
 from triggers.kinds import Kind
-from triggers.models import TriggerRun
+from triggers.models import Trigger, TriggerRun
 
 Typed = TypeVar("Typed", BlobEventsProperties, CustomEventsProperties)
 
@@ -27,9 +34,19 @@ class EventKind(Kind[Typed], ABC):
         body = Matcher(typed.type_properties).body(self.example(typed, "example", now))
         return TriggerRun(trigger_name=name, created_at=now, body=body).trigger_values(now)
 
+    def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
+        trigger.plan = topics.key(self.typed(trigger).type_properties.topic)
+        if trigger.started:
+            self.starting(trigger, now)
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        if not trigger.plan:
+            message = f"The scope of '{trigger.name}' must name a storage account or a topic."
+            raise Refused(message, target=trigger.name)
+
 
 class BlobEventsKind(EventKind[BlobEventsProperties]):
-    type = "BlobEventsTrigger"
+    type = BLOB_EVENTS
     label = "Storage events"
     model = BlobEventsProperties
 
@@ -44,9 +61,19 @@ class BlobEventsKind(EventKind[BlobEventsProperties]):
     def example(self, typed: BlobEventsProperties, id_: str, now: datetime) -> Message:
         return samples.of_storage(typed, id_, iso(now))
 
+    def outlook(self, trigger: Trigger, now: datetime) -> str:
+        return "Files that are already there start nothing."
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        super().starting(trigger, now)
+        enrolment.enrol(trigger, self.typed(trigger).type_properties.folder, now)
+
+    def stopping(self, trigger: Trigger, now: datetime) -> None:
+        enrolment.withdraw(trigger)
+
 
 class CustomEventsKind(EventKind[CustomEventsProperties]):
-    type = "CustomEventsTrigger"
+    type = CUSTOM_EVENTS
     label = "Custom events"
     model = CustomEventsProperties
 

@@ -30,9 +30,10 @@ class Matcher:
             ),
             *(_of_blob(wanted) if isinstance(wanted, BlobFilter) else _of_custom(wanted)),
         ]
+        self.conditions = len(self._conditions)
 
     def matches(self, event: Message) -> bool:
-        return self.passed(event) == len(self._conditions)
+        return self.passed(event) == self.conditions
 
     def passed(self, event: Message) -> int:
         """How many conditions hold before one fails, which tells a near miss from a far one."""

@@ -32,6 +32,11 @@ class Blob:
         container, _, name = path.partition("/")
         return cls(container, name, size, etag)
 
+    @classmethod
+    def named_by(cls, subject: str) -> "Blob | None":
+        match = _SUBJECT.fullmatch(subject)
+        return cls(match[1], match[2]) if match else None
+
     @property
     def path(self) -> str:
         return f"{self.container}/{self.name}"
@@ -84,12 +89,12 @@ class Message:
 
     @cached_property
     def blob(self) -> Blob | None:
-        match = _SUBJECT.fullmatch(self.subject)
-        if match is None:
+        named = Blob.named_by(self.subject)
+        if named is None:
             return None
         size, etag = str(self.value("data.contentLength")), self.value("data.eTag") or ""
         known = size.isdecimal() and len(size) < 20
-        return Blob(match[1], match[2], int(size) if known else None, str(etag).strip('"'))
+        return Blob.at(named.path, int(size) if known else None, str(etag).strip('"'))
 
     @cached_property
     def folded_path(self) -> str:

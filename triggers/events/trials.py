@@ -15,9 +15,10 @@ from factory.models import Factory
 from runs.masking import scrub
 from triggers.events import formats
 from triggers.events.definition import BlobFilter, CustomFilter
-from triggers.events.listing import File, Lister
 from triggers.events.matching import Matcher
 from triggers.events.messages import Blob, Message
+from triggers.events.watching.listing import File
+from triggers.events.watching.local import listing_of
 
 MOST_EXAMINED = 20_000
 LONGEST_SECONDS = 3
@@ -58,8 +59,6 @@ def try_path(wanted: BlobFilter, path: str, size: int = 1) -> Trial:
 
 def try_events(wanted: BlobFilter | CustomFilter, text: str) -> list[Trial]:
     """One for each event in `text`. Raises Refused if the endpoint would refuse them."""
-    if len(text) > formats.MAX_BYTES:
-        raise formats.TooLarge
     matcher, events = Matcher(wanted), formats.read(text, wanted.topic, iso(timezone.now()))
     return [Trial(each.subject, matcher.why_not(each), matcher.body(each)) for each in events]
 
@@ -71,7 +70,7 @@ def existing_files(factory: Factory, wanted: BlobFilter, limit: int = 10) -> Pre
     try:
         with account_store(resolver, wanted.topic) as store:
             preview.location = store.describe(wanted.folder)
-            for file in Lister(store).files(wanted.folder):
+            for file in listing_of(store).files(wanted.folder):
                 if preview.examined >= MOST_EXAMINED or time.monotonic() > deadline:
                     preview.complete = False
                     break

@@ -23,6 +23,7 @@ PUBLIC = {
     "factory.rest.urls",
     "runs.callbacks",
     "runs.monitoring",
+    "triggers.events.endpoint",
 }
 urlpatterns = [
     path("forgotten/", lambda request: HttpResponse("open")),

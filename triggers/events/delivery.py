@@ -1,0 +1,122 @@
+"""Turns stored events into trigger runs, and notes in the log why when it does not."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import cache
+
+from django.db.models import Max
+
+from factory.batches import update_rows
+from triggers import firing
+from triggers.events.messages import Message
+from triggers.events.models import Event, Outcome, Source, Verdict
+from triggers.events.receipts import Keys, Receipts, keys_of
+from triggers.events.routing import Listener, Route, Router
+from triggers.models import Trigger, TriggerRun, TriggerRunStatus
+
+# One event goes to all of its triggers together, even if they are more.
+MOST_FIRINGS = 250
+
+_OUTCOMES: dict[str, Outcome] = {
+    TriggerRunStatus.FAILED: Outcome.FAILED,
+    TriggerRunStatus.SKIPPED: Outcome.SKIPPED,
+}
+
+
+def deliver(events: Iterable[Event], now: datetime) -> None:
+    """Decide the first of these locked events, and as many more as make a batch."""
+    routes = _routes(events)
+    ids = {listener.trigger_id for route in routes for listener in route.matched}
+    triggers = Trigger.objects.order_by("id").select_for_update().in_bulk(ids)
+    # If a trigger was edited before the lock was ours, its events are routed again.
+    versions = {(each.pk, each.version_id) for each in triggers.values()}
+    if all((m.trigger_id, m.version_id) in versions for route in routes for m in route.matched):
+        Delivery(routes, triggers, now).save()
+
+
+def _routes(events: Iterable[Event]) -> list[Route]:
+    router_of, routes, firings = cache(Router), [], 0
+    for event in events:
+        routes.append(router_of(event.factory_id, event.topic).route(event))
+        firings += len(routes[-1].matched)
+        if firings >= MOST_FIRINGS:
+            break
+    return routes
+
+
+class Delivery:
+    """A batch of events and their locked triggers, stored in a fixed number of queries."""
+
+    def __init__(
+        self, routes: Sequence[Route], triggers: dict[int, Trigger], now: datetime
+    ) -> None:
+        self.routes, self.triggers, self.now = routes, triggers, now
+        self._keys = {
+            (event.pk, each.trigger_id): keys_of(
+                each.trigger_id, event.topic, message, event.source
+            )
+            for event, message, matched, _ in routes
+            for each in matched
+        }
+        self._receipts = Receipts(self._keys.values())
+        self._attempts = self._earlier_attempts()
+
+    def save(self) -> None:
+        answers = [[self._offer(route, each) for each in route.matched] for route in self.routes]
+        runs = [each for given in answers for each in given if isinstance(each, TriggerRun)]
+        firing.fire(runs, self.now)
+        self._receipts.save()
+        for route, given in zip(self.routes, answers, strict=True):
+            verdicts = [*map(_verdict, given), *route.misses]
+            nobody = Verdict("", Outcome.IGNORED, f"No trigger listens to '{route.event.topic}'.")
+            route.event.decide(verdicts or [nobody])
+        update_rows([route.event for route in self.routes], ["outcome", "verdicts"])
+
+    def _offer(self, route: Route, listener: Listener) -> TriggerRun | Verdict:
+        event, trigger = route.event, self.triggers[listener.trigger_id]
+        keys = self._keys[event.pk, trigger.pk]
+        if earlier := self._receipts.earlier(keys):
+            return Verdict(trigger.name, Outcome.REPEAT, *earlier)
+        if not trigger.started:
+            return Verdict(trigger.name, Outcome.STOPPED, "The trigger was stopped.")
+        late = trigger.started_at and trigger.started_at > event.received_at
+        if late or trigger.pk in (event.not_for or ()):
+            return Verdict(trigger.name, Outcome.STOPPED, "The trigger was only started later.")
+        self._attempts[_occurrence(keys)] += 1
+        run = trigger.new_run(
+            _occurrence(keys),
+            self.now,
+            attempt=self._attempts[_occurrence(keys)],
+            body=listener.matcher.body(route.message),
+            properties=_properties(route.message),
+        )
+        self._receipts.add(keys, run)
+        return run
+
+    def _earlier_attempts(self) -> Counter[str]:
+        replays = {route.event.pk for route in self.routes if route.event.source == Source.REPLAY}
+        earlier = TriggerRun.objects.filter(
+            trigger__in=self.triggers,
+            occurrence__in=[
+                _occurrence(keys) for (pk, _), keys in self._keys.items() if pk in replays
+            ],
+        )
+        return Counter(dict(earlier.values_list("occurrence").annotate(Max("attempt"))))
+
+
+def _properties(message: Message) -> dict[str, str]:
+    file = {"FileName": message.blob.path} if message.blob else {}
+    return {"EventId": message.id, "EventType": message.type, "Subject": message.subject} | file
+
+
+def _occurrence(keys: Keys) -> str:
+    return keys.own[0].hex
+
+
+def _verdict(answer: TriggerRun | Verdict) -> Verdict:
+    if isinstance(answer, Verdict):
+        return answer
+    outcome = _OUTCOMES.get(answer.status, Outcome.FIRED)
+    reason = answer.reason if answer.finished else ""
+    return Verdict(answer.trigger_name, outcome, reason, answer.trigger_run_id)

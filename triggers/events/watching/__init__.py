@@ -1,0 +1,1 @@
+"""Turns changes to the files of a store into events."""

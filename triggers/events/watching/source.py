@@ -1,0 +1,53 @@
+"""A watcher's hold on its store, which follows changes to bindings and secrets."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from factory.connectors.resolve import Resolver
+from factory.connectors.stores.base import Store
+from factory.connectors.stores.local import LocalStore
+from factory.connectors.stores.opening import account_is_local, account_store
+from runs.masking import scrub
+from triggers.events.models import Watch
+from triggers.events.watching import ledger
+from triggers.events.watching.notices import Notices, notices_for
+
+RECONNECT = timedelta(minutes=1)
+
+
+class Source:
+    def __init__(self, local: bool | None) -> None:
+        self.local = local  # the kind of store that it takes; None for either
+        self.store: Store | None = None
+        self.notices: Notices | None = None
+        self._secrets: set[str] = set()
+        self._opened_at = timezone.now()
+
+    def open(self, watch: Watch, now: datetime) -> Store | None:
+        """None if the account is for the other kind of watcher."""
+        resolver = Resolver(watch.factory)
+        resolver.secrets = self._secrets
+        is_local = account_is_local(resolver, watch.account)
+        if self.local not in (None, is_local):
+            self.close()
+        elif is_local or not self.store or abs(now - self._opened_at) > RECONNECT:
+            self._use(store := account_store(resolver, watch.account))
+            ledger.relocate(watch, store.describe(""), self._opened_at)
+            self._opened_at = timezone.now()
+        return self.store
+
+    def scrub(self, text: str) -> str:
+        return scrub(text, self._secrets)
+
+    def close(self) -> None:
+        held, self.store, self.notices = (self.store, self.notices), None, None
+        for each in filter(None, held):
+            each.close()
+
+    def _use(self, store: Store) -> None:
+        root = store.root if isinstance(store, LocalStore) and self.local else None
+        if not (self.notices and self.notices.root == root):
+            self.close()
+            self.notices = notices_for(root) if root else None
+        self.store = store
