@@ -41,6 +41,13 @@ document.addEventListener("click", ({ target }) => {
   write(box, inside ? button.value.slice(1) : button.value, { whole: !inside });
 });
 
+// A browser sends a half-typed date or number as nothing, which would read as "no end date".
+document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+  for (const box of formOf(target)?.querySelectorAll("input") ?? []) {
+    if (box.validity.badInput) detail.formData.set(box.name, "?");
+  }
+});
+
 // Requests wait their turn, and those behind a successful save have nothing left to do.
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (formOf(event.target) && pane.contains(event.target) && !pane.open) event.preventDefault();

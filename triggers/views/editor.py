@@ -74,6 +74,8 @@ def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
             return _saved(request, draft, draft.save())
         except Refused as refusal:
             draft.errors.append(refusal.message)
+    if request.method == "GET" and not origin.trigger:  # or each answer would take the focus
+        draft.general.fields["name"].widget.attrs["autofocus"] = True
     return render(request, "triggers/pane/pane.html", _context(draft))
 
 

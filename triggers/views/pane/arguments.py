@@ -50,6 +50,10 @@ def values_of(link: PipelineLink, origin: Origin, samples: list[Json]) -> list[V
 
 def _text(name: str, parameter: Parameter, given: object, sample: Json) -> str:
     bound = bind({name: parameter}, arguments_of({name: given}, sample))
-    if parameter.type is ValueType.SECURE_STRING and bound[name] is not None:
+    return shown_as(name, parameter, bound[name])
+
+
+def shown_as(name: str, parameter: Parameter, value: object) -> str:
+    if parameter.type is ValueType.SECURE_STRING and value is not None:
         return secrets.MASK
-    return as_text(secrets.mask(bound)[name])[:LONGEST_SHOWN]
+    return as_text(secrets.mask({name: value})[name])[:LONGEST_SHOWN]

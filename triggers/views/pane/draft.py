@@ -224,7 +224,5 @@ class Draft:
         if not self.general.cleaned_data["start"]:
             return f"Created {trigger.name}. It is stopped until you start it."
         if self.kind.needs_pipeline and not self.links.items():
-            raise Refused(
-                "Choose a pipeline for it to start, or untick 'Start trigger on creation'."
-            )
+            raise Refused("Choose a pipeline, or untick 'Start trigger on creation'.")
         return f"Created and started {trigger.name}. {lifecycle.start(trigger)}".strip()

@@ -83,7 +83,7 @@ class StorageForm(EventForm):
     events = forms.MultipleChoiceField(
         label="Event",
         choices={each.value: f"Blob {each.verb}" for each in BlobEventType},
-        widget=forms.CheckboxSelectMultiple({"class": "row"}),
+        widget=forms.CheckboxSelectMultiple({"class": "inline"}),
     )
     ignore_empty_blobs = forms.BooleanField(required=False)
     trial = _affix("Test a path", "container/folder/file.csv")
@@ -153,16 +153,20 @@ class FilterRow(Row):
     values = Lines("Value", strip=False)
 
     def prepare(self) -> None:
+        stored = self.origin.typed.type_properties.advanced_filters if self.origin.typed else []
+        opened = self.among(stored)
+        # An empty box is no value, so a filter keeps the empty text that it came with.
+        self.kept = [""] if opened and "" in opened.given else []
         with suppress(ValueError):
             operator = operators.find(self.data.get(self.add_prefix("operator_type"), ""))
-            self.fields["values"].required = operator.takes != "nothing"
+            self.fields["values"].required = operator.takes != "nothing" and not self.kept
 
     def item(self) -> Json:
         given = self.cleaned_data
         operator = operators.find(given["operator_type"])
         item = {"operatorType": operator.name, "key": given["key"]}
         if operator.takes != "nothing":
-            item["values"] = [_operand(operator, text) for text in given["values"]]
+            item["values"] = [_operand(operator, text) for text in self.kept + given["values"]]
         return item
 
 

@@ -37,7 +37,7 @@ class WallTime(forms.Field):
         try:
             time = datetime.fromisoformat(value) if value else None
         except ValueError:
-            raise forms.ValidationError("Enter a date and a time.") from None
+            raise forms.ValidationError("Enter both a date and a time.") from None
         if time and time.tzinfo:
             raise forms.ValidationError("Enter the time without a zone.")
         return time

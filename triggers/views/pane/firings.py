@@ -18,7 +18,6 @@ SHOWN = 10
 
 @dataclass(frozen=True)
 class Entry:
-    firing: Firing
     times: list[str]  # in each zone
     window: str
     clock_changes: list[str]  # since the entry before
@@ -44,8 +43,10 @@ class Timetable:
             since = previous or shift(firing.time, -timedelta(days=1))
             first, *others = [_local(firing.time, zone) for zone in self.zones.values()]
             yield Entry(
-                firing,
-                [moment(first), *(moment(each, beside=first) for each in others)],
+                [
+                    moment(first, beside=firing.window_end),
+                    *(moment(each, beside=first) for each in others),
+                ],
                 span(firing.window_start, firing.window_end),
                 list(self._clock_changes(since, firing.time)),
                 firing.time <= self.now,

@@ -23,7 +23,7 @@ class GeneralForm(Section):
 
     def prepare(self) -> None:
         self.kind = kinds.kind_of(self["type"].data)
-        self.fields["name"].widget.attrs["readonly" if self.origin.trigger else "autofocus"] = True
+        self.fields["name"].widget.attrs["readonly"] = bool(self.origin.trigger)
         for name in self.origin.options:
             self.fields[name].required = name in self.kind.options
 

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from django import forms
 
-from factory.definitions import secrets
 from factory.definitions.base import Json, member
 from factory.definitions.pipelines import Parameter
 from factory.definitions.values import ValueType, coerce, is_secure_string
@@ -16,6 +15,7 @@ from factory.views.formats import as_text
 from triggers import kinds
 from triggers.tumbling.definition import TUMBLING
 from triggers.views.pane.amending import put
+from triggers.views.pane.arguments import shown_as
 from triggers.views.pane.fields import Line, LongSelect, Text
 from triggers.views.pane.origin import Origin, is_expression, links_in, pipeline_of
 from triggers.views.pane.sections import Row, Section, Values
@@ -31,6 +31,13 @@ class Argument:
     def field_name(self) -> str:
         return f"is-{quote(self.name, safe='')}"
 
+    @property
+    def placeholder(self) -> str:
+        parameter = self.parameter
+        if parameter is None or parameter.default_value in (None, ""):
+            return ""
+        return f"Default: {shown_as(self.name, parameter, parameter.default_value)[:80]}"
+
     def value_of(self, text: str) -> Any:
         """What to write for a text, or ValueError."""
         if self.parameter is None or is_expression(text):
@@ -43,14 +50,6 @@ class Argument:
 def _text_of(value: Any) -> str:
     wrapped = is_secure_string(value) or str(member(value, "type")).casefold() == "expression"
     return as_text(member(value, "value") if wrapped else value)
-
-
-def _default_of(parameter: Parameter | None) -> str:
-    if parameter is None or parameter.default_value in (None, ""):
-        return ""
-    secure = parameter.type is ValueType.SECURE_STRING
-    shown = secrets.MASK if secure else as_text(secrets.mask(parameter.default_value))
-    return f"Default: {shown[:80]}"
 
 
 class LinkRow(Row):
@@ -72,7 +71,7 @@ class LinkRow(Row):
         for each in self.arguments:
             attrs = {"class": "mono", "spellcheck": "false", "data-argument": True}
             self.fields[each.field_name] = Text(
-                attrs | {"placeholder": _default_of(each.parameter)},
+                attrs | {"placeholder": each.placeholder},
                 label=each.name,
                 strip=False,
                 initial=each.opened_as,
@@ -80,8 +79,7 @@ class LinkRow(Row):
 
     def _opened(self, document: Json) -> Json | None:
         """The link that this row was opened on, unless another pipeline has been chosen since."""
-        links = {str(index): link for index, link in enumerate(links_in(document))}
-        link = links.get(self.row_key)
+        link = self.among(links_in(document))
         return link if key_of(pipeline_of(link)) == key_of(self.name) else None
 
     @property

@@ -44,14 +44,22 @@ def _zone_of(recurrence: Recurrence) -> str:
     return next((name for name in _zones() if name.casefold() == given.casefold()), given)
 
 
+def _expressions(zone: str) -> dict[str, str]:
+    planned = "trigger().scheduledTime"
+    local = planned if zone == "UTC" else f"convertFromUtc({planned}, '{zone}')"
+    return {
+        f"@{planned}": "When the firing was planned, in UTC",
+        "@trigger().startTime": "When it really fired",
+        f"@formatDateTime({local}, 'yyyy-MM-dd')": "The planned day",
+    }
+
+
 class OccurrenceRow(Row):
     occurrence = forms.TypedChoiceField(choices=OCCURRENCES, coerce=int, initial="1")
     day = forms.ChoiceField(choices={day.value: day.value for day in WeekDay}, initial="Monday")
 
     def item(self) -> Json:
-        return {
-            key: self.cleaned_data[key] for key in ("day", "occurrence") if self.cleaned_data[key]
-        }
+        return {key: value for key, value in self.cleaned_data.items() if value}
 
 
 class ScheduleForm(Rule):
@@ -60,11 +68,6 @@ class ScheduleForm(Rule):
     row_form, rows_member = OccurrenceRow, "monthlyOccurrences"
     coupled = {"timeZone": ("startTime", "endTime")}
     icon, purpose = "calendar", "At set times"
-    expressions = {
-        "@trigger().scheduledTime": "When the firing was planned, in UTC",
-        "@trigger().startTime": "When it really fired",
-        "@formatDateTime(trigger().scheduledTime, 'yyyy-MM-dd')": "The planned day, in UTC",
-    }
 
     start_time = WallTime(label="Start date")
     time_zone = forms.ChoiceField(widget=LongSelect)
@@ -79,7 +82,7 @@ class ScheduleForm(Rule):
         widget=forms.CheckboxSelectMultiple({"class": "toggles"}),
     )
     month_by = forms.ChoiceField(
-        label="Run on", required=False, widget=forms.RadioSelect({"class": "row"})
+        label="Run on", required=False, widget=forms.RadioSelect({"class": "inline"})
     )
     month_days = forms.TypedMultipleChoiceField(
         label="Days of the month",
@@ -105,12 +108,14 @@ class ScheduleForm(Rule):
         self.counted = had.get("count") is not None
         self.by_calendar = self["frequency"].data not in STEPS
         self.by_month = self["frequency"].data in (Frequency.MONTH, Frequency.YEAR)
+        self.expressions = _expressions(self["time_zone"].data)
 
     def full_clean(self) -> None:
         super().full_clean()
-        if not self.by_calendar:  # They are out of sight, and not used.
-            self.errors.pop("hours", None)
-            self.errors.pop("minutes", None)
+        in_sight = {"hours": self.by_calendar, "minutes": self.by_calendar}
+        for name, shown in (in_sight | {"end_time": self["has_end"].data}).items():
+            if not shown:
+                self.errors.pop(name, None)
 
     @classmethod
     def blank(cls, now: datetime) -> Values:

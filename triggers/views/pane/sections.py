@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
@@ -16,6 +16,7 @@ from triggers import kinds
 from triggers.views.pane.amending import amend, within
 from triggers.views.pane.origin import Origin
 
+T = TypeVar("T")
 Data = MultiValueDict[str, str]
 Values = dict[str, Any]  # by the names of fields, and a list of such under "rows"
 
@@ -68,6 +69,10 @@ class Row(Part):
         for name, field in self.fields.items():
             if field.initial is not None:
                 data.setdefault(self.add_prefix(name), field.initial)
+
+    def among(self, stored: list[T]) -> T | None:
+        """The item that this row was opened on, unless it is new."""
+        return {str(index): item for index, item in enumerate(stored)}.get(self.row_key)
 
     def item(self) -> Json:
         raise NotImplementedError
@@ -131,7 +136,7 @@ class Rule(Section):
     home: ClassVar[tuple[str, ...]] = ("typeProperties",)
     icon: ClassVar[str] = "trigger"
     purpose: ClassVar[str] = ""
-    expressions: ClassVar[dict[str, str]] = {}  # what its parameters can read, and the meaning
+    expressions: dict[str, str] = {}  # what its parameters can read, and the meaning
 
     @classmethod
     def blank(cls, now: datetime) -> Values:
