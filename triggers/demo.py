@@ -68,12 +68,13 @@ def _write_files(yesterday: str) -> None:
     # Every other hour's file is made by the pipeline, so no window ever lacks one.
     contents = {
         "landing/reference/stock.csv": STOCK,
-        "landing/deliveries/dairy-0001.csv": DELIVERY,
         f"landing/tills/{yesterday}/13.csv": SPOILT_HOUR.format(day=yesterday),
-        "samples/dairy-0002.csv": DELIVERY,
+        "samples/dairy-0001.csv": DELIVERY,
     }
+    lake: Path = settings.STORAGE_ROOT / NAME / "lake"
+    (lake / "landing/deliveries").mkdir(parents=True, exist_ok=True)
     for name, text in contents.items():
-        path: Path = settings.STORAGE_ROOT / NAME / "lake" / name
+        path = lake / name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)

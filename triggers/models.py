@@ -200,6 +200,10 @@ class TriggerRun(models.Model):
             models.Index(fields=["factory", "trigger_key", "created_at"], name="firing_by_trigger"),
             models.Index(fields=["factory", "status", "created_at"], name="firing_by_status"),
             models.Index(fields=["factory", "trigger_type", "created_at"], name="firing_by_type"),
+            # Alerts
+            models.Index(
+                fields=["factory", "ended_at"], condition=Q(status="Failed"), name="firing_failed"
+            ),
             # Queues, and windows under way
             models.Index(
                 fields=["trigger", "status", "id"],

@@ -135,8 +135,9 @@ def test_the_wishes(poll, service, clock):
             "Pipeline poll_orders is no longer running too long",
             "Pipeline poll_orders failed",
             "Trigger poll has had no success for over 30 minutes",
+            "Reminder: Pipeline poll_orders failed (4 failures)",
         ]
-        silence = mailbox.messages[-1].get_content()
+        silence = mailbox.messages[-2].get_content()
         assert f"Last success: {DAY}T08:26:00Z" in silence
         assert f"It was stopped by operator at {DAY}T08:47:00Z: The API is down" in silence
 

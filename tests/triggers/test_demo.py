@@ -1,3 +1,5 @@
+import shutil
+from contextlib import closing
 from datetime import timedelta
 
 import duckdb
@@ -6,7 +8,9 @@ import pytest
 from factory.catalog import definitions
 from factory.models import Factory
 from runs.models import PipelineRun
-from tests.support.engine import run_pipeline, settle
+from tests.support.access import token_for
+from tests.support.engine import settle
+from tests.triggers.events.support import Watchers
 from triggers import demo, lifecycle
 
 
@@ -17,11 +21,7 @@ def lake(db, clock, settings, monkeypatch):
     return settings.STORAGE_ROOT / "demo" / "lake"
 
 
-def run(name, **arguments):
-    return run_pipeline(Factory.objects.get().definitions.named("pipeline", name), **arguments)
-
-
-def test_the_tour(lake):
+def test_the_tour(lake, client):
     factory = Factory.objects.get()
     assert len({trigger.type for trigger in factory.triggers.filter(state="Started")}) == 4
     settle()
@@ -39,11 +39,23 @@ def test_the_tour(lake):
     settle()
     assert len(duckdb.read_parquet(str(lake / "reports/daily/2027-05-31.parquet"))) == 12
 
-    assert run("report_store", store="Harbour").status == "Succeeded"
+    for store in ("Harbour", "Nowhere"):
+        event = {"id": store, "eventType": "ReportRequested", "subject": f"stores/{store}"}
+        event |= {"eventTime": "2027-01-01T00:00:00Z", "data": {"store": store}}
+        key = {"aeg-sas-key": token_for("publisher")}
+        client.post(
+            "/factories/demo/topics/office/api/events", [event], "application/json", headers=key
+        )
+    settle()
     assert len((lake / "reports/stores/Harbour.csv").read_text().splitlines()) == 5
-    assert run("report_store", store="Nowhere").status == "Failed"
+    assert "no sales for 'Nowhere'" in factory.runs.filter(status="Failed").latest("pk").message
 
-    assert run("take_delivery", file="dairy-0001.csv").status == "Succeeded"
+    with closing(Watchers()) as watchers:
+        watchers.look()
+        shutil.copy(lake / "samples/dairy-0001.csv", lake / "landing/deliveries")
+        for seconds in range(0, 30, 5):
+            watchers.look(seconds)
+    settle()
     assert (lake / "archive/deliveries/dairy-0001.csv").exists()
     assert not (lake / "landing/deliveries/dairy-0001.csv").exists()
 

@@ -64,7 +64,8 @@ class Check:
             alert.reference, alert.facts = failure.reference, failure.facts
 
     def _follow_delays(self) -> set[Key]:
-        lasting, described = set(), 0
+        lasting: set[Key] = set()
+        described = 0
         for condition, delay in self._delays():
             key = condition, delay.about, delay.subject
             lasting.add(key)

@@ -9,10 +9,11 @@ from django.db.models import Max, Min, OuterRef, Q, Subquery
 
 from factory.definitions.base import Json
 from factory.definitions.times import iso
-from runs.models import RUNNING, ActivityStatus, PipelineRun, RunStatus
+from factory.seeking import unindexed
+from runs.models import ActivityStatus, PipelineRun, RunStatus
 from triggers.alerts import facts
 from triggers.alerts.models import About
-from triggers.alerts.scope import Scope, having
+from triggers.alerts.scope import Scope
 from triggers.alerts.wording import in_words
 from triggers.models import Link, Trigger, TriggerRun, TriggerRunStatus, TriggerState
 from triggers.tumbling.models import PENDING, UNFINISHED, Window
@@ -38,7 +39,7 @@ def too_long(scope: Scope, limit: timedelta, now: datetime) -> Iterator[Delay]:
             {"activity": activity} if activity else {}
         )
 
-    slow = scope.runs.filter(ended_at=None, status__in=RUNNING, started_at__lte=now - limit)
+    slow = scope.running.filter(started_at__lte=now - limit)
     for key, pk in slow.values_list("pipeline_key").annotate(Max("pk")):
         yield Delay(About.PIPELINE, key, str(pk), partial(describe, pk))
 
@@ -119,7 +120,9 @@ def no_success(
         return found
 
     cutoff = now - limit
-    successes = scope.runs.filter(having(RunStatus.SUCCEEDED), invoked_by_name=OuterRef("name"))
+    successes = scope.runs.filter(
+        unindexed(Q(status=RunStatus.SUCCEEDED)), invoked_by_name=OuterRef("name")
+    )
     watched = scope.triggers.filter(
         Q(started_at__lte=cutoff) | Q(key__in=known), pk__in=Link.objects.values("trigger")
     ).exclude(stopped_by="Headrace")  # it has reached its end

@@ -8,10 +8,11 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, Subquery
 
 from factory.definitions.base import Json
+from factory.seeking import unindexed
 from runs.models import PipelineRun, RunStatus
 from triggers.alerts import facts
 from triggers.alerts.models import About, Condition, Failure, Rule
-from triggers.alerts.scope import Scope, covers, having
+from triggers.alerts.scope import Scope, covers
 from triggers.models import TriggerRun, TriggerRunStatus
 from triggers.tumbling.definition import TUMBLING
 from triggers.tumbling.models import UNFINISHED, State, Window
@@ -89,18 +90,19 @@ def _facts(firing: TriggerRun, runs: dict[uuid.UUID, PipelineRun], factory: str)
 def mended(scope: Scope) -> dict[int, bool]:
     """The open alerts whose subject has succeeded since, and for each whether it is still busy."""
     alerts = scope.rule.alerts.filter(condition=Condition.FAILED, closed_at=None)
-    runs = scope.runs.filter(pipeline_key=OuterRef("subject"))
+    runs = scope.runs_of(OuterRef("subject"))
     firings = scope.firings.filter(trigger_key=OuterRef("subject"))
     # A later window's success does not fill the gap that a failed one has left.
     gaps = Window.objects.filter(
         Q(state=State.FAILED, trigger_run__ended_at__gte=OuterRef("opened_at"))
         | Q(state__in=UNFINISHED, attempt__gt=1),
+        state__in=[State.FAILED, *UNFINISHED],  # said again for the index
         trigger__factory=scope.rule.factory_id,
         trigger__key=OuterRef("subject"),
     )
     pipelines = alerts.filter(about=About.PIPELINE).annotate(
         latest=_latest(runs, RunStatus.SUCCEEDED, RunStatus.FAILED),
-        busy=Exists(runs.filter(ended_at=None)),
+        busy=Q(subject__in=scope.running.values("pipeline_key")),
     )
     triggers = alerts.filter(~Exists(gaps), about=About.TRIGGER).annotate(
         latest=_latest(
@@ -117,7 +119,7 @@ def mended(scope: Scope) -> dict[int, bool]:
 
 def _latest(history: Any, *statuses: str) -> Subquery:
     """The status of the newest that has one of `statuses`."""
-    newest = history.filter(having(*statuses)).order_by("-created_at", "-pk")
+    newest = history.filter(unindexed(Q(status__in=statuses))).order_by("-created_at", "-pk")
     return Subquery(newest.values("status")[:1])
 
 

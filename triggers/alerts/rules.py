@@ -45,6 +45,8 @@ def save(factory: Factory, name: str, spec: Spec, *, rule: Rule | None = None) -
         setattr(rule, field, getattr(spec, field))
     rule.save()
     rule.destinations.set(destinations.named(factory, each) for each in spec.to)
+    if before and not before[1].to and spec.to:  # nobody has heard of these yet
+        rule.alerts.filter(closed_at=None).update(told_at=None, told_count=0)
     if before != (name, spec_of(rule)):
         audit.record("changed" if before else "created", f"alert rule {name}", factory=factory)
     return rule

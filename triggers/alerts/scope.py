@@ -2,10 +2,11 @@
 
 from functools import cached_property
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import OuterRef, Q, QuerySet
 
 from factory.models import key_of
-from runs.models import PipelineRun
+from factory.seeking import by_id, unindexed
+from runs.models import RUNNING, PipelineRun
 from triggers.alerts.models import Rule
 from triggers.models import Trigger, TriggerRun
 
@@ -17,11 +18,6 @@ def covers(rule: Rule, run: PipelineRun) -> bool:
         and key_of(rule.pipeline) in ("", run.pipeline_key)
         and key_of(rule.trigger) in ("", trigger)
     )
-
-
-def having(*statuses: str) -> Case:
-    """A filter by status that cannot tempt the database away from a better index."""
-    return Case(When(status__in=statuses, then=True), default=False)
 
 
 class Scope:
@@ -38,19 +34,32 @@ class Scope:
 
     @cached_property
     def runs(self) -> QuerySet[PipelineRun]:
+        return self.runs_of(key_of(self.rule.pipeline))
+
+    def runs_of(self, pipeline_key: str | OuterRef) -> QuerySet[PipelineRun]:
         runs = PipelineRun.objects.filter(factory=self.rule.factory_id)
-        if self.rule.pipeline:
-            runs = runs.filter(pipeline_key=key_of(self.rule.pipeline))
+        of_pipeline = Q(pipeline_key=pipeline_key) if pipeline_key else Q()
+        if not self.rule.trigger:
+            return runs.filter(of_pipeline)
+        others = unindexed(of_pipeline & Q(invoked_by_type__endswith="Trigger"))
+        return runs.filter(others, invoked_by_name=self._trigger_name)
+
+    @cached_property
+    def running(self) -> QuerySet[PipelineRun]:
+        going = Q(factory=self.rule.factory_id, ended_at=None, status__in=RUNNING)
+        ours = Q(pipeline_key=key_of(self.rule.pipeline)) if self.rule.pipeline else Q()
         if self.rule.trigger:
-            name = self.triggers.values_list("name", flat=True).first() or self.rule.trigger
-            runs = runs.filter(invoked_by_name=name, invoked_by_type__endswith="Trigger")
-        return runs
+            ours &= Q(invoked_by_name=self._trigger_name, invoked_by_type__endswith="Trigger")
+        return by_id(PipelineRun.objects.filter(going, unindexed(ours) if ours else Q()))
 
     @cached_property
     def firings(self) -> QuerySet[TriggerRun]:
         firings = TriggerRun.objects.filter(factory=self.rule.factory_id)
         if self.rule.pipeline or self.rule.trigger:
-            # As with `having`, since a trigger's own index leads through all of its history.
-            ours = When(trigger__in=self.triggers.values("pk"), then=True)
-            return firings.filter(Case(ours, default=False))
+            return firings.filter(unindexed(Q(trigger__in=self.triggers.values("pk"))))
         return firings
+
+    @cached_property
+    def _trigger_name(self) -> str:
+        """In the letter case that its runs have."""
+        return self.triggers.values_list("name", flat=True).first() or self.rule.trigger

@@ -101,7 +101,8 @@ def _plugin(address: str, asset: AppriseAsset) -> Any:
     parts = urlsplit(address)
     if parts.scheme not in ("http", "https"):
         return Apprise.instantiate(address, asset)
-    if NotifySlack.parse_native_url(address) or NotifyWorkflows.parse_native_url(address):
+    chats: list[Any] = [NotifySlack, NotifyWorkflows]
+    if any(chat.parse_native_url(address) for chat in chats):
         return Apprise.instantiate(address, asset)
     scheme = parts.scheme.replace("http", "json")
     webhook: Any = Apprise.instantiate(f"{scheme}://{parts.netloc}", asset)
@@ -113,7 +114,7 @@ def _plugin(address: str, asset: AppriseAsset) -> Any:
 
 def _endpoint(service: Any) -> tuple[str, int]:
     if isinstance(service, NotifyEmail):
-        return service.smtp_host, service.port
+        return service.smtp_host, service.port or 25
     if isinstance(service, NotifySlack):
         parts = urlsplit(service.webhook_url)
         return parts.hostname or "", parts.port or 443

@@ -242,6 +242,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="triggerrun",
             index=models.Index(
+                condition=models.Q(("status", "Failed")),
+                fields=["factory", "ended_at"],
+                name="firing_failed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="triggerrun",
+            index=models.Index(
                 condition=models.Q(("ended_at__isnull", True)),
                 fields=["trigger", "status", "id"],
                 name="firing_unfinished",

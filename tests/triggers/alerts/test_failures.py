@@ -183,6 +183,16 @@ def test_a_rule_watches_only_its_own(factory, hook, clock, scope, told):
     assert titles(hook) == ["Pipeline main failed"] * told
 
 
+def test_a_rules_first_destination_hears_of_what_is_open(factory, hook, clock):
+    rule(factory, failed=True, to=[])
+    start(job(factory), error="down")
+    later(clock)
+    for _ in range(2):
+        rule(factory, failed=True)
+        later(clock)
+    assert titles(hook) == ["Pipeline main failed"]
+
+
 def test_closing_by_hand_lets_the_next_failure_through(factory, hook, clock):
     rule(factory, failed=True)
     for _ in range(2):
