@@ -50,7 +50,7 @@ def of_custom(typed: CustomEventsProperties, id_: str, time: str) -> Message:
 
 def _candidates(wanted: AdvancedFilter) -> Iterator[Any]:
     if wanted.operator.takes == "text":
-        yield from (str(wanted.given[0]), "example")
+        yield from (str(wanted.given[0]), "example", "")
     elif wanted.operator.takes == "nothing":
         yield from (None, "example")
     elif wanted.operator.takes == "boolean":

@@ -30,15 +30,12 @@ def _holding(watch: Watch) -> Iterator[None]:
 
 
 def relocate(watch: Watch, location: str, since: datetime) -> None:
-    """Start afresh if the account has been bound elsewhere: nothing was created or deleted."""
-    if watch.location.casefold() == storable(location).casefold():
-        return
+    """Start afresh where the account is now bound, as what differs there has not changed."""
     with _holding(watch):
         if watch.location:
-            watch.shards.all().delete()
             watch.folders.update(listed=None, inherited={})
             watch.folders.filter(since__lt=since).update(since=since)
-        watch.location = storable(location)
+        watch.location = location
         watch.revision += 1
         watch.save()
 

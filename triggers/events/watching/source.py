@@ -10,7 +10,6 @@ from factory.connectors.stores.local import LocalStore
 from factory.connectors.stores.opening import account_is_local, account_store
 from runs.masking import scrub
 from triggers.events.models import Watch
-from triggers.events.watching import ledger
 from triggers.events.watching.notices import Notices, notices_for
 
 RECONNECT = timedelta(minutes=1)
@@ -32,8 +31,7 @@ class Source:
         if self.local not in (None, is_local):
             self.close()
         elif is_local or not self.store or abs(now - self._opened_at) > RECONNECT:
-            self._use(store := account_store(resolver, watch.account))
-            ledger.relocate(watch, store.describe(""), self._opened_at)
+            self._use(account_store(resolver, watch.account))
             self._opened_at = timezone.now()
         return self.store
 

@@ -12,9 +12,11 @@ from factory.batches import OUTAGES
 from factory.connectors.errors import ConnectorError
 from factory.connectors.stores.base import Store
 from factory.errors import Refused
+from factory.fields import storable
 from triggers.events.models import Watch
 from triggers.events.watching import ledger, local, paths, snapshot
 from triggers.events.watching.audience import Audience
+from triggers.events.watching.listing import Listing
 from triggers.events.watching.settling import Settling
 from triggers.events.watching.snapshot import Change
 from triggers.events.watching.source import Source
@@ -39,7 +41,7 @@ class Watcher:
         self._known: dict[str, str] = {}
         self._settling = Settling()
         self._revision: int | None = None  # of the last survey; None calls for another
-        self._surveyed_at = self._survey_at = timezone.now()
+        self._listed_at = self._surveyed_at = self._survey_at = timezone.now()
 
     def look(self, watch: Watch, now: datetime, peers: int = 1) -> None:
         """`watch` is its row as just read, and `peers` how many watchers share the process."""
@@ -70,18 +72,32 @@ class Watcher:
         self._source.close()
 
     def _survey(self, store: Store) -> list[Change]:
-        self._known = snapshot.load(self.watch.pk)
+        began, self._known = timezone.now(), snapshot.load(self.watch.pk)
         listing = local.listing_of(store, self._source.notices)
         listing.take(self._audience.paths)
+        self._follow_move(listing)
         survey = Survey(listing, self._known, self._audience)
         ledger.note(self.watch, survey.old, survey.advance_folders())
         for change in survey.old:
             change.apply_to(self._known)
         self._report(survey.troubles())
-        if not self._source.local and all(listing.failures.values()):
+        if not all(listing.failures.values()):
+            self._listed_at = began
+        elif not self._source.local:
             self.close()  # the connection may be what failed
         self._settling.keep_only(change.path for change in survey.news)
         return survey.news
+
+    def _follow_move(self, listing: Listing) -> None:
+        location = storable(listing.store.describe(""))
+        if location.casefold() == self.watch.location.casefold():
+            return
+        # A mistyped address must not cost what is known of the right one.
+        if self._known and not listing.containers:
+            failures = filter(None, listing.failures.values())
+            raise ConnectorError(next(failures, f"{location} has no watched container yet."))
+        ledger.relocate(self.watch, location, self._listed_at)
+        self._audience = Audience(self.watch.pk)
 
     def _glance(self, store: Store, candidates: Iterable[str]) -> list[Change]:
         changes = []
