@@ -19,7 +19,9 @@ function draw() {
     square.toggleAttribute("data-chosen", Boolean(range) && range.first <= number && number <= range.last);
     square.tabIndex = square === stop ? 0 : -1;
   }
-  for (const link of grid.querySelectorAll("[data-for-range]")) link.search = new URLSearchParams(range ?? {});
+  const shown = all.map(numberOf);
+  const query = new URLSearchParams(range ?? { first: Math.min(...shown), last: Math.max(...shown) });
+  for (const link of grid.querySelectorAll("[data-for-range]")) link.search = query;
   const size = range ? range.last - range.first + 1 : 0;
   const text = size ? `${size.toLocaleString("en")} window${size > 1 ? "s" : ""} selected` : "";
   const label = grid.querySelector("[data-range-size]");

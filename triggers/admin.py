@@ -1,33 +1,15 @@
-from collections.abc import Callable
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
 from factory.models import key_of
-from factory.views.admin import ReadOnlyAdmin
+from factory.views.admin import ReadOnlyAdmin, narrowed
 from triggers import kinds, lifecycle
 from triggers.models import Link, Trigger, TriggerRun
-from triggers.monitoring.actions import act_on_each, one_per_occurrence
-
-MOST_SELECTED = 1_000
-
-
-class ActingAdmin(ReadOnlyAdmin):
-    def act(
-        self, request: HttpRequest, rows: QuerySet[Any], act: Callable[[Any], object], verb: str
-    ) -> None:
-        noun, selected = str(self.opts.verbose_name), list(rows.order_by("pk")[: MOST_SELECTED + 1])
-        if len(selected) > MOST_SELECTED:
-            message, failed = f"Select at most {MOST_SELECTED:,} {noun}s at a time.", True
-        else:
-            message, failed = act_on_each(self.distinct(selected), act, verb, noun)
-        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
-
-    def distinct(self, rows: list[Any]) -> list[Any]:
-        return rows
+from triggers.monitoring.actions import one_per_occurrence
 
 
 class TypeFilter(admin.SimpleListFilter):
@@ -43,16 +25,17 @@ class TypeFilter(admin.SimpleListFilter):
 
 
 @admin.register(Trigger)
-class TriggerAdmin(ActingAdmin):
+class TriggerAdmin(ReadOnlyAdmin):
     list_display = ["name", "factory", "type", "state", "next_at", "stopped_by", "stop_reason"]
     list_filter = ["state", "type", "factory", ("error", admin.EmptyFieldListFilter)]
     search_fields = ["name", "links__pipeline_name"]
     search_help_text = "A trigger, or a pipeline that it starts."
+    list_select_related = ["factory"]
     ordering = ["factory", "key"]
     fields = [*list_display, "stopped_at", "started_at", "overlap", "missed", "cursor", "error"]
     actions = ["start", "stop"]
 
-    def view_on_site(self, trigger: Trigger) -> str:  # type: ignore[override]
+    def view_on_site(self, trigger: Trigger) -> str:
         return reverse("trigger", args=[trigger.factory.name, trigger.name])
 
     @admin.action(description="Start the selected triggers", permissions=["operate"])
@@ -76,7 +59,7 @@ class LinkAdmin(ReadOnlyAdmin):
 
 
 @admin.register(TriggerRun)
-class TriggerRunAdmin(ActingAdmin):
+class TriggerRunAdmin(ReadOnlyAdmin):
     list_display = [
         "trigger_name",
         "factory",
@@ -90,23 +73,28 @@ class TriggerRunAdmin(ActingAdmin):
     list_filter = ["status", TypeFilter, "factory", "created_at"]
     search_fields = ["trigger_name"]
     search_help_text = "A trigger run ID, or a trigger's whole name."
-    sortable_by = []
+    # Joining the trigger too would hide the history of deleted ones.
+    list_select_related = ["factory"]
+    sortable_by = ()
     ordering = ["-id"]
     fields = [*list_display, "window_end", "ended_at", "trigger_run_id", "reason", "pipeline_runs"]
     actions = ["cancel", "rerun"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TriggerRun]:
-        return super().get_queryset(request).defer("body")
+        runs: QuerySet[TriggerRun] = super().get_queryset(request)
+        return runs.defer("body")
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[TriggerRun], search_term: str
     ) -> tuple[QuerySet[TriggerRun], bool]:
         if not (text := search_term.strip()):
-            return queryset, False
+            return narrowed(queryset), False
         by_id = queryset.filter(trigger_run_id=text.upper())
-        return by_id if by_id.exists() else queryset.filter(trigger_key=key_of(text)), False
+        return by_id if by_id.exists() else narrowed(
+            queryset.filter(trigger_key=key_of(text))
+        ), False
 
-    def view_on_site(self, run: TriggerRun) -> str:  # type: ignore[override]
+    def view_on_site(self, run: TriggerRun) -> str:
         return reverse("trigger-run", args=[run.factory.name, run.trigger_run_id])
 
     def distinct(self, rows: list[TriggerRun]) -> list[TriggerRun]:

@@ -2,13 +2,16 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
+from factory import seeking
 from factory.access.models import AuditEntry
+from factory.catalog import definitions
 from tests.support.access import client_for
 from tests.support.engine import settle
 from tests.support.pages import texts, tree
 from tests.triggers.support import at, schedule
 from tests.triggers.tumbling.documents import on, rerunning
 from tests.triggers.tumbling.rig import Rig
+from triggers import lifecycle
 from triggers.models import Trigger, TriggerRun
 from triggers.schedule import backfills
 from triggers.schedule.models import Backfill
@@ -26,9 +29,13 @@ def address(model, *pk):
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}", args=pk)
 
 
-def act(client, action, rows):
-    chosen = {"action": action, "_selected_action": [row.pk for row in rows]}
-    response = client.post(address(rows.model), chosen, follow=True)
+def rows(client, model, **query):
+    return texts(client.get(address(model), query), "//*[@id='result_list']/tbody/tr")
+
+
+def act(client, action, selected):
+    chosen = {"action": action, "_selected_action": [row.pk for row in selected]}
+    response = client.post(address(selected.model), chosen, follow=True)
     return texts(response, "//ul[@class='messagelist']/li")
 
 
@@ -61,11 +68,22 @@ def test_every_model_is_listed_searched_and_read_only(rig, admin):
 
 def test_trigger_runs_are_found_by_id_name_and_type(rig, admin):
     def count(**query):
-        return len(texts(admin.get(address(TriggerRun), query), "//*[@id='result_list']/tbody/tr"))
+        return len(rows(admin, TriggerRun, **query))
 
     assert count(q=rig.trigger_run("windows", 0).trigger_run_id) == 1
     assert count(q="WINDOWS") == count(type="TumblingWindowTrigger") == 2
     assert count(q="timed") == count(type="ScheduleTrigger") == 0
+    lifecycle.stop(rig.trigger("windows"))
+    definitions.delete(rig.trigger("windows").definition)
+    assert count() == 2
+
+
+@pytest.mark.parametrize("few", [0, 100])
+def test_windows_are_found_by_trigger_however_many_there_are(admin, monkeypatch, few):
+    monkeypatch.setattr(seeking, "QUICK_TO_SORT", few)
+    assert len(rows(admin, Window, q="wind")) == 2
+    assert len(rows(admin, Window, state__exact="Failed")) == 1
+    assert not rows(admin, Window, q="timed")
 
 
 def test_stop_and_start(rig, admin):

@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from zlib import crc32
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 
 from factory.models import Factory
+from factory.seeking import unindexed
 from runs.models import PipelineRun, RunStatus
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.monitoring.rows import SHOWN_FIELDS
+from triggers.schedule.missed import FIRED_SINCE
 from triggers.tumbling import windows
 from triggers.tumbling.definition import TUMBLING
 from triggers.tumbling.models import State, Window
 
-MOST_READ = 300
+MOST_READ = 200
 MOST_GROUPS = 10
-LOOK_BACK = 1000  # runs of one pipeline, in search of a success
+LONGEST = timedelta(days=2)  # a run that began this long before the period, and failed within it
+LOOK_BACK = 300  # runs of one pipeline, in search of a success
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ class Failures:
 
 def of_pipelines(factory: Factory, since: datetime) -> tuple[list[Failures], int]:
     """The groups that matter most, and how many others there are."""
-    failed = factory.runs.filter(status=RunStatus.FAILED, created_at__gte=since)
+    failed = factory.runs.filter(
+        unindexed(Q(ended_at__gte=since)), status=RunStatus.FAILED, created_at__gte=since - LONGEST
+    )
     newest = failed.only(*SHOWN_FIELDS).order_by("-created_at")
     runs = list(newest[:MOST_READ])
     more = len(runs) == MOST_READ
@@ -75,25 +80,17 @@ def of_pipelines(factory: Factory, since: datetime) -> tuple[list[Failures], int
         )
         for group in shown
     ]
-    return sorted(found, key=lambda each: each.over)[:MOST_GROUPS], max(
-        len(groups) - MOST_GROUPS, 0
-    )
+    found.sort(key=lambda each: each.over)
+    return found[:MOST_GROUPS], max(len(groups) - MOST_GROUPS, 0)
 
 
 def of_firings(factory: Factory, since: datetime) -> list[list[TriggerRun]]:
     """Firings that could not start a pipeline and have not been rerun, by trigger."""
     failed = factory.trigger_runs.filter(status=TriggerRunStatus.FAILED, created_at__gte=since)
-    runs = list(
-        failed.exclude(trigger_type=TUMBLING).defer("body").order_by("-created_at")[:MOST_READ]
-    )
-    attempts = TriggerRun.objects.filter(
-        trigger__in={run.trigger_id for run in runs},
-        occurrence__in={run.occurrence for run in runs},
-    )
-    latest = set(attempts.values_list("trigger", "occurrence").annotate(Max("attempt")))
-    groups = defaultdict(list)
-    for run in runs:
-        if (run.trigger_id, run.occurrence, run.attempt) in latest:
+    newest = failed.exclude(trigger_type=TUMBLING).defer("body").order_by("-created_at")
+    groups: dict[str, list[TriggerRun]] = defaultdict(list)
+    for run in newest.annotate(fired_since=FIRED_SINCE)[:MOST_READ]:
+        if not run.fired_since:
             groups[run.trigger_key].append(run)
     return list(groups.values())[:MOST_GROUPS]
 
@@ -122,12 +119,10 @@ def _end(run: PipelineRun) -> datetime:
 def _last_success(factory: Factory, pipeline_key: str) -> tuple[datetime | None, bool]:
     """When it was, if within reach, and whether the whole history was searched."""
     newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at")
-    for reach in (20, LOOK_BACK):
-        runs = list(newest.values_list("status", "pk")[:reach])
-        if found := [pk for status, pk in runs if status == RunStatus.SUCCEEDED][:20]:
-            return PipelineRun.objects.filter(pk__in=found).aggregate(at=Max("ended_at"))[
-                "at"
-            ], True
+    for reach in (5, LOOK_BACK):
+        runs = list(newest.values_list("status", "ended_at")[:reach])
+        if ends := [end for status, end in runs if end and status == RunStatus.SUCCEEDED]:
+            return max(ends), True
         if len(runs) < reach:
             return None, True
     return None, False

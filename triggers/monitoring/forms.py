@@ -1,5 +1,6 @@
 """Forms that choose times: a range of windows, a backfill, one occurrence."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Self
 
@@ -9,8 +10,6 @@ from django.http import HttpRequest
 from factory.views import fields
 from factory.views.formats import local
 from triggers.schedule.backfills import MAX_CONCURRENCY
-
-BARE = "monitoring/field.html"
 
 
 class MomentInput(forms.DateTimeInput):
@@ -27,7 +26,7 @@ class MomentField(fields.MomentField):
     """Can also hold a window's exact bound, or a time that the clock shows twice."""
 
     def __init__(self, label: str) -> None:
-        super().__init__(label=label, template_name=BARE)
+        super().__init__(label=label)
         self.widget = MomentInput()
 
 
@@ -42,6 +41,11 @@ def typed_as(moment: datetime) -> str:
 
 class PreviewedForm(forms.Form):
     """Bound from the moment it opens, so that its pane can say what submitting would do."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        super().__init__(data)
+        for field in self.fields.values():
+            field.template_name = "monitoring/field.html"
 
     @classmethod
     def of(cls, request: HttpRequest, **defaults: Any) -> Self:
@@ -64,9 +68,7 @@ class RerunWindowsForm(WindowRangeForm):
 class BackfillForm(PreviewedForm):
     start = MomentField(label="From")
     end = MomentField(label="To, inclusive")
-    concurrency = forms.IntegerField(
-        label="At a time", min_value=1, max_value=MAX_CONCURRENCY, template_name=BARE
-    )
+    concurrency = forms.IntegerField(label="At a time", min_value=1, max_value=MAX_CONCURRENCY)
     only_missing = forms.BooleanField(label="Leave out those that have fired", required=False)
 
 

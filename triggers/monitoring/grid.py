@@ -66,7 +66,7 @@ class Line(NamedTuple):
 
 
 class Grid:
-    """The page that ends with the row of window `anchor`, or else of the current one."""
+    """Pages reach as far as the row of the current window."""
 
     def __init__(self, trigger: Trigger) -> None:
         self.trigger, self.series = trigger, rule_of(trigger).series
@@ -81,15 +81,21 @@ class Grid:
         self.numbers = range(0)
 
     def turn_to(self, anchor: int | None) -> None:
+        """Go to the page that ends with this window's row, or else to the trigger's cursor."""
         if not self._stop:
             return
-        latest = self._stop - 1
-        anchor = latest if anchor is None else max(anchor, self._capacity - len(self.columns))
-        stop = self._row_end(min(anchor, latest))
+        if anchor is None:
+            anchor = taken(self.trigger) + self._capacity // 3
+        anchor = max(anchor, self._capacity - len(self.columns))
+        stop = self._row_end(min(anchor, self.latest))
         first = max(stop - self._capacity, 0)
         if first:
             first = self._row_end(first - 1)
         self.numbers = range(first if stop > self._capacity + len(self.columns) else 0, stop)
+
+    @property
+    def latest(self) -> int:
+        return self._stop - 1
 
     @property
     def earlier(self) -> int | None:

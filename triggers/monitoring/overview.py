@@ -54,7 +54,8 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
 
 
 def _counts(factory: Factory, since: datetime) -> dict[str, str]:
-    recent = factory.runs.filter(created_at__gte=since)
+    # Unordered, PostgreSQL would look for the newest runs by reading from the oldest.
+    recent = factory.runs.filter(created_at__gte=since).order_by("-created_at")
     unfinished = factory.runs.filter(ended_at=None)
     return {
         "failed": _count(recent.filter(status=RunStatus.FAILED)),

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from triggers.monitoring import actions, backfills, detail, history, overview, windows
 
@@ -13,7 +13,7 @@ of_trigger = [
     path("run-missed/", backfills.run_missed, name="run-missed"),
 ]
 
-in_factory = [
+in_factory: list[URLPattern | URLResolver] = [
     path("", overview.show, name="overview"),
     path("trigger-runs/", history.index, name="trigger-runs"),
     path("trigger-runs/rerun/", actions.rerun_selected, name="rerun-trigger-runs"),

@@ -109,7 +109,8 @@ def rerun(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
             selections = reruns.preview(trigger, **asked)
             if not asked["dependants"]:
                 with suppress(Refused):  # too many to offer
-                    offered = reruns.preview(trigger, **asked | {"dependants": True})[1:]
+                    wider: dict[str, Any] = asked | {"dependants": True}
+                    offered = reruns.preview(trigger, **wider)[1:]
     context = {
         "trigger": trigger,
         "form": form,

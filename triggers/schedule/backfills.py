@@ -23,6 +23,7 @@ from triggers.schedule.rules import DAWN, TICK, Rule
 
 MAX_CONCURRENCY = 50
 PREVIEWED = 10
+MOST_COUNTED = 10_000  # of the occurrences that have fired before
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Preview:
     @property
     def unlisted(self) -> int:
         return self.total - len(self.first)
+
+    @property
+    def already_run_in_words(self) -> str:
+        return f"{self.already_run:,}" + " or more" * (
+            MOST_COUNTED == self.already_run < self.total
+        )
 
 
 def preview(trigger: Trigger, start: datetime, end: datetime) -> Preview:
@@ -55,7 +62,10 @@ def preview(trigger: Trigger, start: datetime, end: datetime) -> Preview:
         total=total,
         first=list(islice(rule.between(start, last), PREVIEWED)),
         last=latest,
-        already_run=fired.values("occurrence").distinct().count(),
+        already_run=fired.values("occurrence")
+        .order_by("occurrence")
+        .distinct()[:MOST_COUNTED]
+        .count(),
     )
 
 

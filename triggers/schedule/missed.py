@@ -14,7 +14,7 @@ from triggers.schedule.models import Backfill, BackfillStatus
 MOST_ROWS = 200
 
 _TRIGGER_EXISTS = Exists(Trigger.objects.filter(pk=OuterRef("trigger")))
-_FIRED_SINCE = Exists(
+FIRED_SINCE = Exists(
     TriggerRun.objects.filter(
         trigger=OuterRef("trigger"),
         occurrence=OuterRef("occurrence"),
@@ -35,7 +35,7 @@ def outstanding(runs: QuerySet[TriggerRun]) -> list[TriggerRun]:
     """Those among the latest missed ones of `runs` that are still to be run, oldest first."""
     latest = runs.filter(status=TriggerRunStatus.MISSED).order_by("-created_at")[:MOST_ROWS]
     still_missed = TriggerRun.objects.filter(
-        Q(~_FIRED_SINCE, last_scheduled_time=None)
+        Q(~FIRED_SINCE, last_scheduled_time=None)
         | Q(~_BACKFILLED, last_scheduled_time__isnull=False),
         _TRIGGER_EXISTS,
         pk__in=list(latest.values_list("pk", flat=True)),

@@ -1,13 +1,15 @@
 from datetime import datetime
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
+from factory.seeking import are_few, unindexed
 from factory.views.admin import ReadOnlyAdmin
-from triggers.admin import ActingAdmin
+from triggers.models import Trigger
 from triggers.tumbling import cancelling, reruns
+from triggers.tumbling.definition import TUMBLING
 from triggers.tumbling.models import Dependant, Replay, Wake, Window
 from triggers.tumbling.stored import rule_of
 
@@ -17,15 +19,26 @@ def _bounds(window: Window) -> tuple[datetime, datetime]:
 
 
 @admin.register(Window)
-class WindowAdmin(ActingAdmin):
+class WindowAdmin(ReadOnlyAdmin):
     list_display = ["start", "end", "trigger", "state", "attempt", "retries", "since"]
     list_filter = ["state", "trigger__factory"]
     search_fields = ["trigger__name"]
-    sortable_by = []
+    list_select_related = ["trigger"]
+    sortable_by = ()
     fields = [*list_display, "reason", "wake_at", "run_id"]
     actions = ["cancel", "rerun"]
 
-    def view_on_site(self, window: Window) -> str:  # type: ignore[override]
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Window], search_term: str
+    ) -> tuple[QuerySet[Window], bool]:
+        """Naming the triggers lets the indexes serve, which all begin with one."""
+        triggers = Trigger.objects.filter(type=TUMBLING, name__icontains=search_term.strip())
+        wanted = Q(trigger__in=list(triggers.values_list("pk", flat=True)))
+        found = queryset.filter(wanted)
+        narrow = Q(pk__in=found.values("pk")) if are_few(found) else unindexed(wanted)
+        return queryset.filter(narrow), False
+
+    def view_on_site(self, window: Window) -> str:
         trigger = window.trigger
         return reverse("window", args=[trigger.factory.name, trigger.name, window.number])
 

@@ -7,7 +7,7 @@ from runs.models import PipelineRun
 from tests.support.access import client_for
 from tests.support.build import fail, pipeline
 from tests.support.pages import HTMX, text, texts, toast, tree
-from tests.triggers.support import jump, launched, link, run_until, schedule, started
+from tests.triggers.support import at, jump, launched, link, run_until, schedule, started
 from triggers import lifecycle
 from triggers.models import TriggerRun
 
@@ -32,6 +32,14 @@ def test_a_row_has_the_firing_and_what_became_of_its_pipelines(factory, hourly, 
         "2027-06-01 01:00:00",
         "Call failed: <i>500",
     ]
+
+
+def test_an_event_is_named_on_its_row_and_shown_in_its_pane(hourly, clock, operator):
+    properties = {"EventType": "PeriodClosed", "Subject": "books/<de>"}
+    run = hourly.new_run("e1", at("00:00"), properties=properties, body={"period": "2027-05"})
+    run.save()
+    assert texts(operator.get(LIST), "//tbody//td")[2] == "books/<de> PeriodClosed"
+    assert '"period": "2027-05"' in text(operator.get(f"{LIST}{run.trigger_run_id}/"))
 
 
 def test_filters(rig, clock, operator):

@@ -48,6 +48,11 @@ def test_failures_are_grouped_and_say_when_it_last_worked(factory, clock, operat
     assert found(operator, "broken", period="1h") == ["Nothing has failed in the last hour."]
 
 
+def test_a_long_run_counts_from_when_it_failed(factory, clock, operator):
+    run_pipeline(pipeline(factory, wait("a", 7200), fail("b", after="a")), clock)
+    assert found(operator, "broken", period="1h")[0].startswith("main failed in b")
+
+
 def test_what_is_still_broken_comes_first(factory, clock, operator):
     run_pipeline(pipeline(factory, fail("a"), name="still"))
     clock.shift(60)
@@ -119,7 +124,9 @@ def test_downtime_is_overdue_and_then_missed(hourly, clock, operator):
 def test_a_backlog_of_windows(rig, operator):
     rig.at(10.5)
     rig.start("hourly", maxConcurrency=2)
-    assert found(operator, "late") == ["hourly is 8 windows behind It has come to 2027-06-01 02:00"]
+    assert found(operator, "late") == [
+        "hourly is 8 windows behind The oldest starts at 2027-06-01 02:00"
+    ]
 
 
 def test_who_stopped_a_trigger_and_why(factory, hourly, clock, operator):
@@ -144,4 +151,4 @@ def test_more_history_costs_no_more_queries(factory, hourly, clock, operator):
         return len(captured)
 
     queries("01:00")
-    assert queries("02:00") == queries("12:00")
+    assert queries("06:00") == queries("16:00")

@@ -115,14 +115,15 @@ def test_paging_either_way_reaches_every_window(rig, frequency, interval):
         raise AssertionError("The pages never end.")
 
     with timezone.override("Europe/Amsterdam"):
-        assert walk(None, "earlier") >= set(range(901))
+        assert walk(Grid(trigger).latest, "earlier") >= set(range(901))
         assert walk(0, "later") >= set(range(901))
 
 
 def test_going_to_a_day_a_state_or_a_window_in_ten_years(rig, operator):
     rig.start("hourly", startTime="2017-06-01T00:00:00Z")
     assert "87,647 due" in text(operator.get(HOURLY))
-    assert 87_648 in squares(operator)
+    assert 0 in squares(operator)
+    assert max(squares(operator, window=10**9)) == 87_648 + 23
     assert 0 in squares(operator, state="Running")
     assert 1 in squares(operator, state="Due")
     assert 50_000 in squares(operator, window=50_000)

@@ -81,7 +81,7 @@ class Command(commands.Command):
             self.stdout.write(f"  and {more:,} more, up to {iso(preview.last)}")
         if preview.already_run:
             fate = "be left out" if only_missing else "fire again, unless you add --only-missing"
-            self.stdout.write(f"{preview.already_run:,} fired before and will {fate}.")
+            self.stdout.write(f"{preview.already_run_in_words} fired before and will {fate}.")
 
     def _wait(self, backfill: Backfill) -> None:
         shown = ""
