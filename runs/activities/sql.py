@@ -51,7 +51,7 @@ def script(job: Job) -> Output:
     if not isinstance(blocks, list):
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
     service = job.resolver.linked_service(job.linked_service, "SqlServer")
-    results, outcome, returned = _ResultSets(), Outcome(), {}
+    results, outcome, returned = _ResultSets(), Outcome(), Output()
     timeout = read_seconds(job.properties, "scriptBlockExecutionTimeout", 0)
     with connect(service, timeout) as session:
         for block in job.resolver.reveal(blocks):

@@ -45,9 +45,9 @@ def web(job: Job) -> Output | Later:
         request = request.as_get().to(polled)
     response = calls.call(job, request, ERROR_CODE)
     if response.status == 202 and not options.flag(job.properties, "turnOffAsync"):
-        location = response.headers.get("Location")
-        if location or polled:
-            return _poll_later(response, location or polled, job.state.get("polls", 0))
+        location = response.headers.get("Location") or polled
+        if location:
+            return _poll_later(response, location, job.state.get("polls", 0))
     return calls.output_of(response)
 
 

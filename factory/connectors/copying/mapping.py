@@ -39,7 +39,7 @@ def assign(rows: Rows, translator: Translator, target: Target) -> list[Assignmen
     for source, sink in mappings:
         index = _find(source, rows.columns, rows.origin)
         have = rows.columns[index]
-        column = _sink_column(sink, have, target)
+        column = _sink_column(sink, have, target, rows.origin)
         steps = _steps(have.type, source, sink, column, translator, target)
         type_name = steps[-1][0] if steps else have.type
         assignments.append(Assignment(index, replace(column, type=type_name), steps))
@@ -87,10 +87,13 @@ def _loosely(name: str) -> str:
     return name.strip().casefold()
 
 
-def _sink_column(sink: Side, have: Column, target: Target) -> Column:
+def _sink_column(sink: Side, have: Column, target: Target, origin: str) -> Column:
     if target.columns is not None:
         sink = sink if sink.label or sink.ordinal else replace(sink, name=have.name)
-        return target.columns[_find(sink, target.columns, target.name)]
+        try:
+            return target.columns[_find(sink, target.columns, target.name)]
+        except ConnectorError as error:
+            raise ConnectorError(f"Copying {origin}: {error.message}", error.code) from None
     steps = sink.path.steps if sink.path else ()
     if any(isinstance(step, int) for step in steps):
         message = f"Rows cannot be written into an array, as the path '{sink.label}' asks."

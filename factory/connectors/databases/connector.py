@@ -42,7 +42,9 @@ class Database(Tables):
         with connect(self.service) as session:
             table = session.find(Name.of(dataset))
         shown = {types.ANY_DECIMAL: "DECIMAL(38,18)", types.UNDECLARED: "VARCHAR"}
-        return table and [replace(c, type=shown.get(c.type, c.type)) for c in table.columns]
+        if table is None:
+            return None
+        return [replace(c, type=shown.get(c.type, c.type)) for c in table.columns]
 
     def check(self) -> str:
         from factory.connectors.databases.opening import connect

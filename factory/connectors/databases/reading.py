@@ -9,9 +9,9 @@ from factory.connectors import options
 from factory.connectors.databases import scripts, types, values
 from factory.connectors.databases.errors import SqlError
 from factory.connectors.databases.names import Name
+from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, Outcome, Result, Session
 from factory.connectors.databases.sources import query_of
-from factory.connectors.databases.tsql.translator import typed
 from factory.connectors.resolve import Dataset
 from factory.connectors.tables import Column, Rows
 from factory.connectors.workspace import Workspace

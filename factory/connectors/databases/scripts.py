@@ -15,8 +15,8 @@ from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Outcome, Result, Session
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.databases.tsql import procedures
-from factory.connectors.databases.tsql.interpreter import Argument, Interpreter, untyped
-from factory.connectors.databases.tsql.translator import Frame, Variable
+from factory.connectors.databases.tsql.interpreter import Interpreter
+from factory.connectors.databases.tsql.variables import Argument, Frame, Variable, untyped
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.tables import Column
 from factory.definitions.base import member

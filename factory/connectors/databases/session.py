@@ -102,7 +102,7 @@ class Session(ABC):
         self.connection.close()
 
     def quote(self, name: str) -> str:
-        opening, closing = self.quotes
+        opening, closing = self.quotes[0], self.quotes[1]
         return opening + name.replace(closing, closing * 2) + closing
 
     def quoted(self, names: Sequence[str]) -> str:

@@ -3,7 +3,8 @@
 from functools import cache
 
 from sqlglot import Dialect, TokenError
-from sqlglot.tokens import Token, Tokenizer
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokens import Tokenizer
 
 from factory.connectors.databases.errors import SqlError
 

@@ -28,7 +28,8 @@ def convert(value: Any, type_name: str) -> Any:
             return _integer(value, types.INTEGERS[type_name])
         if type_name.startswith("DECIMAL"):
             return _decimal(value, types.decimal_size(type_name))
-        return _CONVERTERS.get(type_name, text)(value)
+        converter: Callable[[Any], Any] = _CONVERTERS.get(type_name) or text
+        return converter(value)
     except (ValueError, TypeError, ArithmeticError):
         raise BadData(f"{describe(value)} cannot be converted to {type_name}.") from None
 

@@ -9,7 +9,7 @@ from factory.connectors.databases import scripts, types
 from factory.connectors.databases.loading import Loader
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Outcome, Session, Table
-from factory.connectors.databases.tsql.translator import Variable
+from factory.connectors.databases.tsql.variables import Variable
 from factory.connectors.errors import ConnectorError
 from factory.connectors.resolve import Dataset
 from factory.connectors.tables import Column, Rows, Skip
@@ -76,7 +76,7 @@ class Sink:
         )
         may_create = self.procedure or _may_create(settings)
         self.table = session.find(self.name) if may_create else session.require(self.name)
-        self.columns = self.table and [_as_offered(each) for each in self.table.columns]
+        self.columns = list(map(_as_offered, self.table.columns)) if self.table else None
 
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
         table = self.table or _create(self.session, self.name, rows.columns)

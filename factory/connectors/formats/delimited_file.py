@@ -41,11 +41,21 @@ class DelimitedFile:
         where = f"{self.origin}, line {first.line}"
         self._check_start(first, where)
         names = [self.dialect.nulls[0] if cell is None else cell for cell in first.cells]
-        self.columns = (
-            named_columns(names, where, _SKIP_TITLE) if self.has_header else unnamed(len(names))
-        )
+        self.columns = self._header(names, where) if self.has_header else unnamed(len(names))
         query = self._query(first.line)
         return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
+
+    def _header(self, names: list[str], where: str) -> list[Column]:
+        # With one name only, it is more likely a title.
+        if len(names) > 2 and all(names[:-1]) and not names[-1]:
+            names = names[:-1]
+            self.workspace.warn(f"{where} ends with a delimiter, which Azure would refuse.")
+        if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):
+            self.workspace.warn(
+                f"{self.origin} has a space after each delimiter, which stays part of the text. "
+                f"To drop it, set columnDelimiter to '{self.dialect.delimiter} '."
+            )
+        return named_columns(names, where, _SKIP_TITLE)
 
     def _check_start(self, first: Record, where: str) -> None:
         text = "".join(cell or "" for cell in first.cells)

@@ -33,7 +33,7 @@ class Excel(Format):
 
     def read(self, file: Path, origin: str, workspace: Workspace) -> Rows | None:
         numbers, table = [], []
-        for number, cells in self._cells(self._sheet(file, origin)):
+        for number, cells in self._cells(self._sheet(file, origin, workspace)):
             if any(cell is not None for cell in cells):
                 numbers.append(number)
                 table.append(cells)
@@ -52,13 +52,13 @@ class Excel(Format):
         rows = workspace.hold(columns, table, origin, workspace.file())
         return replace(rows, place=lambda number: f"row {numbers[number - 1]}")
 
-    def _sheet(self, file: Path, origin: str) -> Any:
+    def _sheet(self, file: Path, origin: str, workspace: Workspace) -> Any:
         from python_calamine import CalamineError, CalamineWorkbook
 
         name = options.text(self.properties, "sheetName")
         index = options.number(self.properties, "sheetIndex")
         try:
-            _check_size(file, origin)
+            _inspect(file, origin, workspace)
             with file.open("rb") as content:
                 workbook = CalamineWorkbook.from_filelike(content)
             names = workbook.sheet_names
@@ -104,8 +104,8 @@ def _column(letters: str) -> int:
     return reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0)
 
 
-def _check_size(file: Path, origin: str) -> None:
-    """One stray cell in a far corner would have the reader ask for gigabytes."""
+def _inspect(file: Path, origin: str, workspace: Workspace) -> None:
+    """The reader would ask for gigabytes for one stray cell, and says nothing of errors."""
     if not zipfile.is_zipfile(file):
         return
     with zipfile.ZipFile(file) as workbook:
@@ -117,6 +117,8 @@ def _check_size(file: Path, origin: str) -> None:
             letters, height = {b"A"}, 0
             with workbook.open(name) as sheet:
                 while chunk := sheet.read(CHUNK) + sheet.readline(1024):
+                    if b' t="e"' in chunk:
+                        workspace.warn(f"{origin} has errors, such as #N/A. They are read as null.")
                     cells = _FILLED_CELL.findall(chunk)
                     letters.update(column for column, _ in cells)
                     height = max([height, *(int(row) for _, row in cells)])

@@ -41,7 +41,7 @@ class _Connection(HTTPConnection):
         failures = []
         for address in self.reach.addresses(self._dns_host, self.port):
             try:
-                sock = _connect(address, self.port, min(self.timeout or 1, CONNECT_SECONDS))  # type: ignore[type-var, arg-type]
+                sock = _connect(address, self.port, min(self.timeout or 1, CONNECT_SECONDS))
             except OSError as error:
                 failures.append(error)
             else:
@@ -62,7 +62,7 @@ class _Connection(HTTPConnection):
         return response
 
 
-class _SecureConnection(_Connection, HTTPSConnection):  # type: ignore[misc]
+class _SecureConnection(_Connection, HTTPSConnection):
     pass
 
 

@@ -21,6 +21,7 @@ SAVED = 'id,name\n007,"Zoë, Jr"\n12345678901234567890,\n'
         (SAVED.replace("\n", "\r\n", 1), {}),
         ("\n" + SAVED.replace("\n", "\n\n") + "  \n", {}),
         (SAVED.replace(",\n", "\n"), {}),
+        (SAVED.replace("\n", ",\n"), {}),
         (SAVED.replace("\n", "§"), {"rowDelimiter": "§"}),
         (SAVED.replace(",\n", ",NULL\n"), {"nullValue": "NULL"}),
         ("id\tname\n007\tZoë, Jr\n12345678901234567890\t\n", {"columnDelimiter": "\\t"}),
@@ -70,6 +71,7 @@ def test_text_stays_what_it_was(lake, written, value, short_row):
         ("a;b\n1;2\n", "has no ',', the dataset's columnDelimiter, but it has ';'"),
         ("Sales\na,b\n1,2\n", "set skipLineCount"),
         ("Sales,,\na,b,c\n", "column 2 of the header has no name"),
+        ("a,b,\n1,2,3\n", "line 2, column 3: the row has 3 columns"),
         ("a,a\n1,2\n", "'a' more than once"),
         ("a,b\n1,2\né,3\n".encode("cp1252"), "line 3 is not UTF-8 text"),
         ("a,b\n1,2\n".encode("utf-16"), "encodingName"),
@@ -79,6 +81,15 @@ def test_a_file_that_contradicts_its_dataset_is_refused(lake, content, expected)
     lake.write("in/a.csv", content)
     assert expected in failed(lake.attempt_copy(text("in/a.csv"), dataset("Parquet", "out/")))
     assert lake.files("out") == []
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [("a, b\n1, 2\n", "set columnDelimiter to ', '"), ("a,b\n1,2\n,\n", "nothing but delimiters")],
+)
+def test_what_may_be_a_surprise_gets_a_warning(lake, content, expected):
+    lake.write("in/a.csv", content)
+    assert expected in lake.run("Lookup", text("in/a.csv")).warnings[0]
 
 
 def test_without_a_header_columns_are_numbered(lake):

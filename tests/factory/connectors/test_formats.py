@@ -122,6 +122,13 @@ def test_excel_cells_become_the_text_that_people_see(lake):
     ]
 
 
+def test_an_excel_error_is_null_with_a_warning(lake):
+    lake.write("in/a.xlsx", workbook({"A1": "a", "B1": "b", "A2": "#DIV/0!", "B2": 1}))
+    attempt = lake.run("Lookup", excel())
+    assert attempt.output["firstRow"] == {"a": None, "b": "1"}
+    assert "errors" in attempt.warnings[0]
+
+
 def test_an_excel_range(lake):
     cells = {"B2": "Title", "B4": "a", "C4": "b", "D4": "c", "B5": 1, "C5": 2, "B6": "total"}
     lake.write("in/a.xlsx", workbook(cells))

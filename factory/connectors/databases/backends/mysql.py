@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.engine import URL
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
 from factory.connectors.databases.errors import BadData, SqlError

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy
 from django.db import connection as own_connection
 from sqlalchemy.engine import URL
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 from factory.connectors.databases import values
 from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server

@@ -161,7 +161,7 @@ def _with_exact(row: Any, position: int, column: Column) -> Any:
 def _allowed(written: str) -> Path:
     path = allowed_path(written, settings.DATABASES_ROOT)
     with suppress(OSError):
-        if path.samefile(settings.DATABASES["default"]["NAME"]):
+        if path.samefile(str(settings.DATABASES["default"]["NAME"])):
             raise CannotConnect("That is Headrace's own database, which pipelines may not use.")
     return path
 

@@ -1,5 +1,6 @@
 """T-SQL's functions that SQLite lacks, or has with another meaning."""
 
+import fnmatch
 import hashlib
 import json
 import math
@@ -181,12 +182,30 @@ def hashbytes(algorithm: str, value: Any) -> bytes:
     return hashlib.new(name, value if isinstance(value, bytes) else text(value).encode()).digest()
 
 
+def like(value: Any, pattern: Any) -> bool:
+    """With [a-c] and [^a-c], which only SQL Server's LIKE has."""
+    marks = {"%": "*", "_": "?", "*": "[*]", "?": "[?]"}
+    glob = re.sub(
+        r"\[.+?\]|[%_*?]",
+        lambda part: marks.get(part[0]) or part[0].replace("[^", "[!", 1),
+        text(pattern).lower(),
+    )
+    return fnmatch.fnmatchcase(text(value).lower(), glob)
+
+
+def patindex(pattern: Any, value: Any) -> int:
+    whole, rest = text(value), text(pattern).lstrip("%")
+    starts = range(len(whole) if text(pattern).startswith("%") else 1)
+    return next((at + 1 for at in starts if like(whole[at:], rest)), 0)
+
+
 def _joined(separator: Any, parts: tuple[Any, ...]) -> str:
     return text(separator or "").join(text(part) for part in parts if part is not None)
 
 
 # These give NULL when any argument is NULL.
 STRICT: dict[str, Callable[..., Any]] = {
+    "ascii": lambda value: ord(text(value)[0]) if text(value) else None,
     "ceiling": lambda value: math.ceil(number(value)),
     "charindex": lambda part, whole, at=1: (
         text(whole).lower().find(text(part).lower(), max(at - 1, 0)) + 1
@@ -199,22 +218,27 @@ STRICT: dict[str, Callable[..., Any]] = {
     "hashbytes": hashbytes,
     "len": lambda value: len(text(value).rstrip(" ")),
     "lower": lambda value: text(value).lower(),
+    "nchar": chr,
+    "patindex": patindex,
     "quotename": lambda name: "[" + text(name).replace("]", "]]") + "]",
     "replicate": replicate,
     "reverse": lambda value: text(value)[::-1],
     "round": round_,
     "space": lambda count: replicate(" ", count),
     "stuff": stuff,
+    "translate": lambda value, old, new: text(value).translate(str.maketrans(old, new)),
     "upper": lambda value: text(value).upper(),
     "tsql_dateadd": dateadd,
     "tsql_datepart": datepart,
     "tsql_divide": divide,
     "tsql_left": left,
+    "tsql_like": like,
     "tsql_plus": plus,
     "tsql_right": lambda value, count: left(text(value)[::-1], count)[::-1],
     "tsql_split": lambda value, separator: json.dumps(text(value).split(separator)),
 }
 LENIENT: dict[str, Callable[..., Any]] = {
+    "choose": lambda at, *choices: choices[at - 1] if 0 < (at or 0) <= len(choices) else None,
     "concat": lambda *parts: _joined("", parts),
     "concat_ws": lambda separator, *parts: _joined(separator, parts),
     "isdate": lambda value: try_cast(text(value), "TIMESTAMP", None, None) is not None,

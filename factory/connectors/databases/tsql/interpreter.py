@@ -9,15 +9,21 @@ from uuid import uuid4
 
 from sqlglot import UnsupportedError, exp
 
-from factory.connectors.databases import types, values
+from factory.connectors.databases import values
 from factory.connectors.databases.errors import SqlError, Untranslatable, no_procedure, timed_out
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Batch, Outcome, Result, Session
-from factory.connectors.databases.tsql import changes, procedures, schema, statements
+from factory.connectors.databases.tsql import changes, merging, procedures, schema, statements
 from factory.connectors.databases.tsql.inference import declared
 from factory.connectors.databases.tsql.statements import Block, If, Simple, Statement, Try, While
-from factory.connectors.databases.tsql.translator import Frame, Translator, Variable, variable_name
-from factory.connectors.tables import Column
+from factory.connectors.databases.tsql.translator import Translator
+from factory.connectors.databases.tsql.variables import (
+    Argument,
+    Frame,
+    Variable,
+    untyped,
+    variable_name,
+)
 
 MAX_CALL_DEPTH = 32
 FLAGS = re.IGNORECASE | re.DOTALL
@@ -27,7 +33,7 @@ CALL = re.compile(r"(?:(@\w+)\s*=\s*)?((?:\[[^\]]*\]|[\w.#@])+)(.*)", FLAGS)
 ARGUMENT = re.compile(r"(?:(@\w+)\s*=\s*)?(.+?)(\s+OUT(?:PUT)?)?", FLAGS)
 # These change nothing that can be seen here.
 IGNORED = re.compile(
-    r"(USE|ALTER SESSION|UPDATE STATISTICS|CREATE TYPE|DROP TYPE)\b"
+    r"(USE|ALTER SESSION|UPDATE STATISTICS|CREATE TYPE|DROP TYPE|ALTER INDEX)\b"
     r"|SET (?!@|ROWCOUNT|DATE|LANGUAGE|SEARCH_PATH)",
     FLAGS,
 )
@@ -37,13 +43,10 @@ HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any, Outcome], None]] = {
     exp.Delete: changes.delete,
     exp.Drop: schema.drop,
     exp.Insert: changes.insert,
-    exp.Merge: changes.merge,
+    exp.Merge: merging.merge,
     exp.TruncateTable: changes.truncate,
     exp.Update: changes.update,
 }
-
-# A procedure's argument: the parameter's name if it was given, and a value or a table.
-Argument = tuple[str | None, Variable | Name]
 
 
 class _Jump(Exception):
@@ -52,17 +55,6 @@ class _Jump(Exception):
     def __init__(self, word: str, status: Any = 0) -> None:
         self.word = word
         self.status = status
-
-
-def untyped(value: Any) -> Variable:
-    names = {
-        "bool": "BOOLEAN",
-        "datetime": "TIMESTAMP",
-        "date": "DATE",
-        "int": "BIGINT",
-        "str": "VARCHAR",
-    }
-    return Variable(Column("", names.get(type(value).__name__, types.UNDECLARED)), value)
 
 
 class Interpreter:
@@ -94,7 +86,7 @@ class Interpreter:
         return self._invoke(procedure, arguments)
 
     def _invoke(self, procedure: procedures.Procedure, arguments: list[Argument]) -> Any:
-        name, given = procedure.name, _matched(procedure, arguments)
+        name, given = procedure.name, procedures.matched(procedure, arguments)
         frame = Frame()
         for parameter in procedure.parameters:
             key, passed = parameter.name.lower(), given.get(parameter.name.lower())
@@ -200,7 +192,7 @@ class Interpreter:
         actions: dict[str, Callable[[], object]] = {
             "BEGIN": self.session.begin,
             "COMMIT": lambda: self._end_transaction(self.session.commit),
-            "DECLARE": lambda: [self._declare(item) for item in statements.items(rest)],
+            "DECLARE": lambda: self._declare_all(rest),
             "EXEC": lambda: self._execute(rest),
             "EXECUTE": lambda: self._execute(rest),
             "PRINT": lambda: self.outcome.note(values.text(self._translator().value(rest) or "")),
@@ -284,6 +276,10 @@ class Interpreter:
             raise SqlError(f"{name}: {error}") from None
         return variable
 
+    def _declare_all(self, listed: str) -> None:
+        for item in statements.items(listed):
+            self._declare(item)
+
     def _declare(self, item: str) -> None:
         translator = self._translator()
         if table := re.fullmatch(r"(@\w+)\s+(?:AS\s+)?TABLE\s*(\(.*)", item, FLAGS):
@@ -362,18 +358,6 @@ class Interpreter:
         return self._invoke(
             procedures.read(f"CREATE PROC sp_executesql {heading} AS {body}"), arguments[2:]
         )
-
-
-def _matched(
-    procedure: procedures.Procedure, arguments: list[Argument]
-) -> dict[str, Variable | Name]:
-    names = [parameter.name.lower() for parameter in procedure.parameters]
-    if len(arguments) > len(names):
-        raise SqlError(f"The procedure {procedure.name} takes only {len(names)} parameters.")
-    given = {(name or names[n]).lower(): value for n, (name, value) in enumerate(arguments)}
-    if unknown := sorted(given.keys() - set(names)):
-        raise SqlError(f"The procedure {procedure.name} has no parameter {', '.join(unknown)}.")
-    return given
 
 
 @contextmanager

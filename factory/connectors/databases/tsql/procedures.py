@@ -7,6 +7,7 @@ from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Session
 from factory.connectors.databases.tsql import statements
+from factory.connectors.databases.tsql.variables import Argument, Variable
 
 TABLE = Name("", "headrace_procedures")
 PARAMETER = re.compile(
@@ -79,3 +80,13 @@ def create(session: Session, text: str) -> None:
 def drop(session: Session, name: Name) -> bool:
     statement = f"DELETE FROM {TABLE} WHERE name = {session.placeholder}"
     return bool(session.find(TABLE) and session.execute(statement, name.key))
+
+
+def matched(procedure: Procedure, arguments: list[Argument]) -> dict[str, Variable | Name]:
+    names = [parameter.name.lower() for parameter in procedure.parameters]
+    if len(arguments) > len(names):
+        raise SqlError(f"The procedure {procedure.name} takes only {len(names)} parameters.")
+    given = {(name or names[n]).lower(): value for n, (name, value) in enumerate(arguments)}
+    if unknown := sorted(given.keys() - set(names)):
+        raise SqlError(f"The procedure {procedure.name} has no parameter {', '.join(unknown)}.")
+    return given

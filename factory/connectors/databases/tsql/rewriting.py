@@ -65,11 +65,15 @@ class Rewriter:
                 return self._quotient(node)
             case exp.Avg() if self.from_tsql and type_of(node) in types.INTEGERS:
                 return None if isinstance(node.parent, exp.Window) else self._whole(self.sql(node))
+            case exp.Like() if self.from_tsql:
+                return self._like(node)
             case exp.GroupConcat() if self.dialect == "sqlite":
                 return self._ordered_join(node)
             case exp.Func() if not isinstance(node, exp.Binary):
                 return self._function(node)
-        return self._comparison(node) if isinstance(node, COMPARISONS) else None
+            case _ if isinstance(node, COMPARISONS):
+                self._comparison(node)
+        return None
 
     def constant(self, value: Any, type_name: str) -> exp.Expr:
         node: exp.Expr
@@ -205,6 +209,18 @@ class Rewriter:
             return self._call("tsql_divide", node.left, node.right, int(not whole))
         if self.dialect == "mysql" and whole and type_of(node) in types.INTEGERS:
             return f"({self.sql(node.left)} DIV {self.sql(node.right)})"
+        return None
+
+    def _like(self, node: exp.Like) -> str | None:
+        pattern = node.expression
+        has_set = any("[" in each.name for each in pattern.find_all(exp.Literal, exp.Var))
+        if self.dialect == "sqlite" and not isinstance(node.parent, exp.Escape):
+            if pattern.is_string and not has_set:
+                return None
+            call = self._call("tsql_like", node.this, pattern)
+            return f"(NOT {call})" if node.args.get("negate") else call
+        if has_set:
+            raise Untranslatable("a LIKE pattern with [ ] here")
         return None
 
     def _comparison(self, node: exp.Expr) -> None:

@@ -39,13 +39,15 @@ _SQLITE = {
 # An object's id is its name, and a schema's too, so OBJECT_ID and SCHEMA_ID can be joined on.
 _OBJECTS = (
     "SELECT t AS name, lower(concat(s, '.', t)) AS object_id, s AS schema_id, "
-    "CASE k WHEN 'VIEW' THEN 'V' ELSE 'U' END AS type FROM ({tables}) found"
+    "CASE k WHEN 'VIEW' THEN 'V' ELSE 'U' END AS type, 0 AS is_ms_shipped FROM ({tables}) found"
+)
+_TABLE = (
+    "SELECT 'headrace' AS {q}TABLE_CATALOG{q}, s AS {q}TABLE_SCHEMA{q}, t AS {q}TABLE_NAME{q}, "
 )
 VIEWS = {
-    "information_schema.tables": "SELECT s AS {q}TABLE_SCHEMA{q}, t AS {q}TABLE_NAME{q}, "
-    "k AS {q}TABLE_TYPE{q} FROM ({tables}) found",
-    "information_schema.columns": "SELECT s AS {q}TABLE_SCHEMA{q}, t AS {q}TABLE_NAME{q}, "
-    "c AS {q}COLUMN_NAME{q}, n AS {q}ORDINAL_POSITION{q}, d AS {q}DATA_TYPE{q}, "
+    "information_schema.tables": _TABLE + "k AS {q}TABLE_TYPE{q} FROM ({tables}) found",
+    "information_schema.columns": _TABLE
+    + "c AS {q}COLUMN_NAME{q}, n AS {q}ORDINAL_POSITION{q}, d AS {q}DATA_TYPE{q}, "
     "e AS {q}IS_NULLABLE{q} FROM ({columns}) found",
     "sys.columns": "SELECT c AS name, lower(concat(s, '.', t)) AS object_id, n AS column_id "
     "FROM ({columns}) found",

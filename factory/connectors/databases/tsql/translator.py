@@ -1,75 +1,28 @@
 """One statement, from the SQL of a definition to the SQL of the database that stands in."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from sqlglot import Dialect, ParseError, exp
-from sqlglot.parser import Parser
+from sqlglot import exp
 
-from factory.connectors.databases import types, values
-from factory.connectors.databases.errors import BadData, SqlError, Untranslatable
+from factory.connectors.databases import types
+from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Batch, Outcome, Result, Session, Table
-from factory.connectors.databases.tokens import tokenize
-from factory.connectors.databases.tsql import builtins, procedures, system
+from factory.connectors.databases.results import typed
+from factory.connectors.databases.session import Outcome, Result, Session, Table
+from factory.connectors.databases.tsql import procedures, system
 from factory.connectors.databases.tsql.inference import Inference, common_table, function_name
+from factory.connectors.databases.tsql.parsing import parse
 from factory.connectors.databases.tsql.rewriting import Rewriter
+from factory.connectors.databases.tsql.variables import Frame, variable_name
 from factory.connectors.tables import Column
 
-DATE_FUNCTIONS = {"DATEADD", "DATEDIFF", "DATEDIFF_BIG", "DATEPART", "DAY", "MONTH", "YEAR"}
-
-
-@dataclass
-class Variable:
-    column: Column  # its type
-    value: Any = None
-
-    def set(self, value: Any) -> None:
-        if self.column.type != types.UNDECLARED:
-            value = values.convert(value, self.column.type)
-        self.value = value[: self.column.length] if isinstance(value, str) else value
-
-
-@dataclass
-class Frame:
-    """What a batch or a procedure has declared, by name in lower case with its @."""
-
-    variables: dict[str, Variable] = field(default_factory=dict)
-    tables: dict[str, Name] = field(default_factory=dict)
-
-    def variable(self, name: str) -> Variable:
-        if name.lower() not in self.variables:
-            if name.startswith("@@"):
-                raise Untranslatable(name)
-            raise SqlError(f"The variable {name} has not been declared or given as a parameter.")
-        return self.variables[name.lower()]
-
-
-@cache
-def _parser(written_in: str, dialect: str) -> type[Parser]:
-    """Leaves as plain calls the functions that we translate ourselves."""
-    base = Dialect.get_or_raise(written_in).parser_class
-    ours = DATE_FUNCTIONS | (builtins.NAMES if dialect == "sqlite" else set())
-    tables = ("FUNCTIONS", "FUNCTION_PARSERS") if written_in == "tsql" else ()
-    kept = {key: {k: v for k, v in getattr(base, key).items() if k not in ours} for key in tables}
-    # Otherwise it logs a warning, and passes on what it did not understand.
-    return type("Strict", (base,), kept | {"_warn_unsupported": lambda self: self.raise_error("")})
-
-
-@lru_cache(maxsize=256)
-def _parse(text: str, written_in: str, dialect: str) -> exp.Expr:
-    try:
-        [tree] = _parser(written_in, dialect)(dialect=written_in).parse(
-            tokenize(text, written_in), text
-        )
-    except (ParseError, ValueError) as error:
-        near = error.errors[0].get("highlight") if getattr(error, "errors", None) else ""  # type: ignore[union-attr]
-        raise Untranslatable(f"the syntax near '{near}'" if near else "the syntax") from None
-    assert tree
-    return tree
+UNTRANSLATABLE: dict[type[exp.Expr], str] = {
+    exp.Command: "the syntax",
+    exp.OpenJSON: "OPENJSON",
+    exp.Pivot: "PIVOT or UNPIVOT",
+}
 
 
 class Translator:
@@ -80,7 +33,7 @@ class Translator:
         self._found: dict[Name, Table | None] = {}
 
     def parse(self, text: str) -> exp.Expr:
-        return _parse(text, self.session.written_in, self.session.dialect).copy()
+        return parse(text, self.session.written_in, self.session.dialect).copy()
 
     def name(self, node: exp.Expr) -> Name:
         if isinstance(node.this, exp.Parameter):
@@ -164,6 +117,9 @@ class Translator:
                     common.parent.set("recursive", True)
             case exp.Select():
                 node.set("options", None)
+            case exp.EQ() if isinstance(node.parent, exp.Select) and node.this.is_string:
+                is_selected = node.arg_key == "expressions" and self.rewriter.from_tsql
+                return exp.alias_(node.expression, node.this.name) if is_selected else None
             case exp.Subquery() | exp.Values() if node.alias_column_names:
                 return self._with_named_columns(node)
             case exp.Func():
@@ -175,6 +131,8 @@ class Translator:
         if f"{function.lower()}()" in self.frame.variables:
             variable = self.frame.variables[f"{function.lower()}()"]
             return self.rewriter.constant(variable.value, variable.column.type)
+        if function in ("DB_NAME", "CURRENT_USER") and self.session.dialect == "sqlite":
+            return exp.Literal.string("headrace")
         if function in ("SCHEMA_ID", "SCHEMA_NAME", "CURRENT_SCHEMA") and self.rewriter.from_tsql:
             return first or exp.Literal.string("dbo")
         if function != "OBJECT_ID" or first is None:
@@ -212,7 +170,7 @@ class Translator:
                 node.set("db", None)
                 node.set("catalog", None)
             case exp.Table():
-                return self._table(node)
+                self._table(node)
             case _:
                 return self.rewriter.rewrite(node)
         return None
@@ -258,10 +216,6 @@ class Translator:
                 node.set(key, value)
 
 
-def variable_name(node: exp.Expr) -> str:
-    return f"@{variable_name(node.this)}" if isinstance(node, exp.Parameter) else node.name
-
-
 def _from_the_leaves(root: exp.Expr, change: Callable[[exp.Expr], exp.Expr | str | None]) -> None:
     for node in reversed(list(root.walk())[1:]):
         parent, key, index = node.parent, node.arg_key, node.index
@@ -276,8 +230,8 @@ def _from_the_leaves(root: exp.Expr, change: Callable[[exp.Expr], exp.Expr | str
 def _refuse_untranslatable(node: exp.Expr) -> None:
     if node.args.get("for_"):
         raise Untranslatable("FOR JSON or FOR XML")
-    if isinstance(node, exp.Pivot | exp.Command):
-        raise Untranslatable("PIVOT or UNPIVOT" if isinstance(node, exp.Pivot) else "the syntax")
+    if what := UNTRANSLATABLE.get(type(node)):
+        raise Untranslatable(what)
     if isinstance(node, exp.LimitOptions) and (
         node.args.get("percent") or node.args.get("with_ties")
     ):
@@ -291,28 +245,3 @@ def _name_results(tree: exp.Expr) -> None:
     for number, node in enumerate(tree.expressions if isinstance(tree, exp.Select) else [], 1):
         if not isinstance(node, exp.Alias | exp.Column | exp.Star):
             node.replace(exp.alias_(node.copy(), f"Column{number}"))
-
-
-def typed(session: Session, result: Result, columns: list[Column]) -> Result:
-    """SQLite has no dates, decimals or booleans: give its values the types that were declared."""
-    if len(columns) != len(result.names):
-        return result
-    known = [None if column.type == types.UNDECLARED else column.type for column in columns]
-    if session.dialect != "sqlite":
-        return replace(result, types=[a or b for a, b in zip(known, result.types, strict=True)])
-    converted = [
-        (position, type_name)
-        for position, type_name in enumerate(known)
-        if type_name and type_name.startswith(("BOOLEAN", "DATE", "DECIMAL", "TIME"))
-    ]
-
-    def batches() -> Iterator[Batch]:
-        for batch in result.batches:
-            rows = list(map(list, batch))
-            for position, type_name in converted:
-                for row in rows:
-                    with suppress(BadData):  # another program may have stored anything
-                        row[position] = values.convert(row[position], type_name)
-            yield rows
-
-    return Result(result.names, known, batches() if converted else result.batches)

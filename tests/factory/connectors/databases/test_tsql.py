@@ -280,6 +280,21 @@ def test_a_sandbox_ignores_the_case_of_text(sandbox):
 
 
 @pytest.mark.parametrize(
+    ("selected", "expected"),
+    [
+        ("IIF('Bern' LIKE '[a-c]_r%', 1, 0), IIF('Bern' NOT LIKE '[^a-c]%', 1, 0)", (1, 1)),
+        ("IIF('a*' LIKE 'a' + '*', 1, 0), IIF('ab' LIKE 'a' + '*', 1, 0)", (1, 0)),
+        ("PATINDEX('%[0-9]%', 'ab1c'), PATINDEX('b%', 'abc')", (3, 0)),
+        ("NCHAR(233), ASCII('a'), CHOOSE(2, 'a', 'b')", ("é", 97, "b")),
+        ("TRANSLATE('abc', 'ab', 'xy')", ("xyc",)),
+        ("'a name' = 'its value', DB_NAME()", ("its value", "headrace")),
+    ],
+)
+def test_functions_that_only_a_sandbox_has(sandbox, selected, expected):
+    assert sandbox.rows(f"SELECT {selected}") == [expected]
+
+
+@pytest.mark.parametrize(
     ("sql", "said"),
     [
         ("RAISERROR('No %s in %d files', 16, 1, 'rows', 3);", "No rows in 3 files"),
@@ -308,6 +323,7 @@ def test_errors_say_what_is_wrong(sandbox, sql, said):
         "DECLARE c CURSOR FOR SELECT 1",
         "CREATE EXTERNAL DATA SOURCE lake WITH (LOCATION = N'x')",
         "BULK INSERT t FROM 'file.csv'",
+        "SELECT value FROM OPENJSON('[1]')",
         "SELECT FROM WHERE",
         "SELECT " + "(" * 2000 + "1" + ")" * 2000,
     ],
