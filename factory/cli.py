@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import version
 
 import django
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 # Django's own commands that open the database. Ours say so with `Command.needs_home`.
 NEED_TABLES = {"axes_reset", "changepassword", "createsuperuser", "dbshell", "dumpdata", "shell"}
@@ -18,9 +18,24 @@ def main() -> None:
     if command in {"version", "--version"}:
         print(version("headrace"))
         return
+    if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+        print(_overview())
+        return
     if command in NEED_TABLES | NEED_FOLDER:
         django.setup()
         from factory import home
 
         home.prepare(migrate=command in NEED_TABLES)
     execute_from_command_line()
+
+
+def _overview() -> str:
+    """Django's own overview would bury these commands among fifty others."""
+    django.setup()
+    lines = [
+        f"  {name:16}{load_command_class(app, name).help.partition('. ')[0].rstrip('.')}"
+        for name, app in sorted(get_commands().items())
+        if app.partition(".")[0] in ("factory", "runs", "triggers")
+    ]
+    more = "`headrace help COMMAND` explains one. `headrace help --commands` lists Django's too."
+    return "\n".join(["Usage: headrace COMMAND", "", *lines, "", more])

@@ -1,0 +1,144 @@
+"""Windows, schedules and events running together, and an audit of what came of them.
+
+Each run calls a receiver with a key of its own, so the audit compares real effects with history.
+"""
+
+import json
+import threading
+from collections import Counter
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate, count
+
+import requests
+
+from factory.definitions.times import iso
+from tests.support.product import wait_for
+from tests.support.triggers_json import FIRST_WINDOW, backfill, custom_events, link, schedule
+
+SCHEDULES = 60  # one for each second of the minute
+WINDOW_LIMIT = 50
+EVENT_LIMIT = 3
+MOST_INTERRUPTIONS = 3
+
+
+class Workload:
+    def __init__(self, product, receiver, windows):
+        self.product, self.receiver, self.windows = product, receiver, windows
+        self.acknowledged = set()
+        call = receiver.call("Call", "/slow/@{pipeline().parameters.key}")
+        keyed = {"activities": [call], "parameters": {"key": {"type": "String"}}}
+        second = "@formatDateTime(trigger().scheduledTime, 'yyyy-MM-ddTHH:mm:ssZ')"
+        triggers = {
+            f"t{n}": schedule(FIRST_WINDOW + timedelta(seconds=n), link("timed", key=second))
+            for n in range(SCHEDULES)
+        }
+        triggers["events"] = custom_events("shop", link("event", key="@triggerBody().event.id"))
+        triggers["windows"] = backfill(windows, "window", WINDOW_LIMIT, key=second)
+        pipelines = {
+            "timed": keyed,
+            "window": keyed,
+            "event": {**keyed, "concurrency": EVENT_LIMIT},
+        }
+        product.load("shop", "--sandbox", pipeline=pipelines, trigger=triggers)
+        self.key = product.token
+        product.start_triggers()
+        self.began = datetime.now(UTC)
+
+    @property
+    def windows_done(self):
+        return sum(path < "/slow/2025" for path in list(self.receiver.hits))
+
+    @contextmanager
+    def publishing(self):
+        """Sends each event until it is acknowledged, as Event Grid does."""
+        done = threading.Event()
+
+        def publish():
+            for name in (f"event-{n}" for n in count()):
+                while name not in self.acknowledged:
+                    if done.wait(0.2):
+                        return
+                    self._send(name)
+
+        thread = threading.Thread(target=publish)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def _send(self, name):
+        event = {
+            "id": name,
+            "eventType": "happened",
+            "subject": "shop",
+            "eventTime": iso(datetime.now(UTC)),
+            "data": {},
+            "dataVersion": "1",
+        }
+        url = f"{self.product.url}/factories/shop/topics/shop/api/events"
+        with suppress(requests.RequestException):
+            if requests.post(url, json=[event], headers={"aeg-sas-key": self.key}, timeout=60).ok:
+                self.acknowledged.add(name)
+
+    def finish(self):
+        """Waits until all that is owed has run. Returns the time up to which schedules ran."""
+        product = self.product
+        windows = "triggers_triggerrun WHERE trigger_name = 'windows' AND ended_at IS NOT NULL"
+        wait_for(lambda: product.count(windows) >= self.windows, 600, "the windows")
+        wait_for(lambda: self.acknowledged <= self._runs().keys(), what="the events")
+        until = datetime.now(UTC) - timedelta(seconds=1)
+        product.command(
+            "shell",
+            "-c",
+            "from triggers import lifecycle\n"
+            "for each in Trigger.objects.filter(type='ScheduleTrigger'): lifecycle.stop(each)",
+        )
+        wait_for(lambda: not product.count("runs_pipelinerun WHERE ended_at IS NULL"), 300)
+        return until
+
+    def audit(self, schedules_until=None):
+        """Returns how many attempts were interrupted, and how many effects were repeated."""
+        runs = self._runs()
+        owed = {iso(FIRST_WINDOW + timedelta(hours=n + 1)) for n in range(self.windows)}
+        owed |= self.acknowledged
+        if schedules_until:
+            first = self.began.replace(microsecond=0)
+            seconds = range(1, int((schedules_until - first).total_seconds()))
+            owed |= {iso(first + timedelta(seconds=n)) for n in seconds}
+        hits = {path.removeprefix("/slow/"): n for path, n in self.receiver.hits.items()}
+
+        assert not owed - runs.keys(), "lost"
+        assert not {key for key, found in runs.items() if len(found) > 1}, "doubled"
+        assert not hits.keys() - runs.keys(), "an effect without a run"
+        for key, ((status, interrupted),) in runs.items():
+            assert (status == "Succeeded") == (interrupted <= MOST_INTERRUPTIONS), key
+            assert hits.get(key, 0) <= 1 + interrupted, f"{key} was repeated without a record"
+            assert status != "Succeeded" or key in hits, f"{key} had no effect"
+        interruptions = sum(interrupted for ((_, interrupted),) in runs.values())
+        return interruptions, sum(hits.values()) - len(hits)
+
+    def audit_limits(self):
+        assert 1 < self._most_at_once("window") <= WINDOW_LIMIT
+        assert 1 <= self._most_at_once("event") <= EVENT_LIMIT
+
+    def _runs(self):
+        found = {}
+        for parameters, *run in self.product.sql(
+            "SELECT parameters, status, (SELECT count(*) FROM runs_activityrun attempt "
+            "WHERE attempt.run_id = run.run_id AND attempt.status = 'Interrupted') "
+            "FROM runs_pipelinerun run"
+        ):
+            found.setdefault(json.loads(parameters)["key"], []).append(run)
+        return found
+
+    def _most_at_once(self, pipeline):
+        changes = Counter()
+        for start, end in self.product.sql(
+            f"SELECT started_at, ended_at FROM runs_pipelinerun WHERE pipeline_key = '{pipeline}'"
+        ):
+            changes[start] += 1
+            changes[end] -= 1
+        return max(accumulate(changes[time] for time in sorted(changes)))
