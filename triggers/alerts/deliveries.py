@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from factory.access import audit
@@ -70,7 +70,9 @@ def retry(delivery: Delivery) -> None:
 
 def send_next(now: datetime) -> bool:
     """Make one attempt at the message that has been due longest. Returns whether there was one."""
-    delivery = _PENDING.filter(~_BEHIND, due_at__lte=now).order_by("due_at", "pk").first()
+    # The last two matter only after the clock has been set back.
+    due = Q(due_at__lte=now) | Q(attempts=0) | Q(due_at__gt=now + max(PAUSES) + LEASE)
+    delivery = _PENDING.filter(~_BEHIND, due).order_by("due_at", "pk").first()
     if delivery is None:
         return False
     # The number of the attempt fences it: of several clusters, one claims it.

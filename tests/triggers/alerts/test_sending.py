@@ -174,6 +174,19 @@ def test_a_message_is_retried_and_its_recovery_waits_for_it(factory, hook, clock
     ]
 
 
+def test_a_clock_that_is_set_back_holds_no_message_up(factory, hook, clock):
+    for status in (503, 200):
+        hook.answer(status=status)
+    rule(factory, failed=True)
+    start(job(factory), error="down")
+    clock.shift(5)
+    settle()
+    for seconds in (-600, -86_400):
+        clock.shift(seconds)
+        send_all()
+    assert Delivery.objects.values_list("status", "attempts").get() == ("Sent", 2)
+
+
 def test_it_gives_up_in_the_end_and_can_be_sent_again(factory, hook, clock, log):
     fail_to(factory, clock, f"http://127.0.0.1:{free_port()}/hunter22?key=hunter22")
     for pause in deliveries.PAUSES:
