@@ -21,6 +21,13 @@ document.addEventListener("input", ({ target }) => {
   pause = setTimeout(() => htmx.trigger(form.querySelector("#carried"), "changed-form"), atOnce ? 0 : PAUSE_MS);
 });
 
+// In these boxes Enter means "the next value" or "test it", and must not save.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches(".boxes input, #trial input")) return;
+  event.preventDefault();
+  event.target.nextElementSibling?.focus();
+});
+
 document.addEventListener("focusin", ({ target }) => {
   if (target.matches("[data-argument]")) lastArgument = target;
 });

@@ -14,6 +14,7 @@ from factory.views.pages import done, go, is_htmx, page
 from triggers import kinds, lifecycle
 from triggers.events import trials
 from triggers.events.definition import BlobEventsProperties
+from triggers.views.pane import saving
 from triggers.views.pane.draft import RULES, Draft, opening
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import Data
@@ -66,12 +67,10 @@ def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
         return _files(request, draft)
     if action in ("save", PARAMETERS):
         data["tried"] = "on"
-        data["step"] = PARAMETERS if draft.rule_is_sound else RULE
-    elif action == RULE:
-        data["step"] = RULE
+    data["step"] = _step_after(action, draft)
     if action == "save" and draft.is_sound:
         try:
-            return _saved(request, draft, draft.save())
+            return _saved(request, draft, saving.save(draft))
         except Refused as refusal:
             draft.errors.append(refusal.message)
     if request.method == "GET" and not origin.trigger:  # or each answer would take the focus
@@ -80,16 +79,26 @@ def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
 
 
 def _opening(request: HttpRequest, origin: Origin) -> Data:
-    data = opening(origin, request.GET.get("pipeline", ""))
-    if origin.trigger and len(data.getlist("link-rows")) > len(origin.typed.links) > 0:
+    pipeline = request.GET.get("pipeline", "")
+    data = opening(origin, pipeline)
+    if pipeline and origin.trigger and len(data.getlist("link-rows")) > len(origin.typed.links):
         data["step"] = PARAMETERS  # where the pipeline that is being added shows
     if not is_htmx(request):
         data["alone"] = "on"
     return data
 
 
+def _step_after(action: str | None, draft: Draft) -> str:
+    """Going on, or saving, leads to the first step that has a mistake."""
+    if action == RULE or (action in ("save", PARAMETERS) and not draft.rule_is_sound):
+        return RULE
+    if action == PARAMETERS or (action == "save" and not draft.links.complete):
+        return PARAMETERS
+    return draft.data.get("step", RULE)
+
+
 def _context(draft: Draft) -> Json:
-    preview = draft.preview()
+    preview, overtaken = draft.preview(), saving.is_overtaken(draft)
     if not draft.data.get("tried"):
         draft.excuse_blanks()
     return {
@@ -98,6 +107,8 @@ def _context(draft: Draft) -> Json:
         "general": draft.general,
         "form": draft.rule,
         "preview": preview,
+        "overtaken": overtaken,
+        "difference": saving.difference(draft) if overtaken else [],
         "on_parameters": draft.data.get("step") == PARAMETERS,
         "types": [(kinds.kind_of(name), rule.icon, rule.purpose) for name, rule in RULES.items()],
     }

@@ -12,6 +12,7 @@ from factory.access.roles import Role
 from factory.definitions import secrets
 from factory.definitions.kinds import PIPELINE
 from factory.models import Factory, key_of
+from factory.seeking import in_any
 from factory.views.pages import page
 from factory.views.paging import paginate
 from runs.models import PipelineRun, RunStatus
@@ -58,10 +59,11 @@ def rows_of(triggers: Iterable[Trigger]) -> list[Row]:
 
 
 def _last_runs(triggers: list[Trigger]) -> dict[str, TriggerRun]:
-    wanted = Q(pk__in=[])
-    for trigger in triggers:
-        runs = TriggerRun.objects.filter(factory=trigger.factory_id, trigger_key=trigger.key)
-        wanted |= Q(pk__in=runs.order_by("-created_at", "-pk").values("pk")[:1])
+    newest = TriggerRun.objects.order_by("-created_at", "-pk")
+    wanted = in_any(
+        newest.filter(factory=trigger.factory_id, trigger_key=trigger.key)[:1]
+        for trigger in triggers
+    )
     return {run.trigger_key: run for run in TriggerRun.objects.filter(wanted).defer("body")}
 
 

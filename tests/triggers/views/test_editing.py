@@ -75,6 +75,8 @@ UNUSUAL = {
             ],
         },
     },
+    "unplaced": custom_events("", link("main"))
+    | {"typeProperties": {"scope": "", "events": ["a"]}},
     "chained": {"type": "ChainingTrigger", "typeProperties": {"a": 1}, "pipeline": link("main")},
 }
 
@@ -222,6 +224,7 @@ def test_a_second_editor_is_shown_what_they_would_overwrite(editor, define, stor
     assert mine.save() is None
     assert stored("t") == theirs
     assert line in mine.text("notices")
+    assert mine.data["step"] == ["rule"]
     assert mine.fill(replace=mine.form.xpath("//*[@name='replace']/@value")).save()
     assert stored("t") == scheduled(interval=2)
 

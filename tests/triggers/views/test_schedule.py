@@ -22,8 +22,8 @@ def test_the_defaults_make_a_started_trigger(editor, factory, stored):
         "type": "ScheduleTrigger",
         "typeProperties": {
             "recurrence": {
-                "frequency": "Minute",
-                "interval": 15,
+                "frequency": "Hour",
+                "interval": 1,
                 "startTime": "2027-06-01T00:00:00Z",
                 "timeZone": "UTC",
             }

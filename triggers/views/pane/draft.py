@@ -1,13 +1,12 @@
 """A trigger as it stands in the pane, on its way to becoming a definition."""
 
-import difflib
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
-from django.db import transaction
 from django.utils.text import capfirst
 from pydantic import ValidationError
 
@@ -15,11 +14,8 @@ from factory.catalog import definitions
 from factory.definitions import secrets
 from factory.definitions.base import Json, Problem
 from factory.definitions.kinds import TRIGGER
-from factory.errors import Refused
 from factory.models import key_of
-from factory.views.formats import json_text
-from triggers import kinds, lifecycle
-from triggers.views.pane.amending import within
+from triggers import kinds
 from triggers.views.pane.arguments import values_of
 from triggers.views.pane.events import CustomForm, StorageForm
 from triggers.views.pane.general import GeneralForm, OtherForm
@@ -35,7 +31,6 @@ RULES: dict[str, type[Rule]] = {
     "BlobEventsTrigger": StorageForm,
     "CustomEventsTrigger": CustomForm,
 }
-LINES_OF_DIFFERENCE = 200
 
 
 def rule_for(type_name: object) -> type[Rule]:
@@ -64,7 +59,7 @@ class Draft:
     def __init__(self, origin: Origin, data: Data) -> None:
         self.type, self.data = data.get("type", ""), data
         self.kind = kinds.kind_of(self.type)
-        self.stored = origin
+        self.stored = origin  # even where the draft cannot build on it
         if origin.document and key_of(origin.typed.type) != key_of(self.type):
             origin = replace(origin, document={})  # Someone has since changed its type.
         self.origin = origin
@@ -72,6 +67,8 @@ class Draft:
         self.rule = rule_for(self.type)(data, origin)
         self.links = LinksForm(data, origin)
         self.sections = [self.general, self.rule, self.links]
+        for part in self.parts:
+            part.full_clean()
         self.warnings: list[tuple[str, str]] = []
         self.errors: list[str] = []  # those that belong to no field
 
@@ -82,20 +79,15 @@ class Draft:
     @cached_property
     def document(self) -> Json | None:
         """The definition with the changes made, once the rule's fields are filled in."""
-        _, rule_is_complete, _ = [section.complete for section in self.sections]
-        if not rule_is_complete:
+        if not self.rule.complete:
             return None
         origin = self.origin
-        opened = Draft(origin, opening(origin)) if origin.document else None
-        document = deepcopy(origin.document)
-        if not (opened and origin.trigger):
-            document = {**document, "name": self.name}
-        properties = within(document, ("properties",))
-        self.general.write(properties, opened and opened.general)
-        self.links.write(properties, opened and opened.links)
-        if not opened:
-            properties["type"] = self.type
-        self.rule.write(properties, opened and opened.rule)
+        document = deepcopy(origin.document) or {"name": "", "properties": {"type": self.type}}
+        if not (origin.document and origin.trigger):
+            document["name"] = self.name
+        opened = Draft(origin, opening(origin)).sections if origin.document else []
+        for section, untouched in zip_longest(self.sections, opened):
+            section.write(document["properties"], untouched)
         restored: Json = secrets.restore(document, origin.document)
         return restored
 
@@ -190,39 +182,3 @@ class Draft:
         for name, values in self.data.lists():
             if name.partition("-")[0] in others:
                 yield from ((name, value) for value in values)
-
-    # Saving
-
-    @property
-    def overtaken(self) -> bool:
-        """Whether someone else has saved or deleted the trigger since the pane was opened."""
-        return self.data.get("stamp") != self.stored.stamp
-
-    def difference(self) -> list[str]:
-        """What saving would do to the stored trigger, as the lines of a diff."""
-        if not (self.shown and self.stored.trigger):
-            return []
-        options = {name: self.data.get(name) for name in self.kind.options}
-        theirs = self.stored.shown | self.stored.options
-        mine = self.shown | self.stored.options | options
-        lines = (json_text(each).splitlines() for each in (theirs, mine))
-        return list(difflib.unified_diff(next(lines), next(lines), n=1))[3:LINES_OF_DIFFERENCE]
-
-    @transaction.atomic
-    def save(self) -> str:
-        """Save, and start if asked, or do neither. Returns what to tell the user."""
-        factory, old = self.origin.factory, self.origin.trigger
-        if self.overtaken and self.data.get("replace") != self.stored.stamp:
-            raise Refused("Not saved, as someone else has changed this trigger.")
-        assert self.document
-        etag = old and old.definition.etag
-        definitions.save(factory, TRIGGER, self.name, self.document, etag=etag, create_only=not old)
-        trigger = lifecycle.find(factory, self.name)
-        lifecycle.set_options(trigger, **self.general.options)
-        if old:
-            return f"Saved {trigger.name}."
-        if not self.general.cleaned_data["start"]:
-            return f"Created {trigger.name}. It is stopped until you start it."
-        if self.kind.needs_pipeline and not self.links.items():
-            raise Refused("Choose a pipeline, or untick 'Start trigger on creation'.")
-        return f"Created and started {trigger.name}. {lifecycle.start(trigger)}".strip()

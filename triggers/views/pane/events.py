@@ -42,6 +42,11 @@ def _scope(label: str, help_text: str) -> Line:
 
 
 class EventForm(Rule):
+    def prepare(self) -> None:
+        # Repositories often leave it empty, for a deployment to fill in.
+        typed = self.origin.typed
+        self.fields["scope"].required = not typed or bool(typed.type_properties.scope.strip())
+
     def scopes(self) -> Iterator[str]:
         """Suggestions: those of the factory's other triggers of this type."""
         wanted = kinds.kind_of(self.data.get("type"))
@@ -51,7 +56,7 @@ class EventForm(Rule):
 
     @property
     def suggestions(self) -> list[str]:
-        return sorted(set(self.scopes()))
+        return sorted(set(filter(None, self.scopes())))
 
     def tried(self, typed: Any, name: str, found: list[trials.Trial]) -> Json:
         """Parameters are shown for the first event that matches, or else for a made-up one."""

@@ -122,8 +122,8 @@ class ScheduleForm(Rule):
         return {
             "start_time": now.replace(second=0),
             "time_zone": "UTC",
-            "interval": 15,
-            "frequency": Frequency.MINUTE,
+            "interval": 1,  # Studio's 15 minutes too easily becomes 15 months.
+            "frequency": Frequency.HOUR,
             "month_by": "days",
             "rows": [{}],
         }

@@ -116,8 +116,7 @@ class Section(Part):
 
     @cached_property
     def complete(self) -> bool:
-        """Whether every field is as it should be. This cleans them all."""
-        return not [part for part in self.parts if part.errors]
+        return all(part.is_valid() for part in self.parts)
 
     def items(self) -> list[Json]:
         return [row.item() for row in self.rows]
