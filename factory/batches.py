@@ -18,6 +18,15 @@ Key = TypeVar("Key")
 # These say nothing about a row, so no row is blamed: the step fails and is tried again.
 OUTAGES = (OperationalError, InterfaceError, ImproperlyConfigured)
 
+_STORED_AS_GIVEN = {
+    models.BigAutoField,
+    models.BooleanField,
+    models.CharField,
+    models.PositiveIntegerField,
+    models.PositiveSmallIntegerField,
+    models.TextField,
+}
+
 
 def together_or_alone(
     keys: Sequence[Key],
@@ -53,7 +62,7 @@ def insert_rows(rows: Sequence[Row]) -> None:
     connection, meta = connections["default"], rows[0]._meta
     fields = [field for field in meta.concrete_fields if not field.primary_key]
     table, columns = meta.db_table, ", ".join(f'"{field.column}"' for field in fields)
-    values = _values(rows, fields)
+    values = stored_values(rows, fields)
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute(
@@ -78,7 +87,7 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
     connection, meta = connections["default"], rows[0]._meta
     fields: list[Any] = [*map(meta.get_field, field_names), meta.pk]
     *columns, key = (f'"{field.column}"' for field in fields)
-    table, values = meta.db_table, _values(rows, fields)
+    table, values = meta.db_table, stored_values(rows, fields)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             changes = ", ".join(f"{column} = given.{column}" for column in columns)
@@ -93,12 +102,16 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
             cursor.executemany(f"UPDATE {table} SET {changes} WHERE {key} = %s", values)
 
 
-def _values(rows: Sequence[Row], fields: Sequence[Any]) -> list[list[Any]]:
-    connection = connections["default"]
-    return [
-        [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-        for row in rows
-    ]
+def stored_values(rows: Sequence[Row], fields: Sequence[Any]) -> list[list[Any]]:
+    """Each row's values of these fields, as the database takes them."""
+    connection, columns = connections["default"], []
+    for field in fields:
+        column = [getattr(row, field.attname) for row in rows]
+        if type(field) not in _STORED_AS_GIVEN:
+            prepare = field.get_db_prep_save
+            column = [value if value is None else prepare(value, connection) for value in column]
+        columns.append(column)
+    return [list(values) for values in zip(*columns, strict=True)]
 
 
 def _packed(fields: Sequence[Any], values: list[list[Any]]) -> str:

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from factory import doorbell
+from factory.batches import stored_values
 from factory.models import Factory
 from runs.engine.job import Job
 from runs.models import ActivityRun, Phase, PipelineRun
@@ -49,12 +50,15 @@ _DIALECTS = {
     "sqlite": {"now": "strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now')", "lock": ""},
 }
 _RUN_COLUMNS = ", ".join(
-    f'"{field.column}"'
+    f'run."{field.column}"'
     for field in PipelineRun._meta.concrete_fields
     if field.name not in ("parameters", "variables")
 )
-_RUN = f"SELECT {_RUN_COLUMNS} FROM runs_pipelinerun WHERE run_id = %s"
-_FACTORY = "SELECT * FROM factory_factory WHERE id = %s"
+_RUN = f"""
+    SELECT {_RUN_COLUMNS}, factory.name AS factory_name, factory.sandbox
+    FROM runs_pipelinerun run JOIN factory_factory factory ON factory.id = run.factory_id
+    WHERE run_id = %s
+"""
 _WAKE = """
     UPDATE runs_pipelinerun SET wake_at = %s, updated_at = %s WHERE run_id = %s AND ended_at IS NULL
 """
@@ -72,13 +76,17 @@ def claim(owner: str, root: uuid.UUID | None = None, *, after: Job | None = None
         if after:
             record(after)
         taken = list(ActivityRun.objects.raw(statement, arguments))
-    # These find nothing if the factory has just been deleted.
-    for attempt in taken:
-        for run in PipelineRun.objects.raw(_RUN, _stored(attempt, ["run_id"])):
-            for factory in Factory.objects.raw(_FACTORY, [run.factory_id]):
-                attempt.run, run.factory = run, factory
-                return Job(attempt)
-    return None
+    return _job(taken[0]) if taken else None
+
+
+def _job(attempt: ActivityRun) -> Job | None:
+    found: list[Any] = list(PipelineRun.objects.raw(_RUN, _stored(attempt, ["run_id"])))
+    if not found:  # its factory has just been deleted
+        return None
+    attempt.run = run = found[0]
+    values = [run.factory_id, run.factory_name, bool(run.sandbox)]
+    run.factory = Factory.from_db(connection.alias, ["id", "name", "sandbox"], values)
+    return Job(attempt)
 
 
 def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
@@ -103,5 +111,4 @@ def record(job: Job) -> bool:
 
 
 def _stored(row: models.Model, names: Iterable[str]) -> list[Any]:
-    fields: list[Any] = [row._meta.get_field(name) for name in names]
-    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    return stored_values([row], [row._meta.get_field(name) for name in names])[0]
