@@ -8,9 +8,6 @@ from factory.definitions.secrets import mask
 from factory.models import Binding, Definition, Factory, Mock, Version
 from factory.views.admin import ReadOnlyAdmin, pretty
 
-admin.site.site_header = admin.site.site_title = "Headrace administration"
-admin.site.index_title = "Everything that Headrace stores"
-
 
 @admin.register(Factory)
 class FactoryAdmin(ReadOnlyAdmin):

@@ -8,14 +8,19 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from factory.views.admin import ReadOnlyAdmin, narrowed, pretty
+from factory.views.formats import duration
 from factory.views.paging import SIFTED_AT_ONCE
 from runs import health, lifecycle
-from runs.models import ActivityRun, Cluster, PipelineRun, RunStatus
+from runs.models import ActivityRun, Cluster, PipelineRun, RunStatus, Timed
 
 
 class HistoryAdmin(ReadOnlyAdmin):
     ordering = ["-id"]
     id_fields: list[str]
+
+    @admin.display(description="Duration")
+    def took(self, row: Timed) -> str | None:
+        return None if row.duration is None else duration(row.duration)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
@@ -48,7 +53,7 @@ class PipelineRunAdmin(HistoryAdmin):
         "status",
         "invoked_by_name",
         "started_at",
-        "duration",
+        "took",
         "run_id",
     ]
     list_filter = ["status", "factory", "created_at"]
@@ -99,7 +104,7 @@ class ActivityRunAdmin(HistoryAdmin):
         "iteration",
         "retry_attempt",
         "started_at",
-        "duration",
+        "took",
         "owner",
     ]
     list_filter = ["status", "phase", "mocked"]

@@ -39,4 +39,11 @@ addEventListener("load", () => {
   addEventListener("submit", (event) => (unsaved.hidden ||= event.target === form && !event.defaultPrevented));
   addEventListener("beforeunload", (event) => unsaved.hidden || event.preventDefault());
   markProblems();
+
+  // An activity's pane leads here with its name.
+  const activity = new URLSearchParams(location.search).get("activity");
+  if (activity && editor.find(`"name": ${JSON.stringify(activity)}`)) {
+    editor.renderer.updateFull(true);
+    editor.scrollToLine(editor.getCursorPosition().row - 1);
+  }
 });

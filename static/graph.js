@@ -16,3 +16,11 @@ document.addEventListener("pointermove", ({ target, buttons, pointerType, moveme
     target.closest(".graph").scrollBy(-movementX, -movementY);
   }
 });
+
+// A graph that is larger than its frame opens at what failed, or else at what is running.
+const notable = ["bad", "busy"].map((tone) => document.querySelector(`.node.${tone}:not(.container)`)).find(Boolean);
+if (notable) {
+  const graph = notable.closest(".graph");
+  const [node, frame] = [notable, graph].map((element) => element.getBoundingClientRect());
+  graph.scrollBy(node.x - frame.x - (frame.width - node.width) / 2, node.y - frame.y - (frame.height - node.height) / 2);
+}

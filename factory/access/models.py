@@ -68,7 +68,8 @@ class User(AbstractBaseUser):
         return has_role(self, Role.ADMIN)
 
     def has_perm(self, permission: str, obj: Any = None) -> bool:
-        return has_role(self, permissions.role_for(permission))
+        withheld = permissions.is_withheld(permission)
+        return not withheld and has_role(self, permissions.role_for(permission))
 
     def has_module_perms(self, app: str) -> bool:
         return has_role(self, permissions.role_to_see(app))

@@ -1,5 +1,7 @@
 """The role behind each of Django's permissions, so that the admin follows the same rules."""
 
+from django.conf import settings
+
 from factory.access.roles import Role
 
 # Any other app, such as this one or a library's, is for admins.
@@ -12,6 +14,12 @@ CHANGED_BY = {
     "events": Role.EDITOR,
     "alerts": Role.EDITOR,
 }
+
+
+def is_withheld(permission: str) -> bool:
+    """A django-q2 schedule calls any Python function, which is as much as a Custom activity."""
+    runs_code = permission in ("django_q.add_schedule", "django_q.change_schedule")
+    return runs_code and not settings.CUSTOM_COMMANDS
 
 
 def role_to_see(app: str) -> Role:

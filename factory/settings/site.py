@@ -13,6 +13,7 @@ ROOT_URLCONF = "factory.urls"
 WSGI_APPLICATION = "factory.wsgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "factory.views.locale"
 
 # The address in links that leave the server: alerts and callbacks. `serve` fills it in if unset.
 PUBLIC_URL: str = env.str("HEADRACE_PUBLIC_URL", default="http://127.0.0.1:8000").rstrip("/")
@@ -26,7 +27,7 @@ INSTALLED_APPS = [
     "triggers.tumbling",
     "triggers.events",
     "triggers.alerts",
-    "django.contrib.admin",
+    "factory.views.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

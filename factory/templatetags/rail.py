@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from factory.access.roles import Role, has_role
 from factory.models import Factory
@@ -27,7 +27,6 @@ SECTIONS = {
     ],
     "Manage": [("factory-settings", "Settings", "settings")],
 }
-ACCOUNT = [("password_change", "Change password", "user")]
 TABS_OF_ACCESS = {"/tokens/": "/users/", "/audit-log/": "/users/"}
 
 
@@ -38,13 +37,7 @@ class Link(NamedTuple):
 
 
 def _links(entries: list[tuple[str, str, str]], *args: str) -> list[Link]:
-    links = []
-    for route, label, icon in entries:
-        try:
-            links.append(Link(reverse(route, args=args), label, icon))
-        except NoReverseMatch:
-            continue
-    return links
+    return [Link(reverse(route, args=args), label, icon) for route, label, icon in entries]
 
 
 @register.inclusion_tag("components/rail.html", takes_context=True)
@@ -62,6 +55,8 @@ def rail(context: template.Context) -> dict[str, Any]:
     if request.user.is_staff:
         groups["Manage"] += _links([("admin:index", "Administration", "shield")])
     path = TABS_OF_ACCESS.get(request.path, request.path)
+    if factory:  # a new pipeline belongs under Pipelines
+        path = path.replace(f"/{factory.name}/new/", f"/{factory.name}/")
     above = [link for links in groups.values() for link in links if path.startswith(link.url)]
     return {
         "request": request,
@@ -69,5 +64,4 @@ def rail(context: template.Context) -> dict[str, Any]:
         "factories": Factory.objects.order_by("name").values_list("name", flat=True)[:50],
         "groups": [(heading, links) for heading, links in groups.items() if links],
         "current": max(above, key=lambda link: len(link.url), default=None),
-        "account": _links(ACCOUNT),
     }

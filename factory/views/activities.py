@@ -1,17 +1,20 @@
 """One activity of a pipeline, and its mock."""
 
+from collections.abc import Iterator
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from factory.access.roles import Role
-from factory.catalog import mocks
+from factory.catalog import definitions, mocks
 from factory.definitions import kinds, secrets
 from factory.definitions.activity_types import BODIES
 from factory.definitions.pipelines import Activity
+from factory.definitions.references import references_in
 from factory.errors import NotFound
 from factory.models import Definition, Factory, Mock, key_of
-from factory.views.definitions import masked_pipeline
+from factory.views.definitions import SLUGS, masked_pipeline, page_of
 from factory.views.fields import JSONField
 from factory.views.formats import json_text
 from factory.views.pages import go, page, posted, previous_page, refusals_in
@@ -48,6 +51,14 @@ def _mock(factory: Factory, pipeline: str, activity: str) -> Mock | None:
     ).first()
 
 
+def _uses(factory: Factory, settings: object) -> Iterator[tuple[str, str, str | None]]:
+    """The kind, name and page of each definition that an activity names."""
+    for kind, name in dict.fromkeys(each[:2] for each in references_in(settings)):
+        if kind in SLUGS:
+            found = definitions.find(factory, kind, name)
+            yield kinds.label(kind), name, found and page_of(found)
+
+
 @page(Role.VIEWER)
 def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     definition = factory.definitions.named(kinds.PIPELINE, name)
@@ -55,8 +66,10 @@ def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     inner = {*BODIES.get(activity.type, ()), "cases"}
     settings = {key: each for key, each in activity.type_properties.items() if key not in inner}
     mock = _mock(factory, name, activity.name)
+    named = activity.model_dump(by_alias=True, include={"linked_service_name", "inputs", "outputs"})
     context = {
         "definition": definition,
+        "uses": list(_uses(factory, named | settings)),
         "activity": activity,
         "mock": mock,
         "sections": [

@@ -38,6 +38,12 @@ def list_url(factory: Factory, kind: str) -> str:
     return reverse(SLUGS[kind], args=[factory.name])
 
 
+def page_of(definition: Definition) -> str:
+    if definition.kind == kinds.PIPELINE:
+        return reverse("pipeline", args=[definition.factory.name, definition.name])
+    return reverse("definition", args=[definition.factory.name, definition.kind, definition.name])
+
+
 def masked_pipeline(definition: Definition) -> Pipeline:
     return Pipeline.model_validate(secrets.mask(definition.document)["properties"])
 

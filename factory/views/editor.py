@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django_ace import AceWidget
 
 from factory.access.roles import Role, has_role
@@ -17,7 +16,7 @@ from factory.definitions.base import Json, Problem, member
 from factory.errors import Refused, Stale
 from factory.models import Definition, Factory
 from factory.views import starters
-from factory.views.definitions import list_url
+from factory.views.definitions import list_url, page_of
 from factory.views.formats import json_text
 from factory.views.lines import locate
 from factory.views.pages import go, page
@@ -128,7 +127,7 @@ def _respond(request: HttpRequest, draft: Draft, context: dict[str, Any]) -> Htt
         except Refused as refusal:
             context["refusal"] = refusal.message
         else:
-            return go(request, _page_of(saved), f"Saved {saved.name}.")
+            return go(request, page_of(saved), f"Saved {saved.name}.")
     context |= {
         "draft": draft,
         "label": kinds.label(draft.kind),
@@ -139,9 +138,3 @@ def _respond(request: HttpRequest, draft: Draft, context: dict[str, Any]) -> Htt
         ),
     }
     return render(request, "factory/problems.html" if checking else "factory/editor.html", context)
-
-
-def _page_of(definition: Definition) -> str:
-    if definition.kind == kinds.PIPELINE:
-        return reverse("pipeline", args=[definition.factory.name, definition.name])
-    return reverse("definition", args=[definition.factory.name, definition.kind, definition.name])

@@ -2,7 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.build import activity
+from factory.views import starters
+from tests.support.build import activity, wait
 
 
 def type_json(page, document):
@@ -21,11 +22,12 @@ def test_from_an_empty_server_to_a_saved_pipeline(product, page):
     type_json(page, {"name": "mine", "properties": {"concurrency": 0}})
     expect(page.locator("#problems")).to_contain_text("Error on line 4")
     expect(page.locator(".ace_gutter .ace_error")).to_have_text("4")
-    type_json(page, {"name": "mine", "properties": {"concurrency": 3}})
+    good = {"concurrency": 3, "activities": [wait("Rest")]}
+    type_json(page, {"name": "mine", "properties": good})
     expect(page.locator("#problems")).to_contain_text("No problems found")
     page.keyboard.press("ControlOrMeta+S")
     expect(page.get_by_text("Saved mine.")).to_be_visible()
-    assert product.rest("GET", "shop", "pipelines/mine")["properties"] == {"concurrency": 3}
+    assert product.rest("GET", "shop", "pipelines/mine")["properties"] == good
 
 
 def test_an_upload_is_mocked_and_run(page):
@@ -47,3 +49,23 @@ def test_an_upload_is_mocked_and_run(page):
     page.get_by_role("link", name="Trigger now").click()
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("#verdict")).to_contain_text("a mock stood in for 'Score'")
+
+
+def test_a_linked_service_is_bound_and_tested_and_its_data_previewed(product, page):
+    service = starters.of("linkedService")["Blob storage"]["properties"]
+    dataset = starters.of("dataset")["CSV file"]["properties"]
+    product.load("shop", "--sandbox", linkedService={"storage": service}, dataset={"csv": dataset})
+    (product.storage / "mine/landing").mkdir(parents=True)
+    (product.storage / "mine/landing/data.csv").write_text("id,town\n007,Zürich\n")
+
+    page.goto("/factories/shop/linked-services/")
+    page.get_by_role("link", name="Bind").click()
+    page.get_by_label("Connect to").fill(str(product.storage / "mine"))
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("storage is bound.")).to_be_visible()
+    page.get_by_role("link", name="Test connection").click()
+    expect(page.locator("#pane .notice.good")).to_contain_text("storage/mine")
+
+    page.goto("/factories/shop/datasets/")
+    page.get_by_role("link", name="Preview data").click()
+    expect(page.locator("#pane td")).to_have_text(["007", "Zürich"])

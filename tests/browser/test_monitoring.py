@@ -6,9 +6,10 @@ SECONDS = {"seconds": {"type": "int", "defaultValue": 600}}
 SLOW = {"activities": [wait("Rest", "@pipeline().parameters.seconds")], "parameters": SECONDS}
 
 
-def test_trigger_now_then_rerun_from_the_failure(product, page):
-    activities = [*SLOW["activities"], fail("Break", "on purpose", after="Rest")]
-    product.load("shop", pipeline={"main": {**SLOW, "activities": activities}})
+def test_trigger_now_then_rerun_from_the_failure_with_another_value(product, page):
+    activities = [*SLOW["activities"], fail("Break", "@pipeline().parameters.why", after="Rest")]
+    parameters = {**SECONDS, "why": {"type": "string", "defaultValue": "on purpose"}}
+    product.load("shop", pipeline={"main": {"activities": activities, "parameters": parameters}})
     page.goto("/factories/shop/pipelines/main/")
     page.get_by_text("Add trigger", exact=True).first.click()
     page.get_by_role("link", name="Trigger now").click()
@@ -24,8 +25,20 @@ def test_trigger_now_then_rerun_from_the_failure(product, page):
     expect(page.locator("#pane .notice")).to_contain_text("on purpose")
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Rerun from failure").click()
+    expect(page.get_by_label("seconds")).to_have_value("2")
+    page.get_by_label("why").fill("once more")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("#activities")).to_contain_text("Reused")
+    expect(page.locator("#verdict")).to_contain_text("once more")
+
+
+def test_a_wide_graph_opens_at_its_failure(product, page):
+    chain = [wait(f"Step {n}", after=[f"Step {n - 1}"] * (n > 0)) for n in range(12)]
+    product.load("shop", pipeline={"main": {"activities": [*chain, fail("End", after="Step 11")]}})
+    run = product.finished("shop", product.create_run("shop", "main"))
+    page.goto(f"/factories/shop/runs/{run['runId']}/")
+    expect(page.locator(".node.bad")).to_be_in_viewport()
+    expect(page.locator(".node", has_text="Step 0")).not_to_be_in_viewport()
 
 
 def test_the_list_refreshes_without_disturbing_the_user(product, page):

@@ -117,3 +117,9 @@ def test_the_admin_follows_the_roles(factory, role, rf):
 
 def test_the_admin_is_shut_to_strangers(db, client):
     assert "next=/admin/access/user/" in client.get("/admin/access/user/").url
+
+
+@pytest.mark.parametrize(("allowed", "status"), [(False, 403), (True, 200)])
+def test_an_admin_schedules_python_only_where_commands_are_allowed(db, settings, allowed, status):
+    settings.CUSTOM_COMMANDS = allowed
+    assert client_for("admin").get("/admin/django_q/schedule/add/").status_code == status

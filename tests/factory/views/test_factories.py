@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from factory.catalog import definitions, factories
 from factory.models import Factory
 from factory.views import starters
-from tests.support.build import activity, pipeline, wait
+from tests.support.build import activity, define, pipeline, reference, wait
 from tests.support.pages import HTMX, text, texts
 
 SHOP = "/factories/shop/"
@@ -103,6 +103,22 @@ def test_the_pipeline_page_leads_to_a_mock(factory, editor):
     assert '"rows": 3' in text(editor.get(f"{page}activity/?name=Score / rank"))
     editor.post(url, {"remove": 1})
     assert not factory.mocks.exists()
+
+
+def test_an_activity_links_to_what_it_uses(factory, editor):
+    define(factory, "dataset", "orders")
+    ends = {"inputs": [reference("Dataset", "Orders")], "outputs": [reference("Dataset", "gone")]}
+    pipeline(factory, activity("Move", "Copy", **ends))
+    pane = editor.get(f"{SHOP}pipelines/main/activity/?name=Move", headers=HTMX)
+    assert texts(pane, "//dd") == ["Copy", "Orders", "gone Not defined"]
+    assert f'href="{SHOP}datasets/orders/json/"' in pane.text
+
+
+@pytest.mark.parametrize(
+    ("path", "label"), [("", "Overview"), ("new/datasets/", "Datasets"), ("runs/", "Pipeline runs")]
+)
+def test_the_rail_marks_where_a_page_belongs(factory, editor, path, label):
+    assert texts(editor.get(SHOP + path), "//aside//*[@aria-current]") == [label]
 
 
 def test_connections_are_tested_and_data_previewed(factory, editor, settings):

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin import apps
+from django.http import HttpRequest
+
+# What operators look for most comes first, and libraries' tables come last.
+ORDER = ["runs", "triggers", "tumbling", "schedule", "events", "alerts", "factory", "access"]
+
+
+class AdminSite(admin.AdminSite):
+    site_header = site_title = "Headrace administration"
+    index_title = "Everything that Headrace stores"
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        places = {label: place for place, label in enumerate(ORDER)}
+        found = super().get_app_list(request, app_label)
+        return sorted(found, key=lambda app: places.get(app["app_label"], len(places)))
+
+
+class AdminConfig(apps.AdminConfig):
+    default_site = f"{__name__}.AdminSite"
