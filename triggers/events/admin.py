@@ -22,9 +22,9 @@ class EventAdmin(ReadOnlyAdmin):
     actions = ["replay"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
-        return super().get_queryset(request).defer("payload")
+        return Event.objects.defer("payload")
 
-    def view_on_site(self, event: Event) -> str:  # type: ignore[override]
+    def view_on_site(self, event: Event) -> str:
         return reverse("event", args=[event.factory.name, event.pk])
 
     @admin.display(description="Triggers")

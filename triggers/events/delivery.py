@@ -10,7 +10,7 @@ from django.db.models import Max
 from factory.batches import update_rows
 from triggers import firing
 from triggers.events.messages import Message
-from triggers.events.models import Event, Outcome, Source, Verdict
+from triggers.events.models import Event, Outcome, Source, Subscription, Verdict
 from triggers.events.receipts import Keys, Receipts, keys_of
 from triggers.events.routing import Listener, Route, Router
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
@@ -60,6 +60,8 @@ class Delivery:
             for each in matched
         }
         self._receipts = Receipts(self._keys.values())
+        starts = Subscription.objects.filter(trigger__in=triggers)
+        self._starts = dict(starts.values_list("trigger", "after_event"))
         self._attempts = self._earlier_attempts()
 
     def save(self) -> None:
@@ -80,8 +82,7 @@ class Delivery:
             return Verdict(trigger.name, Outcome.REPEAT, *earlier)
         if not trigger.started:
             return Verdict(trigger.name, Outcome.STOPPED, "The trigger was stopped.")
-        late = trigger.started_at and trigger.started_at > event.received_at
-        if late or trigger.pk in (event.not_for or ()):
+        if event.pk <= self._starts.get(trigger.pk, 0) or trigger.pk in (event.not_for or ()):
             return Verdict(trigger.name, Outcome.STOPPED, "The trigger was only started later.")
         self._attempts[_occurrence(keys)] += 1
         run = trigger.new_run(

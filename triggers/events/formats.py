@@ -97,7 +97,7 @@ def _finite(text: str) -> float:
 def _message(event: Any, topic: str, now: str) -> Message:
     if not isinstance(event, dict):
         raise ValueError(f"it must be an object, not {describe(event)}")
-    given = {_SPELLINGS.get(k.casefold(), k): v for k, v in event.items() if v is not None}
+    given: Json = {_SPELLINGS.get(k.casefold()) or k: v for k, v in event.items() if v is not None}
     _check_depth(given)
     is_cloud = "specversion" in given or ("eventType" not in given and "source" in given)
     return Message(_cloud_event(given, topic, now) if is_cloud else _grid_event(given, topic))

@@ -1,12 +1,11 @@
 """Stores events for the loop to fire, whoever they come from."""
 
-from collections.abc import Iterable
-
 from django.db import transaction
 from django.utils import timezone
 
 from factory import doorbell
 from factory.access import audit
+from factory.batches import insert_rows
 from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import Factory
@@ -29,10 +28,10 @@ def entry(factory_id: int, topic: str, message: Message, source: Source) -> Even
 
 
 @transaction.atomic
-def store(events: Iterable[Event]) -> list[Event]:
-    stored = Event.objects.bulk_create(events)
+def store(events: list[Event]) -> list[Event]:
+    insert_rows(events)
     doorbell.ring()
-    return stored
+    return events
 
 
 def accept(factory: Factory, topic: str, messages: list[Message]) -> list[Event]:

@@ -3,6 +3,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
+from django.db.models import Max
+
 from factory.definitions.base import Json, Problem
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
@@ -16,6 +18,7 @@ from triggers.events.definition import (
 )
 from triggers.events.matching import Matcher
 from triggers.events.messages import Message
+from triggers.events.models import Event, Subscription
 from triggers.events.watching import enrolment
 from triggers.kinds import Kind
 from triggers.models import Trigger, TriggerRun
@@ -37,9 +40,15 @@ class EventKind(Kind[Typed], ABC):
     def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
         trigger.plan = topics.key(self.typed(trigger).type_properties.topic)
         if trigger.started:
-            self.starting(trigger, now)
+            self.listen(trigger, now)
 
     def starting(self, trigger: Trigger, now: datetime) -> None:
+        self.listen(trigger, now)
+        last = Event.objects.aggregate(last=Max("id", default=0))["last"]
+        Subscription.objects.update_or_create(trigger=trigger, defaults={"after_event": last})
+
+    def listen(self, trigger: Trigger, now: datetime) -> None:
+        """It is being started, or has been edited while started."""
         if not trigger.plan:
             message = f"The scope of '{trigger.name}' must name a storage account or a topic."
             raise Refused(message, target=trigger.name)
@@ -64,8 +73,8 @@ class BlobEventsKind(EventKind[BlobEventsProperties]):
     def outlook(self, trigger: Trigger, now: datetime) -> str:
         return "Files that are already there start nothing."
 
-    def starting(self, trigger: Trigger, now: datetime) -> None:
-        super().starting(trigger, now)
+    def listen(self, trigger: Trigger, now: datetime) -> None:
+        super().listen(trigger, now)
         enrolment.enrol(trigger, self.typed(trigger).type_properties.folder, now)
 
     def stopping(self, trigger: Trigger, now: datetime) -> None:

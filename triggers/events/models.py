@@ -77,6 +77,16 @@ class Event(models.Model):
 _PRECEDENCE = {outcome: place for place, outcome in enumerate(Outcome.values)}
 
 
+class Subscription(models.Model):
+    """Where in the log a trigger was last started. Unlike a time, an id never goes back."""
+
+    trigger = models.OneToOneField(Trigger, models.CASCADE, primary_key=True, related_name="+")
+    after_event = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.trigger_id} after {self.after_event}"
+
+
 class Receipt(models.Model):
     """A trigger has taken an event id, or a change to a file. Never pruned."""
 
@@ -113,7 +123,7 @@ class WatchedFolder(models.Model):
     path = MessageField(blank=True)
     since = models.DateTimeField()
     # The part of it that has been listed in full since. Elsewhere, a file's time decides.
-    listed = MessageField(null=True)
+    listed = models.TextField(null=True)  # noqa: DJ001
     # {path: ETag} of what that listing found and the snapshot lacked, being due to other triggers.
     inherited = JSONTextField(default=dict)
 

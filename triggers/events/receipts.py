@@ -62,8 +62,9 @@ class Receipts:
         for key in keys.own:
             if key not in self._runs:
                 self._runs[key] = run.trigger_run_id
-                receipt = Receipt(key, run.trigger_id, run.trigger_run_id)
-                self._new.append(receipt)
+                self._new.append(
+                    Receipt(key=key, trigger_id=run.trigger_id, trigger_run_id=run.trigger_run_id)
+                )
 
     def save(self) -> None:
         Receipt.objects.bulk_create(self._new)

@@ -3,14 +3,12 @@
 import uuid
 from functools import lru_cache
 
-from django.db.models import QuerySet
-
 from factory.fields import storable
 from factory.models import document_of, key_of
 from triggers import kinds
 from triggers.events.definition import BLOB_EVENTS, CUSTOM_EVENTS
 from triggers.events.matching import Matcher
-from triggers.models import Trigger
+from triggers.models import Trigger, TriggerQuerySet
 
 
 def key(topic: str) -> str:
@@ -18,11 +16,11 @@ def key(topic: str) -> str:
     return key_of(storable(topic.strip()))
 
 
-def event_triggers(factory_id: int) -> QuerySet[Trigger]:
+def event_triggers(factory_id: int) -> TriggerQuerySet:
     return Trigger.objects.filter(factory=factory_id, type__in=[BLOB_EVENTS, CUSTOM_EVENTS])
 
 
-def triggers_of(factory_id: int, topic: str) -> QuerySet[Trigger]:
+def triggers_of(factory_id: int, topic: str) -> TriggerQuerySet:
     return event_triggers(factory_id).filter(plan=key(topic))
 
 

@@ -109,6 +109,21 @@ def test_an_event_from_before_the_start_does_not_fire_until_it_is_replayed(shop)
     assert (notes(), outcomes()[2:]) == (["a"], ["Fired", "Repeat"])
 
 
+def test_an_event_fires_though_the_clock_was_set_back_since_the_start(shop, clock):
+    started(shop, custom())
+    clock.shift(-3600)
+    post(shop, event())
+    assert notes() == ["e1"]
+
+
+def test_an_edit_does_not_drop_pending_events(shop):
+    started(shop, custom())
+    inbox.send_test(shop, "erp", json.dumps(event()))
+    saved(shop, custom(subjectBeginsWith="books/"))
+    settle()
+    assert notes() == ["e1"]
+
+
 def test_each_replay_is_another_attempt_for_all_triggers_or_one(shop):
     first, second = started(shop, custom(), "first"), started(shop, custom(), "second")
     post(shop, event())

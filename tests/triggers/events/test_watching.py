@@ -225,6 +225,16 @@ def test_what_happened_while_no_cluster_ran_fires_afterwards(lake, watchers, sta
     assert notes() == ["landing/gone.csv", "landing/unsettled.csv", "landing/z-backdated.csv"]
 
 
+def test_a_file_fires_though_the_clock_was_set_back(lake, watchers, clock, start):
+    start()
+    lake.write("landing/a.csv", "x")
+    watchers.look(later=301)
+    clock.shift(-3600)
+    watchers.look()
+    watchers.catch_up()
+    assert notes() == ["landing/a.csv"]
+
+
 def test_before_the_first_listing_the_time_of_a_file_decides(shop, lake, watchers):
     lake.write("landing/old.csv", "x")
     started(shop, storage())

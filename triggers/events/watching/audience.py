@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from django.db.models import F
-
 from triggers.events.models import WatchedFolder
 from triggers.events.watching import paths
 from triggers.events.watching.snapshot import Change
@@ -12,10 +10,7 @@ from triggers.events.watching.snapshot import Change
 
 class Audience:
     def __init__(self, watch_id: int) -> None:
-        folders = WatchedFolder.objects.filter(watch=watch_id)
-        self.folders = list(
-            folders.annotate(version_id=F("trigger__version"), error=F("trigger__error"))
-        )
+        self.folders = list(WatchedFolder.objects.filter(watch=watch_id).select_related("trigger"))
         self._by_path: dict[str, list[WatchedFolder]] = defaultdict(list)
         for folder in self.folders:
             self._by_path[folder.path].append(folder)
@@ -43,5 +38,5 @@ class Audience:
 def is_news(change: Change, folder: WatchedFolder) -> bool:
     """Whether it happened after the folder's trigger was started."""
     if folder.listed is not None and paths.within(change.path.casefold(), folder.listed):
-        return folder.inherited.get(change.path) != change.after
+        return bool(folder.inherited.get(change.path) != change.after)
     return change.file is not None and change.file.changed >= folder.since.timestamp()

@@ -62,7 +62,8 @@ def _event(watch: Watch, change: Change, audience: Audience, store: Store) -> Ev
     """None if no trigger takes its type, as when a pipeline deletes what it has loaded."""
     type_ = BlobEventType.CREATED if change.file else BlobEventType.DELETED
     folders = audience.over(change.path)
-    if not any(type_.casefold() in topics.matcher_of(each.version_id).types for each in folders):
+    matchers = (topics.matcher_of(each.trigger.version_id) for each in folders)
+    if not any(type_.casefold() in matcher.types for matcher in matchers):
         return None
     message = Message.about(
         Blob.at(
@@ -84,6 +85,7 @@ def report(audience: Audience, troubles: Mapping[int, str]) -> None:
     for folder in audience.folders:
         trouble = troubles[folder.trigger_id]
         error = trouble and storable(f"Headrace cannot watch its files. {trouble}")
-        if error != folder.error:
+        if error != folder.trigger.error:
             started = Trigger.objects.filter(pk=folder.trigger_id, state=TriggerState.STARTED)
             started.update(error=error)
+            folder.trigger.error = error

@@ -36,12 +36,14 @@ class Source:
         return self.store
 
     def scrub(self, text: str) -> str:
-        return scrub(text, self._secrets)
+        return str(scrub(text, self._secrets))
 
     def close(self) -> None:
-        held, self.store, self.notices = (self.store, self.notices), None, None
-        for each in filter(None, held):
-            each.close()
+        store, notices, self.store, self.notices = self.store, self.notices, None, None
+        if notices:
+            notices.close()
+        if store:
+            store.close()
 
     def _use(self, store: Store) -> None:
         root = store.root if isinstance(store, LocalStore) and self.local else None
