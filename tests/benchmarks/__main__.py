@@ -16,7 +16,7 @@ from tests.support.product import running_product
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()  # the tests' builders import models
 
-from tests.benchmarks import footprint, history, occurrences, punctuality, throughput  # noqa: E402
+from tests.benchmarks import footprint, history, occurrences, punctuality, stopping, throughput  # noqa: E402
 
 # Each takes a new product, and yields figures.
 ON_BOTH_DATABASES = [
@@ -27,6 +27,7 @@ ON_BOTH_DATABASES = [
     punctuality.spread_triggers,
     punctuality.same_second,
     punctuality.for_each,
+    stopping.cancel_and_stop,
     history.million_runs,
     footprint.start_and_idle,
     occurrences.next_occurrence,
