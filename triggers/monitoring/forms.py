@@ -45,7 +45,7 @@ class PreviewedForm(forms.Form):
     def __init__(self, data: Mapping[str, Any]) -> None:
         super().__init__(data)
         for field in self.fields.values():
-            field.template_name = "monitoring/field.html"
+            field.template_name = "monitoring/field.html"  # type: ignore[attr-defined]
 
     @classmethod
     def of(cls, request: HttpRequest, **defaults: Any) -> Self:

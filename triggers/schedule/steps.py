@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import F, Q
+
 from factory.batches import together_or_alone, update_rows
 from triggers.models import Trigger
 from triggers.schedule import filling
@@ -52,10 +54,14 @@ def _set_aside(trigger_id: int, error: Exception, now: datetime) -> None:
 
 def backfill(now: datetime) -> datetime | None:
     """Count the finished occurrences of backfills, and fill the slots that they leave."""
-    wakes = list(_WAKES.values_list("id", "wake_at")[:BACKFILL_BATCH])
-    ids = [id_ for id_, wake_at in wakes if wake_at and wake_at <= now]
+    earliest = _WAKES.values_list("wake_at", flat=True).first()
+    if earliest is None:
+        return None
+    # Only a wait for the next occurrence goes by the clock, which may have been set back.
+    due = _WAKES.filter(Q(wake_at__lte=now) | Q(next_time=None) | ~Q(wake_at=F("next_time")))
+    ids = list(due.values_list("id", flat=True)[:BACKFILL_BATCH])
     if not ids:
-        return wakes[0][1] if wakes else None
+        return earliest
     together_or_alone(
         ids, lambda some: filling.advance(some, now), lambda id_, e: filling.fail(id_, e, now)
     )

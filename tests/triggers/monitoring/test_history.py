@@ -32,6 +32,8 @@ def test_a_row_has_the_firing_and_what_became_of_its_pipelines(factory, hourly, 
         "2027-06-01 01:00:00",
         "Call failed: <i>500",
     ]
+    pane = operator.get(f"{LIST}{TriggerRun.objects.get().trigger_run_id}/")
+    assert "Succeeded in starting its pipelines, but poll failed" in text(pane)
 
 
 def test_an_event_is_named_on_its_row_and_shown_in_its_pane(hourly, clock, operator):

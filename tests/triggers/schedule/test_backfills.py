@@ -15,7 +15,7 @@ from tests.triggers.support import (
     started,
     waiting_pipeline,
 )
-from triggers.schedule import backfills
+from triggers.schedule import backfills, filling
 
 SECOND = timedelta(seconds=1)
 
@@ -111,3 +111,18 @@ def test_an_occurrence_fired_early_still_fires_at_its_time(trigger, clock):
 def test_only_an_occurrence_can_be_fired(trigger):
     with pytest.raises(Refused, match="The next one is at 2027-06-01T04:00:00Z"):
         backfills.fire_now(trigger, at("03:10"))
+
+
+def test_a_clock_set_back_delays_only_the_occurrences_that_are_now_to_come(trigger, clock):
+    backfill = backfills.create(trigger, at("05:00"), at("07:00"), 3)
+    jump(clock, "06:30")
+    assert launched() == ["05:00", "06:00"]
+    jump(clock, "07:00")
+    assert launched() == ["05:00", "06:00", "07:00"]
+
+    clock.move_to(at("07:00:01"))
+    PipelineRun.objects.update(status="Succeeded", ended_at=at("07:00:01"), wake_at=None)
+    filling.wake(list(PipelineRun.objects.all()), at("07:00:01"))
+    jump(clock, "02:00")
+    backfill.refresh_from_db()
+    assert (backfill.done, backfill.status) == (3, "Succeeded")
