@@ -47,6 +47,15 @@ def test_the_log_says_what_each_event_started_or_why_not(client):
     assert "closing In progress main" in fired
 
 
+def test_the_log_says_where_stores_are_watched_and_which_cannot_be(client, lake, watchers):
+    lake.write("landing/a.csv", "x")
+    watchers.catch_up()
+    lake.root.rename(lake.root.with_name("away"))
+    watchers.catch_up()
+    assert texts(client.get(LOG), "//section//dd") == [str(lake.root)]
+    assert "files: Headrace cannot watch its files." in text(client.get(LOG))
+
+
 @pytest.mark.parametrize(
     ("filters", "count"),
     [

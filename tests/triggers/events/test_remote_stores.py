@@ -106,6 +106,16 @@ def test_a_change_that_is_both_posted_and_watched_fires_once(
     assert ("A posted event" if posted_first else "Watching the store") in log()[1][1]
 
 
+def test_listing_remote_stores_can_be_turned_off(shop, watchers, upload, sftp, box, settings):
+    settings.WATCH_SECONDS = 0
+    sftp.create(box)
+    connect(shop, sftp.linked_service)
+    start(shop, watchers, f"/{box}/")
+    upload(f"{box}/a.csv")
+    watchers.catch_up()
+    assert watched() == []
+
+
 @pytest.mark.parametrize("fault", ["port", "password"])
 def test_a_server_that_fails_deletes_nothing_and_is_caught_up_with(
     shop, watchers, upload, sftp, box, fault

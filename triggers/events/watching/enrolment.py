@@ -56,7 +56,9 @@ def _await_first_listing(trigger: Trigger) -> None:
 
     If the store is slower than this or fails, a watcher lists it later, and goes by files' times.
     """
-    unlisted = WatchedFolder.objects.filter(trigger=trigger).exclude(listed=F("path"))
+    unlisted = WatchedFolder.objects.filter(trigger=trigger, trigger__error="").exclude(
+        listed=F("path")
+    )
     if watch := Watch.objects.filter(folders__in=unlisted).first():
         thread = threading.Thread(target=_list, args=[watch], daemon=True)
         thread.start()

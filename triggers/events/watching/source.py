@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.utils import timezone
 
 from factory.connectors.resolve import Resolver
@@ -24,11 +25,11 @@ class Source:
         self._opened_at = timezone.now()
 
     def open(self, watch: Watch, now: datetime) -> Store | None:
-        """None if the account is for the other kind of watcher."""
+        """None if the account is for the other kind of watcher, or is not to be listed."""
         resolver = Resolver(watch.factory)
         resolver.secrets = self._secrets
         is_local = account_is_local(resolver, watch.account)
-        if self.local not in (None, is_local):
+        if self.local not in (None, is_local) or not (is_local or settings.WATCH_SECONDS):
             self.close()
         elif is_local or not self.store or abs(now - self._opened_at) > RECONNECT:
             self._use(account_store(resolver, watch.account))

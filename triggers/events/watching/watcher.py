@@ -131,7 +131,7 @@ class Watcher:
         elif self._source.local and self._source.store:
             seconds = max(1, 4 * cost)
         else:
-            seconds = max(settings.WATCH_SECONDS, 4 * cost)
+            seconds = max(settings.WATCH_SECONDS or 5, 4 * cost)
         self._revision, self._surveyed_at = self.watch.revision, timezone.now()
         longest = max(LONGEST_PAUSE, settings.WATCH_SECONDS)
         self._survey_at = self._surveyed_at + timedelta(seconds=min(seconds, longest))
