@@ -17,12 +17,20 @@ AN_OLD_RUN = "00001388-0000-0000-0000-000000000000"
 
 PAGES = [
     "",
+    "?period=30d",
     "pipelines/",
     "pipelines/p3/",
     "triggers/",
     "triggers/t3/",
+    "triggers/seed/",
+    "pipelines/p3/triggers/",
     "trigger-runs/",
     "trigger-runs/?status=Failed&trigger=t3",
+    "trigger-runs/?status=Cancelled&trigger=t3",
+    "trigger-runs/?type=BlobEventsTrigger",
+    f"trigger-runs/?run={AN_OLD_RUN}",
+    "events/",
+    "alerts/",
     "runs/",
     "runs/?view=gantt",
     "runs/?status=Failed",
@@ -49,33 +57,34 @@ ADMIN_PAGES = [
     "runs/pipelinerun/?q=nothing",
     "runs/cluster/",
     "triggers/triggerrun/",
+    "triggers/triggerrun/?status__exact=Cancelled",
 ]
 # (filters, order)
 QUERIES = {
     "queryPipelineRuns": [
-        ({}, None),
+        ({}, ""),
         ({}, "RunStart ASC"),
         ({}, "RunEnd ASC"),
         ({}, "RunEnd DESC"),
         ({}, "PipelineName ASC"),
         ({}, "Status DESC"),
-        ({"Status": ["Failed"]}, None),
-        ({"Status": ["Queued", "InProgress"]}, None),
-        ({"Status": ["Succeeded", "Failed"]}, None),
+        ({"Status": ["Failed"]}, ""),
+        ({"Status": ["Queued", "InProgress"]}, ""),
+        ({"Status": ["Succeeded", "Failed"]}, ""),
         ({"Status": ["Cancelled"]}, "RunEnd DESC"),
         ({"PipelineName": ["p3"]}, "RunEnd DESC"),
-        ({"PipelineName": ["p3", "p4"]}, None),
-        ({"PipelineName": ["p3"], "Status": ["Cancelled"]}, None),
+        ({"PipelineName": ["p3", "p4"]}, ""),
+        ({"PipelineName": ["p3"], "Status": ["Cancelled"]}, ""),
         ({"PipelineName": ["absent"]}, "RunEnd DESC"),
-        ({"RunGroupId": [AN_OLD_RUN]}, None),
-        ({"LatestOnly": ["true"]}, None),
+        ({"RunGroupId": [AN_OLD_RUN]}, ""),
+        ({"LatestOnly": ["true"]}, ""),
     ],
     "queryTriggerRuns": [
-        ({}, None),
+        ({}, ""),
         ({}, "TriggerName ASC"),
-        ({"TriggerName": ["t3"]}, None),
-        ({"Status": ["Failed"]}, None),
-        ({"Status": ["Inprogress"]}, None),
+        ({"TriggerName": ["t3"]}, ""),
+        ({"Status": ["Failed"]}, ""),
+        ({"Status": ["Inprogress"]}, ""),
     ],
 }
 PERIODS = {
@@ -156,6 +165,7 @@ def query_bodies():
     for path, queries in QUERIES.items():
         for period, (after, before) in PERIODS.items():
             for filters, order in queries:
+                column, _, way = order.partition(" ")
                 body = {
                     "lastUpdatedAfter": iso(after),
                     "lastUpdatedBefore": iso(before),
@@ -163,11 +173,9 @@ def query_bodies():
                         {"operand": operand, "operator": "In", "values": values}
                         for operand, values in filters.items()
                     ],
-                    "orderBy": [dict(zip(["orderBy", "order"], order.split(), strict=True))]
-                    if order
-                    else [],
+                    "orderBy": [{"orderBy": column, "order": way}] if order else [],
                 }
-                yield f"{path} {period} {filters} {order or ''}", path, body
+                yield f"{path} {period} {filters} {order}", path, body
 
 
 def _milliseconds(send, *args, **options):

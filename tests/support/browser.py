@@ -20,16 +20,20 @@ FLAGS = [
 PATIENCE_MS = 30_000
 
 
-@pytest.fixture
-def browser():
-    """One for each test: while Playwright's event loop runs, Django refuses queries."""
+def launch(playwright):
     found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
     program = os.environ.get("CHROMIUM") or next(filter(None, found), None)
     if not program:
         missing("Chromium is not installed. Put it on PATH, or name it in CHROMIUM.")
+    return playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture
+def browser():
+    """One for each test: while Playwright's event loop runs, Django refuses queries."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+        yield launch(playwright)
 
 
 @pytest.fixture

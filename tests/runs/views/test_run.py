@@ -185,3 +185,11 @@ def test_the_admin_says_when_it_searched_only_the_newest_runs(factory, operator,
     assert "1 pipeline run" in search("Tuesday")
     assert "0 pipeline runs" in search("Monday")
     assert "Only the newest 1 rows were searched" in search("Monday")
+
+
+def test_an_error_deep_in_containers_is_told_by_where_it_arose(factory, operator):
+    loop = activity("Each", "ForEach", items=[1], activities=[fail("Check, twice", "no stock")])
+    run = run_pipeline(pipeline(factory, loop))
+    [verdict] = texts(operator.get(url(run)), "//*[@id='verdict']")
+    assert verdict.endswith(" Check, twice failed: no stock")
+    assert "inner activity" not in verdict
