@@ -101,20 +101,21 @@ class Resolver:
             replace(self.scope, dataset=arguments),
         )
         type_name, schema = str(member(properties, "type")), member(properties, "schema")
+        pool = None if service else member(properties, "sqlPool")
+        presumed_type = _SERVICE_TYPES.get(type_name.lower(), "")
         return Dataset(
             name,
             type_name,
             settings or {},
             structure if isinstance(structure, list) else [],
-            self.linked_service(service, _SERVICE_TYPES.get(type_name.lower(), "")),
+            self.sql_pool(pool) if pool else self.linked_service(service, presumed_type),
             schema if isinstance(schema, list) else [],
         )
 
     def linked_service(self, reference: Any, presumed_type: str = "") -> LinkedService:
         """Repositories often leave linked services out. A binding can take the place of one."""
-        key = key_of(name := _name_in(reference))
-        is_defined = self.factory.definitions.filter(kind="linkedService", key=key).exists()
-        if not is_defined and self.factory.bindings.filter(key=key).exists():
+        name = _name_in(reference)
+        if not self._defines(name) and self.factory.bindings.filter(key=key_of(name)).exists():
             return LinkedService(name, presumed_type, {}, self)
         name, properties, arguments = self._find("linkedService", reference)
         settings = self._evaluate(
@@ -123,6 +124,13 @@ class Resolver:
             replace(self.scope, linked_service=arguments),
         )
         return LinkedService(name, str(member(properties, "type")), settings, self)
+
+    def sql_pool(self, reference: Any) -> LinkedService:
+        """Synapse names a pool of its workspace: here, the linked service of that name."""
+        name = _name_in(reference)
+        if name and self.factory.sandbox and not self._defines(name):
+            return LinkedService(name, "AzureSqlDW", {}, self)
+        return self.linked_service(name, "AzureSqlDW")
 
     def reveal(self, value: Any) -> Any:
         """Any JSON, with each SecureString and Key Vault reference replaced by its text."""
@@ -139,6 +147,9 @@ class Resolver:
                 return {key: self.reveal(item) for key, item in value.items()}
         self.secrets.add(secret)
         return secret
+
+    def _defines(self, service: str) -> bool:
+        return self.factory.definitions.filter(kind="linkedService", key=key_of(service)).exists()
 
     def _find(self, kind: str, reference: Any) -> tuple[str, Json, Json]:
         label = "dataset" if kind == "dataset" else "linked service"

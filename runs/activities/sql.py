@@ -12,7 +12,6 @@ from factory.connectors.http.properties import read_seconds
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import member
 from factory.definitions.pipelines import Activity
-from factory.models import key_of
 from runs.activities.base import MAX_OUTPUT_BYTES, ActivityError, Finder, Output, task
 from runs.engine.job import Job
 
@@ -84,14 +83,10 @@ def stored_procedure(job: Job) -> Output:
 
 @task("SqlPoolStoredProcedure", missing=missing_pool)
 def pool_procedure(job: Job) -> Output:
-    """Synapse names a pool of its workspace: here, the linked service of that name."""
     activity = next(
         (each for each in job.run.pipeline.walk() if each.name == job.attempt.name), None
     )
-    name, factory = options.text(_pool_of(activity), "referenceName"), job.run.factory
-    if factory.sandbox and not factory.definitions.filter(kind="linkedService", key=key_of(name)):
-        return _call(job, LinkedService(name, "AzureSqlDW", {}, job.resolver))
-    return _call(job, job.resolver.linked_service(name, "AzureSqlDW"))
+    return _call(job, job.resolver.sql_pool(_pool_of(activity)))
 
 
 def _call(job: Job, service: LinkedService) -> Output:

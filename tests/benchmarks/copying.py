@@ -1,5 +1,6 @@
 """What the benchmarks of Copy share."""
 
+import subprocess
 import time
 from contextlib import suppress
 
@@ -14,13 +15,17 @@ ROW = """
 
 
 def measure(process):
-    """Seconds, and the most megabytes that the process and its children held at once."""
+    """Seconds, and the most megabytes that the process and its children held at once.
+
+    Memory is PSS, which counts the pages that forked processes share only once.
+    """
     started, peak, parent = time.perf_counter(), 0, psutil.Process(process.pid)
     while process.poll() is None:
         with suppress(psutil.Error):
             family = [parent, *parent.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.05)
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+            process.wait(0.25)
     assert process.returncode == 0, process.args
     return time.perf_counter() - started, peak / 1e6
 

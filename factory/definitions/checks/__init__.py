@@ -69,7 +69,9 @@ def _check_connection(kind: str, properties: Json) -> Iterator[Problem]:
     settings = member(properties, "typeProperties")
     if settings and not isinstance(settings, dict):
         yield Problem("properties.typeProperties", f"must be an object, not {describe(settings)}")
-    if kind == kinds.DATASET and not member(properties, "linkedServiceName", "referenceName"):
+    # Synapse's tables name a SQL pool instead.
+    named = (member(properties, key, "referenceName") for key in ("linkedServiceName", "sqlPool"))
+    if kind == kinds.DATASET and not any(named):
         example = '{"referenceName": "storage", "type": "LinkedServiceReference"}'
         is_draft = member(properties, "annotations") is not None
         message = f"is required, such as {example}"

@@ -10,7 +10,7 @@ import duckdb
 import openpyxl
 import pytest
 
-from tests.support.lake import binary, dataset, failed, text
+from tests.support.lake import binary, dataset, failed, table, text
 
 ORDERS = [
     {"id": 1, "buyer": {"name": "Zoë"}, "lines": [{"sku": "a", "n": 2}, {"sku": "b", "n": 1}]},
@@ -188,3 +188,24 @@ def test_archives_that_are_refused(lake, settings, content, codec, expected):
     source = binary("in/a", compression={"type": codec})
     assert expected in failed(lake.attempt_copy(source, binary("out/")))
     assert lake.files("") == ["in/a"]
+
+
+@pytest.mark.parametrize("sink", ["text", "json", "parquet", "table"])
+@pytest.mark.parametrize("source", ["text", "json", "parquet", "table", "excel"])
+def test_text_survives_any_pair(lake, source, sink):
+    def end(kind, name):
+        files = {
+            "text": text(name),
+            "json": dataset("Json", name),
+            "parquet": dataset("Parquet", name),
+        }
+        return files.get(kind) or table(name.replace("/", "_"))
+
+    row = {"zip": "007", "digits": "12345678901234567890123", "name": 'Zoë "Z", Jr', "none": None}
+    cells = ["A1", "B1", "C1", "D1", "A2", "B2", "C2", "D2"]
+    lake.write("in/a.xlsx", workbook(dict(zip(cells, [*row, *row.values()], strict=True))))
+    create, origin = {"tableOption": "autoCreate"}, excel()
+    if source != "excel":
+        lake.copy(origin, origin := end(source, "in/source"), sink=create)
+    assert lake.copy(origin, end(sink, "out/sink"), sink=create)["rowsCopied"] == 1
+    assert lake.lookup(end(sink, "out/sink")) == [row]

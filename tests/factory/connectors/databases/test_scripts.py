@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from factory.catalog import definitions
 from factory.connectors.databases import scripts
 from factory.connectors.databases.opening import connect
 from factory.connectors.databases.session import Outcome
@@ -109,7 +110,12 @@ def test_a_synapse_pool_is_a_database_in_a_sandbox(sandbox):
     step = activity("step", "SqlPoolStoredProcedure", storedProcedureName="fill")
     run = run_pipeline(pipeline(sandbox.factory, step | {"sqlPool": reference("SqlPool", "db")}))
     assert run.status == "Succeeded", run.message
-    assert sandbox.rows("SELECT a FROM t") == [(1,)]
+    table = {"typeProperties": {"table": "t"}, "sqlPool": reference("SqlPool", "db")}
+    definitions.save(
+        sandbox.factory, "dataset", "t", {"properties": {"type": "SqlPoolTable", **table}}
+    )
+    found = sandbox.attempt("Lookup", dataset=reference("Dataset", "t"), source={})
+    assert found.output == {"firstRow": {"a": 1}}
 
 
 def test_postgres_runs_its_own_sql(postgres):
