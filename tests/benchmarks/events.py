@@ -60,6 +60,7 @@ def file_among_many(product):
     folder.mkdir(parents=True)
     for n in range(FILES):
         (folder / f"old-{n}.csv").write_text("x")
+    product.env["HEADRACE_LOG_LEVEL"] = "DEBUG"  # which names the processes
     product.serve()
     began = time.perf_counter()
     product.rest("POST", "shop", "triggers/files/start")
@@ -73,7 +74,7 @@ def file_among_many(product):
     names = [f"{age}-{n}.csv" for n in range(5) for age in ("new", "old")]
     slowest = max(map(seconds_to_fire, names))
     yield Figure(
-        "A new or overwritten file among 100,000 fires, slowest of 10", slowest, "s", most=3
+        f"A new or overwritten file among {FILES:,} fires, slowest of 10", slowest, "s", most=3
     )
     yield Figure("  Starting the trigger", starting, "s")
     watcher = psutil.Process(product.pids("watcher")[0])
