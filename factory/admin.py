@@ -13,10 +13,11 @@ from factory.views.admin import ReadOnlyAdmin, pretty
 class FactoryAdmin(ReadOnlyAdmin):
     list_display = fields = ["name", "sandbox", "created_at"]
     list_filter = ["sandbox"]
-    search_fields = ordering = ["name"]
+    search_fields = ["name"]
+    ordering = ["name"]
     actions = ["make_sandbox"]
 
-    def view_on_site(self, factory: Factory) -> str:  # type: ignore[override]
+    def view_on_site(self, factory: Factory) -> str:
         return reverse("factory-settings", args=[factory.name])
 
     @admin.action(description="Make the selected factories sandboxes", permissions=["administer"])

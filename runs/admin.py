@@ -76,7 +76,7 @@ class PipelineRunAdmin(HistoryAdmin):
     ) -> tuple[QuerySet[Any], bool]:
         return super().get_search_results(request, narrowed(queryset), search_term)
 
-    def view_on_site(self, run: PipelineRun) -> str:  # type: ignore[override]
+    def view_on_site(self, run: PipelineRun) -> str:
         return reverse("run", args=[run.factory.name, run.run_id])
 
     @admin.display(description="Parameters")

@@ -90,9 +90,8 @@ class TriggerRunAdmin(ReadOnlyAdmin):
         if not (text := search_term.strip()):
             return narrowed(queryset), False
         by_id = queryset.filter(trigger_run_id=text.upper())
-        return by_id if by_id.exists() else narrowed(
-            queryset.filter(trigger_key=key_of(text))
-        ), False
+        by_name = queryset.filter(trigger_key=key_of(text))
+        return by_id if by_id.exists() else narrowed(by_name), False
 
     def view_on_site(self, run: TriggerRun) -> str:
         return reverse("trigger-run", args=[run.factory.name, run.trigger_run_id])

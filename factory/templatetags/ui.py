@@ -13,6 +13,7 @@ from factory.views import formats, graph
 register = template.Library()
 register.filter("look", formats.look_of)
 register.filter("json", formats.json_html)
+register.filter("in_zone", formats.in_zone)
 register.filter("as_text", formats.as_text)
 register.filter("activity_icon", graph.icon_of)
 

@@ -56,7 +56,7 @@ def _uses(factory: Factory, settings: object) -> Iterator[tuple[str, str, str | 
     for kind, name in dict.fromkeys(each[:2] for each in references_in(settings)):
         if kind in SLUGS:
             found = definitions.find(factory, kind, name)
-            yield kinds.label(kind), name, found and page_of(found)
+            yield kinds.label(kind), name, page_of(found) if found else None
 
 
 @page(Role.VIEWER)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
@@ -17,9 +17,11 @@ from factory.views.formats import json_html
 from factory.views.selections import act_on_each
 
 if TYPE_CHECKING:
-    ModelAdmin, AnyPaginator = admin.ModelAdmin[Any], Paginator[Any]
+    ModelAdmin = admin.ModelAdmin[Any]
+    AnyPaginator = Paginator[Any]
 else:
-    ModelAdmin, AnyPaginator = admin.ModelAdmin, Paginator
+    ModelAdmin = admin.ModelAdmin
+    AnyPaginator = Paginator
 
 MOST_ROWS = 10_000
 MOST_SELECTED = 1_000
@@ -36,6 +38,10 @@ class CappedPaginator(AnyPaginator):
 
 class ReadOnlyAdmin(ModelAdmin):
     """Rows change only through actions, which call the same functions as the pages."""
+
+    # Subclasses share one list of names between these, whose types differ in Django's stubs.
+    list_display: Any
+    fields: ClassVar[Any]
 
     paginator = CappedPaginator
     list_per_page = 50

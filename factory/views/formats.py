@@ -51,6 +51,23 @@ def local(moment: datetime) -> datetime:
         return moment
 
 
+_UTC_TIME = re.compile(r"(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z(?=[.,]?(?: |$))")
+
+
+def in_zone(sentence: str) -> str:
+    """Stored reasons give times in UTC. Those inside quotes or paths are data, and stay."""
+
+    def shown(found: re.Match[str]) -> str:
+        try:
+            moment = local(datetime.fromisoformat(found[0]))
+        except ValueError:
+            return found[0]
+        clock = moment.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(":00")
+        return f"{clock} {moment:%Z}"
+
+    return _UTC_TIME.sub(shown, sentence)
+
+
 def duration(span: timedelta) -> str:
     """The two largest units, as in "3m 05s"."""
     seconds = abs(span.total_seconds())

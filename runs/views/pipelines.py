@@ -73,24 +73,19 @@ def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     if request.headers.get("HX-Target") == "recent":
         return render(request, "runs/recent.html", context)
     pipeline = masked_pipeline(definition)
+    declared = {"Parameters": pipeline.parameters, "Variables": pipeline.variables}
     context |= {
         "pipeline": pipeline,
         "graph": lay_out(pipeline.activities),
         "marks": _marks(request, definition, pipeline),
         "readiness": readiness.report(factory, definition.name),
-        "declared": [
-            (
-                heading,
-                [(key, each.type, as_text(default_of(each))) for key, each in names.items()],
-            )
-            for heading, names in [
-                ("Parameters", pipeline.parameters),
-                ("Variables", pipeline.variables),
-            ]
-            if names
-        ],
+        "declared": [(heading, _rows(names)) for heading, names in declared.items() if names],
     }
     return render(request, "runs/pipeline.html", context)
+
+
+def _rows(declared: Any) -> list[tuple[str, str, str]]:
+    return [(name, each.type, as_text(default_of(each))) for name, each in declared.items()]
 
 
 def _marks(request: HttpRequest, definition: Definition, pipeline: Pipeline) -> dict[str, Any]:

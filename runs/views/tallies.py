@@ -1,6 +1,8 @@
 """Each activity's attempts in a run, summed over its retries and iterations."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 
@@ -77,5 +79,6 @@ class Tally:
 
 def tally(run: PipelineRun) -> list[Tally]:
     counts = {name: Count("pk", filter=condition) for name, condition in COUNTS.items()}
-    rows = run.activities.values("name").annotate(first=Min("pk"), last=Max("pk"), **counts)
-    return [Tally(**row) for row in rows.order_by("first")]
+    counted = run.activities.values("name").annotate(first=Min("pk"), last=Max("pk"), **counts)
+    rows: Iterable[Any] = counted.order_by("first")
+    return [Tally(**row) for row in rows]

@@ -57,6 +57,8 @@ ADMIN_PAGES = [
     "runs/pipelinerun/?q=nothing",
     "runs/cluster/",
     "triggers/triggerrun/",
+    "triggers/triggerrun/?q=t3",
+    "triggers/triggerrun/?q=nothing",
     "triggers/triggerrun/?status__exact=Cancelled",
 ]
 # (filters, order)

@@ -29,7 +29,7 @@ class Failures:
 
     runs: list[PipelineRun]
     more: bool  # there are failures that were not read, perhaps of this kind
-    last_success: datetime | None
+    last_success: PipelineRun | None
     searched_all: bool
     mended: bool  # each has been rerun, or its window has succeeded since
 
@@ -44,7 +44,8 @@ class Failures:
 
     @property
     def succeeded_since(self) -> bool:
-        return self.last_success is not None and self.last_success > _end(self.latest)
+        """Only a run that began later counts. One that merely ended later proves nothing."""
+        return self.last_success is not None and self.last_success.pk > self.latest.pk
 
     @property
     def over(self) -> bool:
@@ -112,17 +113,13 @@ def _kind(run: PipelineRun) -> tuple[str, str, str]:
     return run.pipeline_key, run.failed_activity, run.error_code
 
 
-def _end(run: PipelineRun) -> datetime:
-    return run.ended_at or run.created_at
-
-
-def _last_success(factory: Factory, pipeline_key: str) -> tuple[datetime | None, bool]:
-    """When it was, if within reach, and whether the whole history was searched."""
-    newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at")
+def _last_success(factory: Factory, pipeline_key: str) -> tuple[PipelineRun | None, bool]:
+    """That run, if within reach, and whether the whole history was searched."""
+    newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at", "-pk")
     for reach in (5, LOOK_BACK):
-        runs = list(newest.values_list("status", "ended_at")[:reach])
-        if ends := [end for status, end in runs if end and status == RunStatus.SUCCEEDED]:
-            return max(ends), True
+        runs = list(newest.only("factory", "status", "ended_at")[:reach])
+        if success := next((run for run in runs if run.status == RunStatus.SUCCEEDED), None):
+            return success, True
         if len(runs) < reach:
             return None, True
     return None, False

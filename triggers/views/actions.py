@@ -10,6 +10,7 @@ from factory.access.roles import Role
 from factory.catalog import definitions
 from factory.errors import Refused
 from factory.models import Factory
+from factory.views.formats import in_zone
 from factory.views.pages import done, go, page, posted, refusals_in
 from triggers import lifecycle
 from triggers.views.listing import rows_of
@@ -30,7 +31,8 @@ def start(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     trigger, form = lifecycle.find(factory, name), forms.Form(posted(request))
     if form.is_valid():
         with refusals_in(form):
-            return done(request, f"Started {trigger.name}. {lifecycle.start(trigger)}".strip())
+            note = in_zone(lifecycle.start(trigger))
+            return done(request, f"Started {trigger.name}. {note}".strip())
         trigger = lifecycle.find(factory, name)
     context = {"form": form, "row": rows_of([trigger])[0], "outlook": lifecycle.outlook(trigger)}
     return render(request, "triggers/start.html", context)

@@ -4,6 +4,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from lxml import html
 
 from factory.definitions.base import Problem
@@ -66,3 +67,17 @@ def test_problems_are_found_on_their_lines():
     text = '{\n"a": [\n{"b": "],"},\n{\n"B": 1\n}\n]\n}'
     paths = ["a", "a[0].b", "a[1].b", "a[1].absent", "nowhere"]
     assert [line for _, line in locate([Problem(p, "") for p in paths], text)] == [2, 3, 5, 4, 1]
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("Due at 2027-06-01T22:00:00Z.", "Due at 2027-06-02 07:00 JST."),
+        ("From 2027-06-01T00:00:05.25Z on", "From 2027-06-01 09:00:05 JST on"),
+        ("No 'a 2027-06-01T00:00:00Z' in x/2027-06-01T00:00:00Z or 2027-06-01T00:00:00Z.csv", None),
+        ("At 2027-13-01T00:00:00Z", None),
+    ],
+)
+def test_times_in_a_reason_are_shown_in_the_viewers_zone(stored, shown):
+    with timezone.override("Asia/Tokyo"):
+        assert formats.in_zone(stored) == (shown or stored)

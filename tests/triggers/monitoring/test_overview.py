@@ -48,6 +48,13 @@ def test_failures_are_grouped_and_say_when_it_last_worked(factory, clock, operat
     assert found(operator, "broken", period="1h") == ["Nothing has failed in the last hour."]
 
 
+def test_an_earlier_run_that_ends_later_is_no_recovery(factory, clock, operator):
+    slow = run_pipeline(pipeline(factory, wait("a", 60)))
+    run_pipeline(pipeline(factory, fail("a")))
+    assert finish(slow, clock).status == "Succeeded"
+    assert "Recovered" not in found(operator, "broken")[0]
+
+
 def test_a_long_run_counts_from_when_it_failed(factory, clock, operator):
     run_pipeline(pipeline(factory, wait("a", 7200), fail("b", after="a")), clock)
     assert found(operator, "broken", period="1h")[0].startswith("main failed in b")

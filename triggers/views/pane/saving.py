@@ -7,7 +7,7 @@ from django.db import transaction
 from factory.catalog import definitions
 from factory.definitions.kinds import TRIGGER
 from factory.errors import Refused
-from factory.views.formats import json_text
+from factory.views.formats import in_zone, json_text
 from triggers import lifecycle
 from triggers.views.pane.draft import Draft
 
@@ -48,4 +48,4 @@ def save(draft: Draft) -> str:
         return f"Created {trigger.name}. It is stopped until you start it."
     if draft.kind.needs_pipeline and not draft.links.items():
         raise Refused("Choose a pipeline, or untick 'Start trigger on creation'.")
-    return f"Created and started {trigger.name}. {lifecycle.start(trigger)}".strip()
+    return f"Created and started {trigger.name}. {in_zone(lifecycle.start(trigger))}".strip()
