@@ -23,8 +23,10 @@ def flatten(
         array = f"json_extract(c0, {literal(collection.pointer)})"
         _check_collection(rows, array, collection, workspace)
         # The root is repeated for each item, so take what is wanted from it first.
-        root, item = _extract("c0", paths, True), f"unnest(json_extract({array}, '$[*]'))"
-        source = f"SELECT {root} AS root, {item} AS item FROM ({rows.query})"
+        taken = (
+            f"SELECT {_extract('c0', paths, True)} AS root, {array} AS items FROM ({rows.query})"
+        )
+        source = f"SELECT root, unnest(json_extract(items, '$[*]')) AS item FROM ({taken})"
         rows = replace(rows, place="row {}".format)
     else:
         paths = [replace(path, from_root=False) for path in paths]
@@ -32,8 +34,8 @@ def flatten(
     if not paths:
         return Rows("", [], rows.origin)
     picked = f"SELECT root, {_extract('item', paths, False)} AS item FROM ({source})"
-    cells = [f"{'root' if path.from_root else 'item'}[{n + 1}]" for n, path in enumerate(paths)]
-    found = _types(cells, picked, workspace)
+    cells = [f"{_side(path)}[{n + 1}]" for n, path in enumerate(paths)]
+    found = _types(paths, picked, workspace)
     values = ", ".join(
         f"nullif({cell}, 'null') AS c{n}"
         if type_name == "JSON"
@@ -93,16 +95,25 @@ def _leaves(
             yield (*above, name), inner == "NULL"
 
 
-def _types(cells: list[str], source: str, workspace: Workspace) -> list[str]:
+def _types(paths: list[JsonPath], source: str, workspace: Workspace) -> list[str]:
     """The narrowest type that loses nothing, judged on every record."""
-    kinds = ", ".join(
-        f"list(DISTINCT CASE WHEN NOT regexp_full_match({cell}, '-?[0-9]{{16,}}') "
-        f"THEN json_type({cell}) WHEN TRY_CAST({cell} ->> '$' AS BIGINT) IS NOT NULL THEN 'LONG' "
-        f"WHEN {cell} IS NOT NULL THEN 'VARCHAR' END)"
-        for cell in cells
+    kind = (
+        "CASE WHEN NOT regexp_full_match(cell, '-?[0-9]{16,}') THEN json_type(cell) "
+        "WHEN TRY_CAST(cell ->> '$' AS BIGINT) IS NOT NULL THEN 'LONG' ELSE 'VARCHAR' END"
     )
-    [found] = workspace.db.execute(f"SELECT {kinds} FROM ({source})").fetchall()
-    return [_common_type(set(each or []) - {None, "NULL"}) for each in found]
+    found: list[set[str]] = [set() for _ in paths]
+    for side in {_side(path) for path in paths}:
+        cells = (
+            f"SELECT unnest({side}) AS cell, generate_subscripts({side}, 1) AS n FROM ({source})"
+        )
+        query = f"SELECT DISTINCT n, {kind} FROM ({cells}) WHERE cell IS NOT NULL"
+        for n, each in workspace.db.execute(query).fetchall():
+            found[n - 1].add(each)
+    return [_common_type(kinds - {"NULL"}) for kinds in found]
+
+
+def _side(path: JsonPath) -> str:
+    return "root" if path.from_root else "item"
 
 
 def _common_type(kinds: set[str]) -> str:
