@@ -24,7 +24,7 @@ from factory.connectors.databases.session import Batch, Outcome, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
 from factory.connectors.tables import Column, Rows
-from factory.connectors.workspace import Workspace, literal
+from factory.connectors.workspace import Workspace
 
 CHUNK_BYTES = 1024**2
 WRITES = {TokenType.INSERT, TokenType.UPDATE, TokenType.DELETE, TokenType.MERGE, TokenType.INTO}
@@ -208,10 +208,10 @@ class Postgres(Server):
             f"{self.cell(column, f'c{n}') if column.type == 'BLOB' else f'c{n}'} AS c{n}"
             for n, column in enumerate(rows.columns)
         )
-        workspace.db.execute(
-            f"COPY (SELECT {cells} FROM ({rows.query})) TO {literal(file)} "
-            "(FORMAT csv, HEADER false, FORCE_QUOTE *)"
-        )
+        # Unquoted and alone on its line, the value \. would end the data.
+        quoting = ", FORCE_QUOTE *" if len(columns) == 1 else ""
+        query = f"SELECT {cells} FROM ({rows.query})"
+        workspace.export(query, file, f"FORMAT csv, HEADER false{quoting}")
         statement = f"COPY {table.sql} ({self.quoted(columns)}) FROM STDIN (FORMAT csv)"
         with self.explained(), self.connection.cursor() as cursor, file.open("rb") as lines:
             with cursor.copy(statement) as copy:

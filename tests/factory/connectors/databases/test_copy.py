@@ -75,6 +75,11 @@ def test_text_stays_exactly_what_it_was(database, files):
     ]
 
 
+def test_a_value_cannot_end_the_data(database, files):
+    files.loaded('only\n\\.\n""\nlast\n', tableOption="autoCreate")
+    assert lookup(database) == [{"only": "\\."}, {"only": ""}, {"only": "last"}]
+
+
 def test_every_type_survives_a_copy_between_tables(database):
     database.run(
         "CREATE TABLE source (a bigint, b decimal(38,10), c float, d bit, e date, f datetime2, "
