@@ -1,9 +1,8 @@
 """Turns stored events into trigger runs, and notes in the log why when it does not."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
 
 from django.db.models import Max
 
@@ -12,11 +11,8 @@ from triggers import firing
 from triggers.events.messages import Message
 from triggers.events.models import Event, Outcome, Source, Subscription, Verdict
 from triggers.events.receipts import Keys, Receipts, keys_of
-from triggers.events.routing import Listener, Route, Router
+from triggers.events.routing import Listener, Route
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
-
-# One event goes to all of its triggers together, even if they are more.
-MOST_FIRINGS = 250
 
 _OUTCOMES: dict[str, Outcome] = {
     TriggerRunStatus.FAILED: Outcome.FAILED,
@@ -24,25 +20,20 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-def deliver(events: Iterable[Event], now: datetime) -> None:
-    """Decide the first of these locked events, and as many more as make a batch."""
-    routes = _routes(events)
+def deliver(routes: Sequence[Route], now: datetime) -> None:
+    """In the caller's transaction. Events that another cluster has decided are left alone."""
+    # Clusters take turns rather than skip each other's rows, so events fire in their order.
+    events = Event.objects.filter(id__in=[route.event.pk for route in routes]).order_by("id")
+    pending = set(
+        events.filter(outcome=Outcome.PENDING).select_for_update().values_list("id", flat=True)
+    )
+    routes = [route for route in routes if route.event.pk in pending]
     ids = {listener.trigger_id for route in routes for listener in route.matched}
     triggers = Trigger.objects.order_by("id").select_for_update().in_bulk(ids)
     # If a trigger was edited before the lock was ours, its events are routed again.
     versions = {(each.pk, each.version_id) for each in triggers.values()}
     if all((m.trigger_id, m.version_id) in versions for route in routes for m in route.matched):
         Delivery(routes, triggers, now).save()
-
-
-def _routes(events: Iterable[Event]) -> list[Route]:
-    router_of, routes, firings = cache(Router), [], 0
-    for event in events:
-        routes.append(router_of(event.factory_id, event.topic).route(event))
-        firings += len(routes[-1].matched)
-        if firings >= MOST_FIRINGS:
-            break
-    return routes
 
 
 class Delivery:

@@ -1,17 +1,22 @@
 """The steps of the loop and of the watchers."""
 
-from collections.abc import Sequence
+import logging
 from datetime import datetime
+from functools import cache
 
 from django.db.models.functions import Length
 
-from factory.batches import together_or_alone
+from factory.batches import OUTAGES, together_or_alone
 from triggers.events import delivery
 from triggers.events.models import Event, Outcome, Verdict
+from triggers.events.routing import Route, Router
 from triggers.events.watching.rounds import Round
 
-BATCH = 200
+logger = logging.getLogger("headrace.events")
+
+BATCH = 100
 BATCH_BYTES = 2 * 1024 * 1024
+MOST_FIRINGS = 250  # but one event goes to all of its triggers together
 
 _PENDING = Event.objects.filter(outcome=Outcome.PENDING).order_by("id")
 
@@ -26,13 +31,31 @@ def fire(now: datetime) -> datetime | None:
         if size < BATCH_BYTES:
             ids.append(id_)
             size += length
-    together_or_alone(ids, lambda some: _fire(some, now), _set_aside)
-    return now if ids else None
+    if not ids:
+        return None
+    # Before the transaction, so that on SQLite publishers can write meanwhile.
+    routes = _routes(ids)
+    together_or_alone(
+        list(routes), lambda some: delivery.deliver([routes[id_] for id_ in some], now), _set_aside
+    )
+    return now
 
 
-def _fire(ids: Sequence[int], now: datetime) -> None:
-    # Clusters take turns rather than skip each other's rows, so events fire in their order.
-    delivery.deliver(_PENDING.filter(id__in=ids).select_for_update(), now)
+def _routes(ids: list[int]) -> dict[int, Route]:
+    router_of, routes, firings = cache(Router), {}, 0
+    for event in _PENDING.filter(id__in=ids):
+        try:
+            routes[event.pk] = router_of(event.factory_id, event.topic).route(event)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            logger.exception("Setting event %s aside", event.pk)
+            _set_aside(event.pk, error)
+            continue
+        firings += len(routes[event.pk].matched)
+        if firings >= MOST_FIRINGS:
+            break
+    return routes
 
 
 def _set_aside(event_id: int, error: Exception) -> None:

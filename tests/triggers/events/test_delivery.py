@@ -27,6 +27,7 @@ from tests.triggers.support import link, waiting_pipeline
 from triggers import lifecycle
 from triggers.events import delivery, inbox, steps
 from triggers.events.models import Event, Receipt
+from triggers.events.routing import Router
 from triggers.models import TriggerRun
 
 REPORTED = ROOT.parent / "shared/cases/reported.json"
@@ -161,6 +162,20 @@ def test_an_edit_takes_effect_at_once(shop):
     assert outcomes() == ["Fired", "Ignored", "Filtered", "Fired"]
 
 
+@pytest.mark.parametrize("meanwhile", ["another cluster delivers it", "its trigger is edited"])
+def test_a_route_that_has_gone_stale_fires_nothing(shop, meanwhile):
+    started(shop, custom())
+    (stored,) = inbox.send_test(shop, "erp", json.dumps(event()))
+    route = Router(shop.pk, "erp").route(stored)
+    if edited := meanwhile == "its trigger is edited":
+        saved(shop, custom(events=["Opened"]))
+    else:
+        settle()
+    delivery.deliver([route], timezone.now())
+    settle()
+    assert outcomes() == ["Filtered" if edited else "Fired"]
+
+
 def test_an_event_that_breaks_delivery_is_set_aside(shop):
     started(shop, custom())
     inbox.send_test(shop, "erp", json.dumps([event(each) for each in "abc"]))
@@ -172,7 +187,7 @@ def test_an_event_that_breaks_delivery_is_set_aside(shop):
 def test_a_step_is_bounded_and_its_queries_do_not_grow(
     shop, monkeypatch, django_assert_max_num_queries
 ):
-    monkeypatch.setattr(delivery, "MOST_FIRINGS", 20)
+    monkeypatch.setattr(steps, "MOST_FIRINGS", 20)
     started(shop, custom())
     inbox.send_test(shop, "erp", json.dumps([event(str(n)) for n in range(30)]))
     with django_assert_max_num_queries(20):
