@@ -23,18 +23,21 @@ from factory.views.graph import lay_out
 from factory.views.pages import page
 from factory.views.paging import paginate
 from runs.models import PipelineRun
+from runs.views.filters import Runs
 from runs.views.history import UNLISTED
 from runs.views.timeline import Durations
 
+CHARTED = ["run_id", "pipeline_key", "status", "created_at", "started_at", "ended_at"]
+
 
 def recent_runs(
-    factory: Factory, pipelines: Iterable[Definition], count: int
+    factory: Factory, pipelines: Iterable[Definition], count: int, rows: Runs
 ) -> dict[str, list[PipelineRun]]:
     """Each pipeline's last runs, oldest first, in one query that reads no others."""
     newest = factory.runs.order_by("-created_at", "-pk")
     wanted = in_any(newest.filter(pipeline_key=pipeline.key)[:count] for pipeline in pipelines)
     runs = defaultdict(list)
-    for run in PipelineRun.objects.filter(wanted).defer(*UNLISTED).order_by("created_at", "pk"):
+    for run in rows.filter(wanted).order_by("created_at", "pk"):
         runs[run.pipeline_key].append(run)
     return runs
 
@@ -42,7 +45,7 @@ def recent_runs(
 @page(Role.VIEWER)
 def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     pipelines = paginate(request, searched(request, factory, kinds.PIPELINE), "key")
-    runs = recent_runs(factory, pipelines, 20)
+    runs = recent_runs(factory, pipelines, 20, PipelineRun.objects.only(*CHARTED))
     firings = {key: each for find in extensions.firings for key, each in find(factory).items()}
     assessor = readiness.Assessor.of(factory)
     rows = [
@@ -63,7 +66,8 @@ def index(request: HttpRequest, factory: Factory) -> HttpResponse:
 @page(Role.VIEWER)
 def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     definition = factory.definitions.named(kinds.PIPELINE, name)
-    runs = recent_runs(factory, [definition], 60)[definition.key]
+    listed = PipelineRun.objects.defer(*UNLISTED)
+    runs = recent_runs(factory, [definition], 60, listed)[definition.key]
     context: dict[str, Any] = {
         "definition": definition,
         "durations": Durations(runs),

@@ -71,8 +71,3 @@ class Durations:
     @property
     def half(self) -> timedelta:
         return self.longest / 2
-
-    @property
-    def bars(self) -> list[tuple[PipelineRun, str]]:
-        top = self.longest or timedelta(seconds=1)
-        return [(run, f"{min((elapsed(run) or top * 0) / top, 1):.0%}") for run in self.runs]

@@ -149,3 +149,12 @@ def test_pages_say_when_no_cluster_runs(factory, operator):
     Cluster.objects.create(id=1, host="h", pid=1, workers=3, started_at=now, heartbeat_at=now)
     assert "No cluster is running" not in text(operator.get(RUNS))
     assert texts(operator.get("/admin/runs/cluster/"), "//dd")[:2] == ["1", "3"]
+
+
+def test_a_pipelines_bars_are_as_tall_as_its_runs_were_long(factory, clock, operator):
+    made = [run_pipeline(pipeline(factory, wait("a", seconds)), clock) for seconds in (10, 40)]
+    for path in ["pipelines/", "pipelines/main/"]:
+        bars = tree(operator.get(f"/factories/shop/{path}")).xpath("//*[@class='durations']/a")
+        assert [bar.get("href") for bar in bars] == [f"{RUNS}{run.run_id}/" for run in made]
+        assert [bar[0].get("style") for bar in bars] == ["height: 25%", "height: 100%"]
+        assert bars[0].get("title") == "Succeeded, 2027-06-01 00:00, 10.0s"
