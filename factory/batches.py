@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -104,26 +105,40 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
 
 def stored_values(rows: Sequence[Row], fields: Sequence[Any]) -> list[list[Any]]:
     """Each row's values of these fields, as the database takes them."""
-    connection, columns = connections["default"], []
+    columns = []
     for field in fields:
         column = [getattr(row, field.attname) for row in rows]
         if type(field) not in _STORED_AS_GIVEN:
-            prepare = field.get_db_prep_save
-            column = [value if value is None else prepare(value, connection) for value in column]
+            prepare = _preparer(field)
+            column = [value if value is None else prepare(value) for value in column]
         columns.append(column)
     return [list(values) for values in zip(*columns, strict=True)]
+
+
+def _preparer(field: Any) -> Callable[[Any], Any]:
+    if type(field) is models.DateTimeField:
+        return _stored_time
+    return partial(field.get_db_prep_save, connection=connections["default"])
+
+
+@lru_cache(maxsize=256)  # most of a batch's times are the same `now`
+def _stored_time(time: datetime) -> str:
+    return str(connections["default"].ops.adapt_datetimefield_value(time))
 
 
 def _packed(fields: Sequence[Any], values: list[list[Any]]) -> str:
     """All the rows as one parameter, as the driver spends most of its time on each parameter."""
     columns = [field.column for field in fields]
-    records = [dict(zip(columns, row, strict=True)) for row in values]
-    return json.dumps(records, ensure_ascii=False, default=_as_text)
+    records = [
+        {column: value for column, value in zip(columns, row, strict=True) if value is not None}
+        for row in values
+    ]
+    return json.dumps(records, ensure_ascii=False, separators=(",", ":"), default=_as_text)
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, datetime | UUID):
-        return str(value)
+    if isinstance(value, UUID):
+        return value.hex
     raise TypeError(f"A {type(value).__name__} cannot be saved in a batch.")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection
 
 CHANNEL = "headrace"
+NOTIFY = f"NOTIFY {CHANNEL}"
 
 # Rings from this process, which SQLite does not report to the connection that made them.
 _rings = 0
@@ -18,7 +19,7 @@ def ring() -> None:
     _rings += 1
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute(f"NOTIFY {CHANNEL}")
+            cursor.execute(NOTIFY)
 
 
 def rings() -> int:

@@ -23,6 +23,8 @@ ENCRYPTION_KEYS: list[str] = env.list("HEADRACE_ENCRYPTION_KEYS", default=[])
 _database: dict[str, Any]
 if env.str("DATABASE_URL", default=""):
     _database = env.db_url("DATABASE_URL")
+    if _database["ENGINE"] == "django.db.backends.postgresql":
+        _database["ENGINE"] = "factory.postgresql"
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 else:
     _database = {

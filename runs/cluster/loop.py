@@ -1,5 +1,6 @@
 """The scheduling loop's process."""
 
+import gc
 import socket
 import time
 from contextlib import suppress
@@ -25,6 +26,7 @@ BUSY_TURN_SECONDS = 0.07
 
 
 def run(shared: Shared) -> None:
+    gc.set_threshold(50_000)  # a batch's rows are freed when it ends, with no need of a search
     foreman = Foreman(shared)
     timetable = Timetable([*_steps(shared), foreman])
     listener, rung = Listener(), True

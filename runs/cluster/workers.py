@@ -32,9 +32,11 @@ T = TypeVar("T")
 STOP = "STOP"
 HOUSEKEEPER = "housekeeper"
 SCHEDULER_SECONDS = 30
+NICENESS = 5  # busy activities must not make triggers late, or pages slow
 
 
 def run(shared: Shared, predecessor: int | None = None) -> None:
+    os.nice(NICENESS)
     with suppress(Abandoned):
         feed = Attempts(shared)
         if predecessor:

@@ -50,8 +50,10 @@ def advance_runs(ids: Sequence[int], now: datetime) -> None:
             _advance(execution)
         advanced.append(execution)
     batch.save_attempts()
-    update_rows([execution.run for execution in advanced], RUN_FIELDS)
-    update_rows([each.run for each in advanced if each.variables.changed], ["variables"])
+    update_rows([each.run for each in advanced if not each.variables.changed], RUN_FIELDS)
+    update_rows(
+        [each.run for each in advanced if each.variables.changed], [*RUN_FIELDS, "variables"]
+    )
     if advanced:
         doorbell.ring()
 

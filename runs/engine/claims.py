@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from factory import doorbell
 from factory.batches import stored_values
+from factory.columns import Columns
 from factory.models import Factory
 from runs.engine.job import Job
 from runs.models import ActivityRun, Phase, PipelineRun
@@ -33,31 +34,25 @@ RESULT_FIELDS = [
     "ended_at",
 ]
 
-_CLAIM = """
+_ATTEMPT = Columns(ActivityRun, "attempt")
+_RUN = Columns(PipelineRun, "run", but=["parameters", "variables"])
+_FACTORY = Columns(Factory, "factory", only=["id", "name", "sandbox"])
+
+_TAKE = """
     UPDATE runs_activityrun
     SET phase = 'claimed', status = 'InProgress', reason = '', heartbeat_at = {now}, owner = %s
     WHERE id = (
         SELECT id FROM runs_activityrun WHERE phase = 'ready' {family} ORDER BY id LIMIT 1 {lock}
     )
-    RETURNING *
 """
 _FAMILY = """AND EXISTS (
     SELECT 1 FROM runs_pipelinerun run
     WHERE run.run_id = runs_activityrun.run_id AND %s IN (run.run_id, run.root_id)
 )"""
-_DIALECTS = {
-    "postgresql": {"now": "statement_timestamp()", "lock": "FOR NO KEY UPDATE SKIP LOCKED"},
-    "sqlite": {"now": "strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now')", "lock": ""},
-}
-_RUN_COLUMNS = ", ".join(
-    f'run."{field.column}"'
-    for field in PipelineRun._meta.concrete_fields
-    if field.name not in ("parameters", "variables")
-)
-_RUN = f"""
-    SELECT {_RUN_COLUMNS}, factory.name AS factory_name, factory.sandbox
-    FROM runs_pipelinerun run JOIN factory_factory factory ON factory.id = run.factory_id
-    WHERE run_id = %s
+_JOB = f"""
+    SELECT {_ATTEMPT}, {_RUN}, {_FACTORY} FROM {{attempts}} attempt
+    JOIN runs_pipelinerun run ON run.run_id = attempt.run_id
+    JOIN factory_factory factory ON factory.id = run.factory_id
 """
 _WAKE = """
     UPDATE runs_pipelinerun SET wake_at = %s, updated_at = %s WHERE run_id = %s AND ended_at IS NULL
@@ -70,23 +65,46 @@ _RECORD = f"""
 
 def claim(owner: str, root: uuid.UUID | None = None, *, after: Job | None = None) -> Job | None:
     """Take the oldest ready attempt, in the same commit that records the job before it."""
-    statement = _CLAIM.format(family=_FAMILY if root else "", **_DIALECTS[connection.vendor])
+    if after and after.kept_secrets:
+        record(after)
+        after = None
+    take = _take_on_postgresql if connection.vendor == "postgresql" else _take_on_sqlite
     arguments = [owner, *_stored(ActivityRun(run_id=root), ["run_id"])] if root else [owner]
+    with connection.cursor() as cursor:
+        row = take(cursor, _FAMILY if root else "", arguments, after)
+    if row is None:
+        return None
+    values = iter(row)
+    attempt, run, factory = _ATTEMPT.read(values), _RUN.read(values), _FACTORY.read(values)
+    attempt.run, run.factory = run, factory
+    return Job(attempt)
+
+
+def _take_on_postgresql(cursor: Any, family: str, arguments: list[Any], after: Job | None) -> Any:
+    """Statements that are sent together cost one round trip, and are one transaction."""
+    take = _TAKE.format(
+        now="clock_timestamp()", family=family, lock="FOR NO KEY UPDATE SKIP LOCKED"
+    )
+    statements = f"WITH taken AS ({take} RETURNING *) {_JOB.format(attempts='taken')}"
+    if after:
+        statements = f"{_WAKE}; {doorbell.NOTIFY}; {_RECORD}; {statements}"
+        arguments = [*_waking(after), *_recording(after), *arguments]
+    cursor.execute(statements, arguments)
+    while cursor.nextset():
+        pass
+    return cursor.fetchone()
+
+
+def _take_on_sqlite(cursor: Any, family: str, arguments: list[Any], after: Job | None) -> Any:
+    take = _TAKE.format(now="strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now')", family=family, lock="")
     with transaction.atomic():
         if after:
             record(after)
-        taken = list(ActivityRun.objects.raw(statement, arguments))
-    return _job(taken[0]) if taken else None
-
-
-def _job(attempt: ActivityRun) -> Job | None:
-    found: list[Any] = list(PipelineRun.objects.raw(_RUN, _stored(attempt, ["run_id"])))
-    if not found:  # its factory has just been deleted
+        taken = cursor.execute(f"{take} RETURNING id", arguments).fetchall()
+    if not taken:
         return None
-    attempt.run = run = found[0]
-    values = [run.factory_id, run.factory_name, bool(run.sandbox)]
-    run.factory = Factory.from_db(connection.alias, ["id", "name", "sandbox"], values)
-    return Job(attempt)
+    query = f"{_JOB.format(attempts='runs_activityrun')} WHERE attempt.id = %s"
+    return cursor.execute(query, taken[0]).fetchone()
 
 
 def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
@@ -97,17 +115,25 @@ def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
 @transaction.atomic(savepoint=False)
 def record(job: Job) -> bool:
     """Store a result, unless the attempt was cancelled, timed out or rescued meanwhile."""
-    attempt, now = job.attempt, connection.ops.adapt_datetimefield_value(timezone.now())
-    attempt.progress = None
     with connection.cursor() as cursor:
-        cursor.execute(_WAKE, [now, now, *_stored(attempt, ["run_id"])])
+        cursor.execute(_WAKE, _waking(job))
         doorbell.ring()
         if job.kept_secrets:
-            run = PipelineRun.objects.filter(run_id=attempt.run_id)
+            run = PipelineRun.objects.filter(run_id=job.attempt.run_id)
             known = run.values_list("other_secrets", flat=True).first() or ()
             run.update(other_secrets=sorted({*known, *job.kept_secrets}))
-        cursor.execute(_RECORD, _stored(attempt, [*RESULT_FIELDS, "id", "owner"]))
+        cursor.execute(_RECORD, _recording(job))
         return bool(cursor.rowcount)
+
+
+def _waking(job: Job) -> list[Any]:
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    return [now, now, *_stored(job.attempt, ["run_id"])]
+
+
+def _recording(job: Job) -> list[Any]:
+    job.attempt.progress = None
+    return _stored(job.attempt, [*RESULT_FIELDS, "id", "owner"])
 
 
 def _stored(row: models.Model, names: Iterable[str]) -> list[Any]:

@@ -73,7 +73,7 @@ def lateness(product):
 
     def watch():
         with product.connect() as connection:
-            last = 0
+            last = connection.execute("SELECT max(id) FROM triggers_triggerrun").fetchone()[0] or 0
             while not done.wait(0.01):
                 rows = connection.execute(
                     "SELECT id, trigger_type, scheduled_time FROM triggers_triggerrun "

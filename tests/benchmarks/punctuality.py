@@ -9,54 +9,49 @@ from tests.support.receiver import receiving
 from tests.support.triggers_json import backfill, link, schedule
 
 TRIGGERS = 10_000
-LOADING = timedelta(seconds=60)  # what loading and starting them may take
+START = datetime(2020, 1, 1, tzinfo=UTC)
+MINUTE = timedelta(minutes=1)
 
 
-def _spread(count, start):
-    """Each fires every minute, and a sixtieth of them in any one second."""
+def _spread(count, over=60):
+    """Each fires every minute, in one of its first `over` seconds."""
     return {
-        f"t{n}": schedule(start + timedelta(seconds=n % 60), link("quick")) for n in range(count)
+        f"t{n}": schedule(START + timedelta(seconds=n % over), link("quick")) for n in range(count)
     }
 
 
-def _soon():
-    return datetime.now(UTC).replace(microsecond=0) + LOADING
-
-
-def _sleep_until(moment):
-    left = (moment - datetime.now(UTC)).total_seconds()
-    assert left > 0, "Loading took too long."
-    time.sleep(left)
+def _serve_and_catch_up(product):
+    """Starting them all takes long enough for some to fall due."""
+    product.start_triggers(but="windows")
+    product.serve()
+    time.sleep(2)
+    seconds_until(product, "SELECT count(*) = 0 FROM runs_pipelinerun WHERE ended_at IS NULL")
 
 
 def spread_triggers(product):
-    start = _soon()
     with receiving() as receiver:
         pipelines = {"quick": CONTROL, "main": {"activities": [receiver.call("Call", "/")]}}
-        triggers = {**_spread(TRIGGERS, start), "windows": backfill(50_000)}
+        triggers = {**_spread(TRIGGERS), "windows": backfill(50_000)}
         product.load("shop", "--sandbox", pipeline=pipelines, trigger=triggers)
-        product.start_triggers(but="windows")
-        product.serve()
-        _sleep_until(start - timedelta(seconds=3))
+        _serve_and_catch_up(product)
         product.rest("POST", "shop", "triggers/windows/start")
         with lateness(product) as late:
-            _sleep_until(start + timedelta(seconds=59.9))
+            time.sleep(60)
         product.stop()
     assert len(late) >= TRIGGERS * 0.98
     measure = "Firing lateness, p99, of 10,000 triggers during a backfill"
     yield Figure(measure, 1000 * percentile(late, 99), "ms", most=250)
-    yield Figure("  The backfill meanwhile", receiver.hits["/"] / 63, "runs/s")
+    yield Figure("  The backfill meanwhile", receiver.hits["/"] / 60, "runs/s")
 
 
 def same_second(product):
-    due = _soon()
-    triggers = {f"t{n}": schedule(due, link("quick"), frequency="Day") for n in range(TRIGGERS)}
-    product.load("shop", "--sandbox", pipeline={"quick": CONTROL}, trigger=triggers)
-    product.start_triggers()
-    product.serve()
-    _sleep_until(due)
-    seconds = seconds_until(product, f"SELECT count(*) = {TRIGGERS} FROM triggers_triggerrun")
-    assert product.count("runs_pipelinerun") == TRIGGERS
+    product.load("shop", "--sandbox", pipeline={"quick": CONTROL}, trigger=_spread(TRIGGERS, 1))
+    _serve_and_catch_up(product)
+    due = datetime.now(UTC).replace(second=0, microsecond=0) + MINUTE
+    after = product.count("triggers_triggerrun") + TRIGGERS
+    time.sleep((due - datetime.now(UTC)).total_seconds())
+    seconds = seconds_until(product, f"SELECT count(*) >= {after} FROM triggers_triggerrun")
+    assert product.count("runs_pipelinerun") == after
     yield Figure("10,000 triggers due in the same second, all fired", seconds, "s", most=3)
 
 
@@ -66,11 +61,9 @@ def for_each(product):
         "Each", "ForEach", items="@range(0, pipeline().parameters.n)", activities=[note]
     )
     main = {**CONTROL, "activities": [each], "parameters": {"n": {"type": "Int"}}}
-    triggers = _spread(300, datetime.now(UTC).replace(microsecond=0) - LOADING)
-    product.load("shop", "--sandbox", pipeline={"main": main, "quick": CONTROL}, trigger=triggers)
-    product.serve()
-    product.start_triggers()
-    time.sleep(3)
+    pipelines = {"main": main, "quick": CONTROL}
+    product.load("shop", "--sandbox", pipeline=pipelines, trigger=_spread(300))
+    _serve_and_catch_up(product)
     seconds = {}
     for items in (10_000, 100_000):
         with lateness(product) as late:
