@@ -3,6 +3,7 @@
 from factory.settings.home import env
 
 # Each takes `now`, handles one bounded batch, and returns when it next has work, if it knows.
+# The first does not wait for a whole round of the others.
 LOOP_STEPS = [
     "triggers.schedule.steps.fire",
     "triggers.events.steps.fire",

@@ -33,10 +33,17 @@ class Timetable:
         return max(min(entry.due for entry in self._entries) - time.monotonic(), 0)
 
     def call_steps(self, *, rung: bool = False) -> None:
-        for entry in self._entries:
-            if entry.due <= time.monotonic() or (rung and not entry.failure):
-                pause = self._call(entry)
-                entry.due = time.monotonic() + pause
+        """The first step is the urgent one: if it falls due, it goes between the others too."""
+        first, *others = self._entries
+        self._call_if_due(first, rung)
+        for entry in others:
+            self._call_if_due(entry, rung)
+            self._call_if_due(first, rung=False)
+
+    def _call_if_due(self, entry: Entry, rung: bool) -> None:
+        if entry.due <= time.monotonic() or (rung and not entry.failure):
+            pause = self._call(entry)
+            entry.due = time.monotonic() + pause
 
     def _call(self, entry: Entry) -> float:
         try:

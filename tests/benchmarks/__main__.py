@@ -1,6 +1,7 @@
 """Measures real `headrace` processes with default settings. See docs/performance.md."""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import django
 
+from tests.support.needs import ROOT
 from tests.support.postgres import running_postgres
 from tests.support.product import running_product
 
@@ -52,6 +54,8 @@ def main():
     databases = ["sqlite", "postgresql"]
     parser.add_argument("--database", nargs="+", choices=databases, default=databases)
     options = parser.parse_args()
+    for package in ("factory", "runs", "triggers"):  # as pip does on installing
+        compileall.compile_dir(ROOT / package, quiet=1)
     chosen = [each for each in ON_BOTH_DATABASES if each.__name__ in options.only]
     for database in options.database if chosen else ():
         print(f"== {database}", flush=True)

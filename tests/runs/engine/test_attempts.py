@@ -91,6 +91,18 @@ def test_a_live_claim_is_left_alone(factory, probe):
     assert claims.claim("other") is None
 
 
+def test_a_claim_records_the_job_before_it(factory, probe):
+    runs = [started(factory), started(factory)]
+    first = claims.claim("busy")
+    attempts.perform(first)
+    second = claims.claim("busy", after=first)
+    settle()
+
+    assert [history(run) for run in runs] == [[("Succeeded", 0)], [("InProgress", 0)]]
+    assert (second.run.run_id, second.run.created_at) == (runs[1].run_id, runs[1].created_at)
+    assert (second.run.factory.name, second.run.factory.sandbox) == (factory.name, factory.sandbox)
+
+
 def test_a_pause_holds_no_worker_and_survives_a_lost_one(factory, clock, probe):
     probe.plan("A", Later(10, "Polling.", {"n": 1}), lambda job: job.state)
     run = started(factory)
