@@ -90,7 +90,7 @@ def relative(moment: datetime) -> str:
         if abs(seconds) >= least:
             amount = f"{abs(seconds) // size:,.0f} {unit}"
             return f"in {amount}" if seconds > 0 else f"{amount} ago"
-    return "now"
+    return "now" if seconds > 0 else "just now"
 
 
 def as_text(value: Any) -> str:

@@ -25,6 +25,14 @@ def test_durations_show_their_two_largest_units(seconds, shown):
     assert formats.duration(timedelta(seconds=seconds)) == shown
 
 
+@pytest.mark.parametrize(
+    ("seconds", "shown"),
+    [(-90, "1 min ago"), (-0.5, "just now"), (0, "just now"), (0.5, "now"), (5, "in 5 s")],
+)
+def test_a_moment_reads_as_past_or_to_come(clock, seconds, shown):
+    assert formats.relative(timezone.now() + timedelta(seconds=seconds)) == shown
+
+
 def test_a_status_has_a_word_an_icon_and_a_tone():
     assert formats.look_of("WaitingOnDependency") == ("Waiting on dependency", "wait", "hourglass")
     assert formats.look_of("Novel") == ("Novel", "idle", "pending")

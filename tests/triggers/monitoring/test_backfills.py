@@ -65,7 +65,7 @@ def test_a_backfill_is_previewed_watched_and_cancelled(stopped, operator):
     assert launched() == ["02:00", "03:00", "04:00"]
     for url in (PAGE, "/factories/shop/"):
         (progress,) = texts(operator.get(url), "//li[.//progress]")
-        assert "1 of 4 done, 1 left out, 2 at a time. Begun now by operator" in progress
+        assert "1 of 4 done, 1 left out, 2 at a time. Begun just now by operator" in progress
 
     operator.post(f"{PAGE}backfills/{Backfill.objects.get().pk}/cancel/")
     settle()
