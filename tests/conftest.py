@@ -1,3 +1,4 @@
+import signal
 from datetime import UTC, datetime
 
 import pytest
@@ -6,6 +7,9 @@ import time_machine
 from factory.models import Factory
 
 pytest_plugins = ["tests.support.product", "tests.support.lake", "tests.support.stores"]
+
+# A shell's background jobs ignore Ctrl-C, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
