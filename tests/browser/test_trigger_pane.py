@@ -1,6 +1,7 @@
 """Each type of trigger is made in the pane, and seen to fire."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -167,3 +168,15 @@ def test_two_editors_and_the_lists_actions(product, page, pane):
     page.get_by_role("button", name="Delete").click()
     page.locator("#confirm").get_by_role("button", name="Delete").click()
     expect(page.locator("#triggers a.strong")).to_have_text(["old_copy1"])
+
+
+def test_a_late_preview_does_not_undo_a_later_choice(page, pane):
+    held = []
+    page.route(re.compile("/new/trigger/"), lambda route: held.append(route), times=1)
+    with page.expect_request(re.compile("/new/trigger/")):
+        pane.get_by_label("Time zone").select_option("W. Europe Standard Time")
+    pane.get_by_label("Unit").select_option("Month")
+    wait_for(lambda: page.evaluate("true") and held)[0].continue_()
+
+    expect(pane.locator("#sentence")).to_contain_text("month")
+    expect(pane.get_by_label("Unit")).to_have_value("Month")
