@@ -43,7 +43,8 @@ class Listener:
         if connection.connection is not self._connection:
             self._connection = connection.connection
             if connection.vendor == "postgresql":
-                self._connection.execute(f"LISTEN {CHANNEL}")
+                with connection.wrap_database_errors:
+                    self._connection.execute(f"LISTEN {CHANNEL}")
             return True
         wait = self._notified if connection.vendor == "postgresql" else self._committed
         with connection.wrap_database_errors:

@@ -11,12 +11,13 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import URLPattern, re_path
 
+from factory import outages
 from factory.access import tokens
 from factory.access.roles import Role
 from factory.definitions.base import Json
 from factory.errors import Refused
 from factory.rest.calls import PROVIDER, Call
-from factory.rest.errors import InternalError, MethodNotAllowed, Unavailable, error_response
+from factory.rest.errors import InternalError, MethodNotAllowed, error_response
 
 logger = logging.getLogger("headrace.rest")
 
@@ -54,9 +55,8 @@ class Resource:
             response = error_response(refusal)
         except SuspiciousOperation as error:
             response = error_response(Refused(str(error)))
-        except OperationalError:
-            logger.exception("The database failed during %s %s", request.method, self.template)
-            response = error_response(Unavailable("The database is busy or down. Try again."))
+        except OperationalError as error:
+            response = error_response(outages.refusal(error, f"{request.method} {self.template}"))
         except Exception:
             logger.exception("%s %s failed", request.method, self.template)
             response = error_response(InternalError("Headrace failed. Its log has the cause."))

@@ -59,6 +59,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "factory.outages.OutageMiddleware",
     "factory.access.middleware.AccessMiddleware",
     "factory.views.middleware.viewer",
     "axes.middleware.AxesMiddleware",

@@ -8,10 +8,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support.product import free_port
+import psutil
+
+from tests.support.product import alive, free_port
 
 
 def programs():
@@ -24,26 +26,53 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.data = Path(folder) / "data"
         self.port = free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:
             shutil.chown(folder, self.user)
-        self._call("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
+        usual = ("--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
+        self._call("initdb", *usual, *options)
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.data} -c max_connections=200"
         self._call("pg_ctl", "start", "--wait", "-o", options, "-l", self.data / "log")
+        self.pid = int((self.data / "postmaster.pid").read_text().split()[0])
+
+    @property
+    def running(self):
+        return alive(self.pid)
 
     def stop(self, mode="fast"):
         self._call("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def limit_file_size(self, limit):
+        """Writes beyond `limit` bytes of any file fail, until the next call or the next start."""
+
+        def limit_process(pid):  # which may have ended
+            command = ["prlimit", f"--fsize={limit}:", f"--pid={pid}"]
+            subprocess.run(command, user=self.user, group=self.user, stderr=subprocess.DEVNULL)
+
+        limit_process(self.pid)  # first, so that new processes inherit the limit
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self.pid).children():
+                limit_process(child.pid)
+
+    def execute(self, *statements):
+        import psycopg
+
+        options = "-c default_transaction_read_only=off"
+        with psycopg.connect(self.url, autocommit=True, options=options) as connection:
+            for statement in statements:
+                connection.execute(statement)
 
     def _call(self, program, *args):
         subprocess.run(
             [programs() / program, "-D", self.data, *args],
             user=self.user,
+            group=self.user,
             cwd=self.data.parent,
             check=True,
             stdout=subprocess.DEVNULL,
@@ -51,14 +80,16 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*options):
+    """`options` are initdb's."""
     with tempfile.TemporaryDirectory(prefix="headrace-postgres-") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, *options)
         server.start()
         try:
             yield server
         finally:
-            server.stop()
+            if server.running:
+                server.stop()
 
 
 if __name__ == "__main__":

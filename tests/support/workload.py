@@ -59,7 +59,8 @@ class Workload:
                 while name not in self.acknowledged:
                     if done.wait(0.2):
                         return
-                    self._send(name)
+                    with suppress(requests.RequestException):
+                        self.send(name)
 
         thread = threading.Thread(target=publish)
         thread.start()
@@ -69,7 +70,7 @@ class Workload:
             done.set()
             thread.join()
 
-    def _send(self, name):
+    def send(self, name):
         event = {
             "id": name,
             "eventType": "happened",
@@ -79,9 +80,10 @@ class Workload:
             "dataVersion": "1",
         }
         url = f"{self.product.url}/factories/shop/topics/shop/api/events"
-        with suppress(requests.RequestException):
-            if requests.post(url, json=[event], headers={"aeg-sas-key": self.key}, timeout=60).ok:
-                self.acknowledged.add(name)
+        response = requests.post(url, json=[event], headers={"aeg-sas-key": self.key}, timeout=60)
+        if response.ok:
+            self.acknowledged.add(name)
+        return response
 
     def finish(self):
         """Waits until all that is owed has run. Returns the time up to which schedules ran."""

@@ -1,6 +1,5 @@
 """The address that publishers and Azure Event Grid post events to."""
 
-import logging
 from typing import Any
 
 from django.db import OperationalError
@@ -8,17 +7,16 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
+from factory import outages
 from factory.access import tokens
 from factory.access.roles import NotSignedIn, Role, public
 from factory.definitions.base import Json, member
 from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import Factory
-from factory.rest.errors import MethodNotAllowed, Unavailable, error_response
+from factory.rest.errors import MethodNotAllowed, error_response
 from triggers.events import formats, inbox, topics
 from triggers.events.definition import LONGEST_TOPIC
-
-logger = logging.getLogger("headrace.events")
 
 KEY = "aeg-sas-key"
 VALIDATION = "microsoft.eventgrid.subscriptionvalidationevent"
@@ -31,9 +29,8 @@ def receive(request: HttpRequest, factory: str, topic: str) -> HttpResponse:
         response = _answer(request, factory, topic)
     except Refused as refusal:
         response = error_response(refusal)
-    except OperationalError:
-        logger.exception("The database failed while events were posted")
-        response = error_response(Unavailable("The database is busy or down. Post them again."))
+    except OperationalError as error:
+        response = error_response(outages.refusal(error, "a post of events"))
     response["Allow"] = "POST, OPTIONS"
     return response
 

@@ -1,40 +1,12 @@
-"""A disk that fills up and a clock that jumps, under windows, schedules and events."""
+"""A clock that jumps, under windows, schedules and events."""
 
 import sys
 from datetime import timedelta
 
-import psutil
-import pytest
-
 from tests.support import shifted
-from tests.support.product import running_product, wait_for
+from tests.support.product import wait_for
 from tests.support.receiver import receiving
 from tests.support.workload import Workload
-
-
-def limit_file_size(server, limit):
-    for process in (server, *server.children()):
-        process.rlimit(psutil.RLIMIT_FSIZE, (limit, psutil.RLIM_INFINITY))
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="only Linux can limit a running process")
-def test_work_goes_on_once_a_full_disk_has_room(tmp_path):
-    """On SQLite. PostgreSQL stops when its disk is full, and that has a test of its own."""
-    with running_product(tmp_path, "") as product, receiving() as receiver:
-        workload = Workload(product, receiver, 400)
-        server = product.serve()
-        with workload.publishing():
-            wait_for(lambda: workload.windows_done > 20 and workload.acknowledged)
-            limit_file_size(server, 0)
-            wait_for(lambda: not product.healthy())
-            assert workload.windows_done < 400
-            limit_file_size(server, psutil.RLIM_INFINITY)
-            wait_for(product.healthy)
-        until = workload.finish()
-        product.stop()
-
-        workload.audit(until)
-        workload.audit_limits()
 
 
 def test_the_clock_jumps_forward_and_back(product):
