@@ -106,7 +106,8 @@ document.addEventListener("closePane", () => pane.close());
 pane.addEventListener("htmx:afterSwap", (event) => {
   if (event.target !== pane) return;
   if (!pane.open) pane.showModal();
-  ($("[aria-invalid=true]", pane) ?? $("[autofocus]", pane))?.focus();
+  const firstField = ".pane-body :is(input, select, textarea):not([type=hidden], [readonly])";
+  ($("[aria-invalid=true]", pane) ?? $("[autofocus]", pane) ?? $(firstField, pane))?.focus();
 });
 pane.addEventListener("close", () => {
   document.body.append(toasts);

@@ -13,6 +13,7 @@ from factory.definitions import kinds, secrets
 from factory.definitions.base import member
 from factory.definitions.pipelines import Pipeline
 from factory.models import Definition, Factory, key_of
+from factory.views.formats import as_text
 from factory.views.pages import go, page
 from factory.views.paging import paginate
 
@@ -56,11 +57,14 @@ def searched(request: HttpRequest, factory: Factory, kind: str) -> QuerySet[Defi
 @page(Role.VIEWER)
 def datasets(request: HttpRequest, factory: Factory) -> HttpResponse:
     found = paginate(request, searched(request, factory, kinds.DATASET), "key", 100)
+    services = factory.definitions.filter(kind=kinds.LINKED_SERVICE)
+    defined = set(services.values_list("key", flat=True))
     rows = [
         {
             "definition": each,
             "type": member(each.properties, "type"),
-            "service": member(each.properties, "linkedServiceName", "referenceName"),
+            "service": (service := member(each.properties, "linkedServiceName", "referenceName")),
+            "service_is_defined": key_of(as_text(service)) in defined,
             "parameters": list(member(each.properties, "parameters") or ()),
         }
         for each in found

@@ -14,7 +14,8 @@ Span = tuple[datetime, datetime]
 
 def span_of(row: Timed) -> Span:
     now = timezone.now()
-    start = row.started_at or row.ended_at or now
+    queued_at = row.created_at if isinstance(row, PipelineRun) else None
+    start = row.started_at or queued_at or row.ended_at or now
     return start, max(start, row.ended_at or now)
 
 
@@ -35,8 +36,14 @@ class Axis:
         return cls(min(moments), max(max(moments) - min(moments), timedelta(milliseconds=1)))
 
     @property
-    def ticks(self) -> list[datetime]:
-        return [self.start + self.length * quarter / 4 for quarter in range(5)]
+    def ticks(self) -> list[str]:
+        """Five times, in the viewer's zone. Each date is given once."""
+        labels, day = [], None
+        for quarter in range(5):
+            tick = timezone.localtime(self.start + self.length * quarter / 4)
+            labels.append(f"{tick:%H:%M:%S}" if tick.date() == day else f"{tick:%Y-%m-%d %H:%M:%S}")
+            day = tick.date()
+        return labels
 
     def place(self, row: Timed) -> str:
         start, end = span_of(row)

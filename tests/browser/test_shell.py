@@ -48,3 +48,17 @@ def test_a_form_survives_an_expired_session_and_a_lost_server(product, page, con
     expect(page.get_by_text("The server is not answering")).to_be_visible()
     page.close()
     console_errors.clear()
+
+
+def test_a_pipeline_is_run_by_keyboard_alone(product, page):
+    main = {"activities": [wait("Rest", 0)], "parameters": {"day": {"type": "string"}}}
+    product.load("shop", pipeline={"main": main})
+    page.goto("/factories/shop/pipelines/main/")
+    page.get_by_text("Add trigger", exact=True).press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("day")).to_be_focused()
+    page.keyboard.type("Monday")
+    page.keyboard.press("Enter")
+    expect(page.locator("#verdict")).to_contain_text("ucceeded")
+    expect(page.locator("#page")).to_contain_text("Monday")

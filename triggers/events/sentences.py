@@ -1,6 +1,7 @@
 """Event filters in words."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter
@@ -9,7 +10,9 @@ from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter
 def of_storage(wanted: BlobFilter) -> str:
     verbs = either(each.verb for each in wanted.events)
     file = "a non-empty file" if wanted.ignore_empty_blobs and verbs == "created" else "a file"
-    parts = _affixes(wanted.prefix, wanted.blob_path_ends_with)
+    # ADF spells the folder landing/sales as /landing/blobs/sales.
+    start = re.sub(r"^/([^/]+)/blobs/", r"\1/", wanted.prefix).removeprefix("/")
+    parts = _affixes(start, wanted.blob_path_ends_with)
     path = f", and its path {parts}" if parts else ""
     return f"When {file} is {verbs} in {wanted.topic}{path}"
 

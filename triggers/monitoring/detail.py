@@ -14,7 +14,8 @@ from factory.errors import NotFound
 from factory.models import Factory, key_of
 from factory.views.pages import is_htmx, page
 from triggers import kinds, lifecycle
-from triggers.monitoring import backfills, windows
+from triggers.events.definition import BLOB_EVENTS, CUSTOM_EVENTS
+from triggers.monitoring import backfills, sources, windows
 from triggers.monitoring.rows import rows_of
 from triggers.schedule.kind import ScheduleKind
 from triggers.tumbling.definition import RERUN, TUMBLING
@@ -23,6 +24,8 @@ SECTIONS = {
     ScheduleKind.type: backfills.section,
     TUMBLING: windows.section,
     RERUN: windows.replay_section,
+    BLOB_EVENTS: sources.storage_section,
+    CUSTOM_EVENTS: sources.topic_section,
 }
 MOST_RUNS = 15
 MOST_UPCOMING = 5

@@ -149,3 +149,13 @@ def test_a_wrong_address_gets_an_error_page(factory, editor, path, status):
     response = editor.get(path)
     assert response.status_code == status
     assert 'id="error-message"' in response.text
+
+
+def test_a_dataset_links_only_to_a_linked_service_that_exists(factory, editor):
+    define(factory, "linkedService", "lake", type="FileServer", typeProperties={"host": "/lake"})
+    for service in ("Lake", "lost"):
+        link = reference("LinkedService", service)
+        define(factory, "dataset", f"in_{service}", type="Binary", linkedServiceName=link)
+    page = editor.get(f"{SHOP}datasets/")
+    assert texts(page, "//tbody/tr/td[3]") == ["Lake", "lost Not defined"]
+    assert texts(page, "//tbody/tr/td[3]/a") == ["Lake"]

@@ -101,6 +101,19 @@ def test_the_gantt_view_has_a_bar_for_each_run(runs, operator):
     assert bars == ["left: 100.00%; width: 0.00%", "left: 0.00%; width: 0.00%"]
 
 
+def test_a_queued_runs_bar_starts_when_it_was_queued(factory, clock, operator):
+    main = pipeline(factory, wait("a", 7200), concurrency=1)
+    for _ in range(2):
+        lifecycle.create_run(main, {})
+    settle()
+    clock.shift(timedelta(hours=1))
+    page = operator.get(RUNS, {"view": "gantt"})
+    bars = tree(page).xpath("//*[@class='track']/a")
+    assert {bar.get("title").partition(",")[0] for bar in bars} == {"In progress", "Queued"}
+    assert {bar.get("style") for bar in bars} == {"left: 0.00%; width: 100.00%"}
+    assert texts(page, "//*[@class='axis']/span")[:2] == ["2027-06-01 00:00:00", "00:15:00"]
+
+
 def test_the_export_follows_the_filters(runs, operator):
     response = operator.get("/factories/shop/runs.csv", {"status": "Failed"})
     [row] = csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig")))

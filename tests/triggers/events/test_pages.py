@@ -56,6 +56,16 @@ def test_the_log_says_where_stores_are_watched_and_which_cannot_be(client, lake,
     assert "files: Headrace cannot watch its files." in text(client.get(LOG))
 
 
+def test_a_triggers_page_says_where_its_events_come_from(client, lake, watchers):
+    lake.write("landing/a.csv", "x")
+    watchers.catch_up()
+    rule, watched, *_ = texts(client.get("/factories/shop/triggers/files/"), "//dd")
+    assert rule.endswith("its path begins with landing/")
+    assert watched == str(lake.root)
+    closing = text(client.get("/factories/shop/triggers/closing/"))
+    assert "/factories/shop/topics/erp/api/events" in closing
+
+
 @pytest.mark.parametrize(
     ("filters", "count"),
     [

@@ -85,6 +85,7 @@ class TumblingForm(Rule):
         self.stored = trigger if trigger and trigger.type == TUMBLING else None
         if self.stored:
             units = [stored.rule_of(self.stored).frequency]
+            self.fields["frequency"].widget.attrs["aria-readonly"] = "true"
             self.fields["interval"].widget.attrs["readonly"] = True
             self.fields["start_time"].widget.attrs["readonly"] = bool(self.stored.started_at)
         self.offer("frequency", {unit.value: f"{unit}(s)" for unit in units})

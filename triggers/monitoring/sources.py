@@ -1,0 +1,21 @@
+"""Where an event trigger's page says to put files, or to post events."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from factory.access.hosts import origin
+from triggers import kinds
+from triggers.events.models import Watch
+from triggers.models import Trigger
+
+
+def storage_section(request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
+    return {"watch": Watch.objects.filter(folders__trigger=trigger).exclude(location="").first()}
+
+
+def topic_section(request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
+    topic = kinds.kind_of(trigger.type).typed(trigger).type_properties.topic
+    path = topic and reverse("event-topic", args=[trigger.factory.name, topic])
+    return {"endpoint": path and origin(request) + path}
