@@ -39,6 +39,7 @@ addEventListener("load", () => {
   addEventListener("submit", (event) => (unsaved.hidden ||= event.target === form && !event.defaultPrevented));
   addEventListener("beforeunload", (event) => unsaved.hidden || event.preventDefault());
   markProblems();
+  if (!unsaved.hidden) problems.querySelector("[data-line][data-severity=error]")?.click();
 
   // An activity's pane leads here with its name.
   const activity = new URLSearchParams(location.search).get("activity");

@@ -11,6 +11,7 @@ ORDER = ["runs", "triggers", "tumbling", "schedule", "events", "alerts", "factor
 class AdminSite(admin.AdminSite):
     site_header = site_title = "Headrace administration"
     index_title = "Everything that Headrace stores"
+    enable_nav_sidebar = False  # history's tables need the width
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         places = {label: place for place, label in enumerate(ORDER)}

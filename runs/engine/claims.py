@@ -64,8 +64,8 @@ _RECORD = f"""
 
 
 def claim(owner: str, root: uuid.UUID | None = None, *, after: Job | None = None) -> Job | None:
-    """Take the oldest ready attempt, in the same commit that records the job before it."""
-    if after and after.kept_secrets:
+    """Take the oldest ready attempt. The job `after` is recorded first, usually in one commit."""
+    if after and after.kept_secrets:  # storing them needs a read, which cannot be sent along
         record(after)
         after = None
     take = _take_on_postgresql if connection.vendor == "postgresql" else _take_on_sqlite
