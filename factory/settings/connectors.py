@@ -3,13 +3,14 @@
 import os
 
 from factory.settings.home import env
+from factory.settings.variables import number
 
 # Folders outside the home that linked services and bindings may name.
 LOCAL_ROOTS: list[str] = env.list("HEADRACE_LOCAL_ROOTS", default=[])
 
 # DuckDB's share, per activity. Past it, DuckDB spills to the scratch folder.
-COPY_MEMORY_MB: int = env.int("HEADRACE_COPY_MEMORY_MB", default=400)
-COPY_THREADS: int = env.int("HEADRACE_COPY_THREADS", default=min(os.cpu_count() or 1, 4))
+COPY_MEMORY_MB = number("HEADRACE_COPY_MEMORY_MB", 400, least=1)
+COPY_THREADS = number("HEADRACE_COPY_THREADS", min(os.cpu_count() or 1, 4), least=1)
 
 # The most that one compressed file or archive may unpack to.
-COPY_UNPACK_GB: float = env.float("HEADRACE_COPY_UNPACK_GB", default=20)
+COPY_UNPACK_GB = number("HEADRACE_COPY_UNPACK_GB", 20.0, least=0)

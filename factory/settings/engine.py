@@ -1,6 +1,8 @@
 """The scheduling loop and the workers."""
 
-from factory.settings.home import env
+from typing import Any
+
+from factory.settings.variables import number
 
 # Each takes `now`, handles one bounded batch, and returns when it next has work, if it knows.
 # The first does not wait for a whole round of the others.
@@ -24,12 +26,12 @@ RESERVED_WORKERS = {
     "housekeeper": ["triggers.alerts.steps.send", "runs.retention.prune"],
 }
 
-Q_CLUSTER = {
+Q_CLUSTER: dict[str, Any] = {
     "name": "headrace",
     "orm": "default",
     "broker_class": "runs.cluster.broker.Broker",
     "scheduler": False,  # the housekeeper calls it, so that the sentinel never waits for a lock
-    "workers": env.int("HEADRACE_WORKERS", default=4),
+    "workers": number("HEADRACE_WORKERS", 4, least=1, most=512),
     # These two bound `async_task` only: an activity has its policy's timeout, and a lease.
     "timeout": 600,
     "retry": 660,
@@ -51,11 +53,11 @@ METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics
 
 DEMO_INSTALLER = "triggers.demo.install"
 
-MAX_QUEUED_RUNS: int = env.int("HEADRACE_MAX_QUEUED_RUNS", default=100_000)
-LEASE_SECONDS: int = env.int("HEADRACE_LEASE_SECONDS", default=15)
-SHUTDOWN_GRACE_SECONDS: int = env.int("HEADRACE_SHUTDOWN_GRACE_SECONDS", default=10)
-RETENTION_DAYS: int = env.int("HEADRACE_RETENTION_DAYS", default=0)  # 0 keeps everything
+MAX_QUEUED_RUNS = number("HEADRACE_MAX_QUEUED_RUNS", 100_000, least=1)
+LEASE_SECONDS = number("HEADRACE_LEASE_SECONDS", 15, least=1)
+SHUTDOWN_GRACE_SECONDS = number("HEADRACE_SHUTDOWN_GRACE_SECONDS", 10, least=0)
+RETENTION_DAYS = number("HEADRACE_RETENTION_DAYS", 0, least=0, most=100_000)  # 0 keeps everything
 
 # How long a watched file must stay unchanged, and the pause between listings of a remote store.
-SETTLE_SECONDS: float = env.float("HEADRACE_SETTLE_SECONDS", default=1.5)
-WATCH_SECONDS: float = env.float("HEADRACE_WATCH_SECONDS", default=5)
+SETTLE_SECONDS = number("HEADRACE_SETTLE_SECONDS", 1.5, least=0)
+WATCH_SECONDS = number("HEADRACE_WATCH_SECONDS", 5.0, least=0)

@@ -4,9 +4,9 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-import environ
+from factory.settings import variables
 
-env = environ.Env()
+env = variables.env
 
 HOME = Path(env.str("HEADRACE_HOME", default=".headrace")).expanduser().resolve()
 KEYS_ROOT = HOME / "keys"
@@ -18,13 +18,11 @@ _signing_key = KEYS_ROOT / "signing"
 SECRET_KEY: str = env.str("HEADRACE_SIGNING_KEY", default="") or (
     _signing_key.read_text().strip() if _signing_key.exists() else secrets.token_urlsafe(50)
 )
-ENCRYPTION_KEYS: list[str] = env.list("HEADRACE_ENCRYPTION_KEYS", default=[])
+ENCRYPTION_KEYS = variables.fernet_keys("HEADRACE_ENCRYPTION_KEYS")
 
 _database: dict[str, Any]
-if env.str("DATABASE_URL", default=""):
-    _database = env.db_url("DATABASE_URL")
-    if _database["ENGINE"] == "django.db.backends.postgresql":
-        _database["ENGINE"] = "factory.postgresql"
+if _server := variables.postgresql("DATABASE_URL"):
+    _database = {**_server, "ENGINE": "factory.postgresql"}
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 else:
     _database = {

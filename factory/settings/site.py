@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from factory.settings.home import env
+from factory.settings.variables import address, choice
 
 # A checkout has templates/ and static/ at its root; the wheel has them inside `factory`.
 _checkout = Path(__file__).resolve().parents[2]
@@ -16,7 +17,7 @@ USE_I18N = False
 FORMAT_MODULE_PATH = "factory.views.locale"
 
 # The address in links that leave the server: alerts and callbacks. `serve` fills it in if unset.
-PUBLIC_URL: str = env.str("HEADRACE_PUBLIC_URL", default="http://127.0.0.1:8000").rstrip("/")
+PUBLIC_URL = address("HEADRACE_PUBLIC_URL", "http://127.0.0.1:8000")
 
 INSTALLED_APPS = [
     "factory",
@@ -62,7 +63,8 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_checkout / "static"] if _in_checkout else []
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
-_json_logs = env.str("HEADRACE_LOG_FORMAT", default="text").lower() == "json"
+_json_logs = choice("HEADRACE_LOG_FORMAT", "text", "json") == "json"
+_log_level = choice("HEADRACE_LOG_LEVEL", "INFO", "DEBUG", "WARNING", "ERROR", "CRITICAL")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -70,7 +72,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "headrace": {"level": env.str("HEADRACE_LOG_LEVEL", default="INFO").upper()},
+        "headrace": {"level": _log_level},
         "django": {"handlers": [], "level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },
