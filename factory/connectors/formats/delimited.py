@@ -27,12 +27,6 @@ class DelimitedText(Format):
 
         delimiter, quote = character("columnDelimiter", ","), character("quoteChar", '"')
         escape, row_end = character("escapeChar", "\\"), character("rowDelimiter", "")
-        if not delimiter or len(quote) > 1 or len(escape) > 1 or delimiter in (quote, row_end):
-            raise ConnectorError(
-                "columnDelimiter must not be empty, nor the same as quoteChar or rowDelimiter; "
-                "quoteChar and escapeChar must be one character or none.",
-                "InvalidParameter",
-            )
         nulls = [options.text(self.properties, "nullValue")]
         nulls += [""] if options.flag(self.properties, "treatEmptyAsNull") else []
         self.line_end = row_end or "\r\n"
@@ -43,9 +37,13 @@ class DelimitedText(Format):
         return options.flag(self.properties, "firstRowAsHeader")
 
     def read(self, file: Path, origin: str, workspace: Workspace) -> Rows | None:
+        dialect = self.dialect
+        if any(mark and mark in dialect.nulls[0] for mark in (dialect.delimiter, dialect.quote)):
+            message = "A source's nullValue must not hold its columnDelimiter or its quoteChar."
+            raise ConnectorError(message, "InvalidParameter")
         text = self.decoded(file, origin, workspace)
         skip = options.number(self.settings, "skipLineCount")
-        delimited = DelimitedFile(text, origin, self.dialect, skip, self.has_header, workspace)
+        delimited = DelimitedFile(text, origin, dialect, skip, self.has_header, workspace)
         return delimited.rows(self.unnamed_columns)
 
     def write(self, rows: Rows, file: Path, workspace: Workspace) -> int:

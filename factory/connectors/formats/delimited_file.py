@@ -1,19 +1,23 @@
-"""Reading one delimited file: through DuckDB if it can, and else line by line."""
+"""One delimited file: its columns, the way in which DuckDB gets its rows, and what is wrong."""
 
 import re
-import shutil
 from array import array
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from factory.connectors.errors import ConnectorError
 from factory.connectors.formats.base import check_width, named_columns, wrong_encoding
-from factory.connectors.formats.dialect import Dialect, Record, TooLong
+from factory.connectors.formats.dialect import Dialect
+from factory.connectors.formats.records import Record, records
+from factory.connectors.formats.respelling import BLANK, Respelling
+from factory.connectors.formats.tidy import tidy_query
+from factory.connectors.formats.untidy import UntidyText
 from factory.connectors.stores.base import CHUNK
 from factory.connectors.tables import Column, Reject, Rows
-from factory.connectors.workspace import MAX_ROW_BYTES, Workspace, literal
+from factory.connectors.workspace import Workspace
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _USUAL_DELIMITERS = (";", "\t", "|", ",")
@@ -30,20 +34,46 @@ class DelimitedFile:
     workspace: Workspace
     columns: list[Column] = field(default_factory=list)
     advice: str = ""
+    _start: int = 1  # the line at which the data starts
     # The line of each row, as far as anyone has asked.
     _lines: "array[int]" = field(default_factory=lambda: array("q"))
-    _unplaced: Iterator[Record] | None = None
 
     def rows(self, unnamed: Callable[[int], list[Column]]) -> Rows | None:
-        first = next(self._records(), None)
-        if first is None:
+        filled = (n for n, line in enumerate(self._spelling.lines(), 1) if line[0] != BLANK)
+        if (start := next(islice(filled, self.skip, None), None)) is None:
             return None
+        first = next(records(self._spelling, start))
         where = f"{self.origin}, line {first.line}"
         self._check_start(first, where)
-        names = [self.dialect.nulls[0] if cell is None else cell for cell in first.cells]
-        self.columns = self._header(names, where) if self.has_header else unnamed(len(names))
-        query = self._query(first.line)
+        if self.has_header:
+            self.columns, self._start = self._header(self._names(first), where), first.next_line
+        else:
+            self.columns, self._start = unnamed(len(first.cells)), first.line
+        self._look_for_empty_rows()
+        query = tidy_query(
+            self.file,
+            self.dialect,
+            first.line,
+            len(self.columns),
+            self.workspace,
+            has_header=self.has_header,
+        )
         return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
+
+    @cached_property
+    def _spelling(self) -> Respelling:
+        return Respelling(self.file, self.origin, self.dialect)
+
+    def _cells(self, record: Record) -> list[str]:
+        return list(map(self._spelling.restored, record.cells))
+
+    def _names(self, header: Record) -> list[str]:
+        cells = self._cells(header)
+        if not header.is_padded:
+            return cells
+        alone = UntidyText(self._spelling, [header.text], len(cells), self.workspace)
+        [names] = self.workspace.db.execute(alone.query).fetchall()
+        return [name or cell for name, cell in zip(names, cells, strict=True)]
 
     def _header(self, names: list[str], where: str) -> list[Column]:
         # With one name only, it is more likely a title.
@@ -58,9 +88,9 @@ class DelimitedFile:
         return named_columns(names, where, _SKIP_TITLE)
 
     def _check_start(self, first: Record, where: str) -> None:
-        text = "".join(cell or "" for cell in first.cells)
+        text = "".join(self._cells(first))
         if _UNDECODED.search(text) or "\0" in text:
-            raise wrong_encoding(where, "utf-8", "it holds bytes that are no characters")
+            raise _undecoded(where)
         check_width(len(first.cells), where)
         if text.lower().startswith("sep=") and len(text) <= 5:
             message = f"{where} is Excel's note of the delimiter. Set skipLineCount to 1."
@@ -82,49 +112,9 @@ class DelimitedFile:
         if first.fault:
             raise self._fault(first)
 
-    def _query(self, first_line: int) -> str:
-        dialect, escape = self.dialect, self._escape()
-        is_narrow = len(self.columns) == 1
-        if (
-            escape is None
-            or dialect.row_end
-            or len(dialect.delimiter.encode()) > 4
-            or not (dialect.quote + escape).isascii()
-            or (is_narrow and dialect.nulls != ("",))
-        ):
-            return ""
-        columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(len(self.columns)))
-        return (
-            f"SELECT * FROM read_csv({literal(self._from_line(first_line))}, auto_detect = false, "
-            f"header = {self.has_header}, columns = {{{columns}}}, compression = 'none', "
-            f"delim = {literal(dialect.delimiter)}, quote = {literal(dialect.quote)}, "
-            f"escape = {literal(escape)}, nullstr = [{', '.join(map(literal, dialect.nulls))}], "
-            "allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false)"
-            # With one column, DuckDB takes a blank line for a row.
-            + (" WHERE c0 = '' OR trim(c0, ' ') <> ''" if is_narrow else "")
-        )
-
-    def _escape(self) -> str | None:
-        """The escape with which DuckDB reads this file exactly, if there is one.
-
-        It drops an escape that protects nothing, and takes doubled quotes only without one.
-        """
-        quote, escape = self.dialect.quote, self.dialect.escape
-        mark = escape.encode() if escape != quote else b""
-        pair = re.compile(re.escape(mark) + b"(.)", re.DOTALL)
-        followers: set[bytes] = set()
+    def _look_for_empty_rows(self) -> None:
         with self.file.open("rb") as file:
-            self._look_for_empty_rows(file.read(CHUNK))
-            file.seek(0)
-            while mark and (chunk := file.read(CHUNK) + file.readline(MAX_ROW_BYTES)):
-                if mark in chunk:
-                    followers.update(pair.findall(chunk))
-        protected = followers & {mark, (quote or self.dialect.delimiter).encode()[:1]}
-        if not protected:
-            return quote
-        return escape if quote and protected == followers else None
-
-    def _look_for_empty_rows(self, start: bytes) -> None:
+            start = file.read(CHUNK)
         empty = self.dialect.delimiter.encode() * (len(self.columns) - 1)
         if empty and any(b"\n" + empty + end in start + b"\n" for end in (b"\r", b"\n")):
             self.workspace.warn(
@@ -132,47 +122,42 @@ class DelimitedFile:
                 "of nulls, as Data Factory reads them."
             )
 
-    def _from_line(self, line: int) -> Path:
-        """DuckDB has its own way of counting lines to skip, so it gets a file without them."""
-        if line == 1:
-            return self.file
-        rest = self.workspace.file()
-        with (
-            self.file.open(encoding="latin-1", newline="") as source,
-            rest.open("w", encoding="latin-1", newline="") as target,
-        ):
-            next(islice(source, line - 2, None))
-            shutil.copyfileobj(source, target, CHUNK)
-        return rest
-
     def _reread(self, reject: Reject) -> Rows:
-        width, lines = len(self.columns), array("q")
+        spelling, width = self._spelling, len(self.columns)
+        text = UntidyText(spelling, spelling.lines(self._start), width, self.workspace)
+        if not text.is_sound():
+            text.file.unlink()
+            text = UntidyText(spelling, self._without_bad_rows(reject), width, self.workspace)
+        return Rows(text.query, self.columns, self.origin, place=self._place)
 
-        def sound() -> Iterator[list[str | None]]:
-            for record in self._data():
-                if any(cell and _UNDECODED.search(cell) for cell in record.cells):
-                    where = f"{self.origin}, line {record.line}"
-                    raise wrong_encoding(where, "utf-8", "it holds bytes that are no characters")
-                if record.fault or any(record.cells[width:]):
-                    reject(self._fault(record), record.cells)
-                else:
-                    lines.append(record.line)
-                    yield record.cells[:width]
+    def _without_bad_rows(self, reject: Reject) -> Iterator[str]:
+        for record in records(self._spelling, self._start):
+            if _UNDECODED.search(record.text):
+                raise _undecoded(f"{self.origin}, line {record.line}")
+            if self._is_bad(record):
+                reject(self._fault(record), self._cells(record))
+            elif (spare := len(record.cells) - len(self.columns)) > 0:
+                # DuckDB passes over empty cells at the end only if they are null.
+                yield record.text.rsplit(",", spare)[0] + "\n"
+            else:
+                yield record.text
 
-        rows = self.workspace.hold(self.columns, sound(), self.origin, self.workspace.file())
-        return replace(rows, place=lambda number: f"line {lines[number - 1]}")
+    def _is_bad(self, record: Record) -> bool:
+        spare = record.cells[len(self.columns) :]
+        return bool(record.fault or set(spare).difference([""], self._spelling.nulls))
 
     def _fault(self, record: Record) -> ConnectorError:
-        where, found = f"{self.origin}, line {record.line}", len(record.cells)
+        where = f"{self.origin}, line {record.line}"
+        found, width = len(record.cells), len(self.columns)
         if record.fault:
-            name = f"'{self.columns[found - 1].name}'" if found <= len(self.columns) else found
+            column, reason = record.fault
+            name = f"'{self.columns[column - 1].name}'" if column <= width else column
             return ConnectorError(
-                f"{where}, column {name}: the value {record.fault}. The dataset's quoteChar is "
+                f"{where}, column {name}: the value {reason}. The dataset's quoteChar is "
                 f"{self.dialect.quote} and its escapeChar is {self.dialect.escape or 'empty'}."
                 f"{self.advice}",
                 "DelimitedTextBadDataDetected",
             )
-        width = len(self.columns)
         return ConnectorError(
             f"{where}, column {width + 1}: the row has {found} columns, but the first has {width}."
             f"{self.advice} A value that holds the delimiter needs quotes. {_SKIP_TITLE}",
@@ -180,20 +165,13 @@ class DelimitedFile:
         )
 
     def _place(self, number: int) -> str:
-        self._unplaced = self._unplaced or self._data()
-        wanted = max(number - len(self._lines), 0)
-        self._lines.extend(record.line for record in islice(self._unplaced, wanted))
+        self._lines.extend(islice(self._unplaced, max(number - len(self._lines), 0)))
         return f"line {self._lines[number - 1]}" if number <= len(self._lines) else f"row {number}"
 
-    def _data(self) -> Iterator[Record]:
-        return islice(self._records(), int(self.has_header), None)
+    @cached_property
+    def _unplaced(self) -> Iterator[int]:
+        return (row.line for row in records(self._spelling, self._start) if not self._is_bad(row))
 
-    def _records(self) -> Iterator[Record]:
-        try:
-            yield from self.dialect.records(self.file, self.skip)
-        except TooLong as error:
-            raise ConnectorError(
-                f"{self.origin}, line {error}: the row is longer than 16 MB. Check the dataset's "
-                "rowDelimiter, and look for a quote that is never closed.",
-                "DelimitedTextBadDataDetected",
-            ) from None
+
+def _undecoded(where: str) -> ConnectorError:
+    return wrong_encoding(where, "utf-8", "it holds bytes that are no characters")

@@ -68,6 +68,7 @@ def test_text_stays_what_it_was(lake, written, value, short_row):
         ('a,b\n"x\ny",2\n\n1,2,3\n', "a.csv, line 5, column 3: the row has 3 columns"),
         ('a,b\n1,2\n1,"open\n2,3\n', "line 3, column 'b': the value opens a quote"),
         ('a,b\n"x"y,2\n', "line 2, column 'a': the value has text after its closing quote"),
+        ('a,b\n1,"x" "y"\n', "line 2, column 'b': the value has text after its closing quote"),
         ("a;b\n1;2\n", "has no ',', the dataset's columnDelimiter, but it has ';'"),
         ("Sales\na,b\n1,2\n", "set skipLineCount"),
         ("Sales,,\na,b,c\n", "column 2 of the header has no name"),
@@ -90,6 +91,30 @@ def test_a_file_that_contradicts_its_dataset_is_refused(lake, content, expected)
 def test_what_may_be_a_surprise_gets_a_warning(lake, content, expected):
     lake.write("in/a.csv", content)
     assert expected in lake.run("Lookup", text("in/a.csv")).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("properties", "expected"),
+    [
+        ({"columnDelimiter": "\\"}, "escapeChar is \\, but it must be empty, or one character"),
+        ({"columnDelimiter": '","'}, 'quoteChar is ", but it must be empty, or one character'),
+        ({"nullValue": '""'}, "nullValue must not hold its columnDelimiter or its quoteChar"),
+    ],
+)
+def test_marks_that_overlap_are_refused(lake, properties, expected):
+    lake.write("in/a.csv", "a\n1\n")
+    assert expected in failed(lake.run("Lookup", text("in/a.csv", **properties)))
+
+
+def test_spaces_around_quotes_are_passed_over_in_the_header_too(lake):
+    lake.write("in/a.csv", '"a, ""b""" , "c,d"\n"1" , "2,3"\n')
+    assert lake.lookup(text("in/a.csv")) == [{'a, "b"': "1", "c,d": "2,3"}]
+
+
+@pytest.mark.parametrize(("line", "value"), [('" "', " "), (",", None)])
+def test_in_one_column_only_blank_lines_are_left_out(lake, line, value):
+    lake.write("in/a.csv", f"a\n1\n\n{line}\n")
+    assert lake.lookup(text("in/a.csv")) == [{"a": "1"}, {"a": value}]
 
 
 def test_without_a_header_columns_are_numbered(lake):
