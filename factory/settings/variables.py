@@ -49,7 +49,8 @@ def address(name: str, default: str) -> str:
 
 
 def fernet_keys(name: str) -> list[str]:
-    keys: list[str] = env.list(name, default=[])
+    """Separated by commas, or on a line each as in keys/encryption."""
+    keys = os.environ.get(name, "").replace(",", " ").split()
     for position, key in enumerate(keys, 1):
         try:
             Fernet(key)

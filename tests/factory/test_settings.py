@@ -1,4 +1,5 @@
 import pytest
+from cryptography.fernet import Fernet
 
 from factory.settings import variables
 from tests.support.product import Product
@@ -37,6 +38,14 @@ def test_an_empty_setting_has_its_default(tmp_path):
 
     assert product.command("signin").stdout.startswith("http://127.0.0.1:8000/")
     assert (tmp_path / ".headrace" / "headrace.sqlite3").exists()
+
+
+@pytest.mark.parametrize("separator", [",", ", ", "\n"])
+def test_encryption_keys_are_a_list_or_the_text_of_their_file(monkeypatch, separator):
+    keys = [Fernet.generate_key().decode() for _ in range(2)]
+    monkeypatch.setenv("HEADRACE_ENCRYPTION_KEYS", separator.join(keys))
+
+    assert variables.fernet_keys("HEADRACE_ENCRYPTION_KEYS") == keys
 
 
 def test_postgresql_without_its_driver_names_the_extra(monkeypatch):
