@@ -129,7 +129,7 @@ def _listed(store: Store, location: Location, listing: str) -> Selection:
             raise ValueError("it is longer than 16 MB")
         names = [join(line.strip()) for line in content.decode("utf-8-sig").splitlines()]
     except ValueError as error:
-        raise ConnectorError(f"Cannot read the list {store.describe(path)}: {error}.") from None
+        raise ConnectorError(f"Cannot read the list {store.name_of(path)}: {error}.") from None
     files = []
     for name in dict.fromkeys(filter(None, names)):
         entry = store.stat(join(location.base, name))
@@ -142,7 +142,7 @@ def _listed(store: Store, location: Location, listing: str) -> Selection:
 def _missing(store: Store, location: Location, found: Entry | None) -> PathNotFound:
     message = store.not_found(location.path).message
     if found:
-        return PathNotFound(f"{store.describe(location.path)} is a folder, not a file.")
+        return PathNotFound(f"{store.name_of(location.path)} is a folder, not a file.")
     with suppress(ValueError):
         first, second, *_ = location.path.split("/")
         if first == second == location.container:

@@ -54,8 +54,6 @@ def _finish(selected: Selected, source: FileSource, sink: FileSink) -> None:
     now = source.store.stat(path)
     is_own_copy = source.store.describe(path) == sink.store.describe(sink.path_of(sink.last))
     if now and (now.etag != selected.entry.etag or is_own_copy):
-        source.workspace.warn(
-            f"{source.store.describe(path)} was rewritten, so it was not deleted."
-        )
+        source.workspace.warn(f"{source.store.name_of(path)} was rewritten, so it was not deleted.")
     else:
         source.store.delete(path)

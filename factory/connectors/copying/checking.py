@@ -22,6 +22,13 @@ class Check:
     source: int
     complaint: str  # follows the value
     code: str = "TypeConversionFailure"
+    advice: str = ""  # left out for a value without digits, which no culture would help
+
+    def explain(self, value: str | None) -> str:
+        if value is None:
+            return f"the value {self.complaint}"
+        advice = self.advice if any(map(str.isdigit, value)) else ""
+        return f"{describe(value)} {self.complaint}{advice}"
 
 
 class Converted:
@@ -47,11 +54,10 @@ class Converted:
         while batch := cursor.fetchmany(1000):
             for number, fault, *values in batch:
                 check = self.checks[fault]
-                value = values[check.source]
                 message = (
                     f"{self.rows.origin}, {self.rows.place(number)}, column "
                     f"'{self.rows.columns[check.source].name}': "
-                    f"{'the value' if value is None else describe(value)} {check.complaint}"
+                    f"{check.explain(values[check.source])}"
                 )
                 reject(ConnectorError(message, check.code), values)
                 kept_before.append(number - 1 - len(kept_before))
@@ -94,7 +100,8 @@ class Converted:
             # Blank text is no number or date, but it is no mistake either.
             given = f"trim({before}) <> ''" if have == TEXT else f"{before} IS NOT NULL"
             if want != TEXT:
-                yield Check(f"{after} IS NULL AND {given}", source, _complaint(have, want))
+                fails = f"{after} IS NULL AND {given}"
+                yield Check(fails, source, _complaint(want), advice=_advice(have, want))
             have = want
         value = _name(n, assignment, len(assignment.steps))
         if not column.nullable:
@@ -109,15 +116,17 @@ def _name(n: int, assignment: Assignment, depth: int) -> str:
     return f"v{n}_{depth}" if depth else f"c{assignment.source}"
 
 
-def _complaint(have: str, want: str) -> str:
-    kind = types.kind_of(want)
-    name = want if kind is types.Kind.DECIMAL else types.to_interim(want)
-    advice = ""
-    if have == TEXT and kind in MOMENTS:
-        advice = (
+def _complaint(want: str) -> str:
+    name = want if types.kind_of(want) is types.Kind.DECIMAL else types.to_interim(want)
+    return f"cannot be converted to {name}."
+
+
+def _advice(have: str, want: str) -> str:
+    if have == TEXT and types.kind_of(want) in MOMENTS:
+        return (
             " For dates that do not start with the year, give the mapping a format, such as "
             "dd/MM/yyyy, or a culture, such as en-US."
         )
-    elif have == TEXT and kind in NUMBERS:
-        advice = " For numbers such as 1.234,5 or 1,234.5, give the mapping a culture."
-    return f"cannot be converted to {name}.{advice}"
+    if have == TEXT and types.kind_of(want) in NUMBERS:
+        return " For numbers such as 1.234,5 or 1,234.5, give the mapping a culture."
+    return ""

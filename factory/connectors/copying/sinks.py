@@ -30,7 +30,7 @@ class FileSink:
         self.names: set[str] = set()
         self.last = ""  # the name claimed most recently
         if not store.has_folders:
-            raise Unsupported(f"{store.describe(self.location.name)} cannot be written to.")
+            raise Unsupported(f"{store.name_of(self.location.name)} cannot be written to.")
 
     def name_for(self, relative: str, extension: str | None = None) -> str:
         """The name under the dataset's folder for what came from `relative`, if from a file."""
@@ -47,7 +47,7 @@ class FileSink:
     def claim(self, name: str) -> str:
         if name in self.names:
             raise ConnectorError(
-                f"Several files would be written to {self.store.describe(self.path_of(name))}. "
+                f"Several files would be written to {self.store.name_of(self.path_of(name))}. "
                 "Leave the sink's file name empty, or set copyBehavior to MergeFiles.",
                 "UserErrorDuplicateSinkFile",
             )

@@ -51,7 +51,7 @@ class FileSource:
             recursive=options.flag(self.choices, "recursive", default=True),
         )
         if not self.selection.files:
-            workspace.warn(f"No file was selected in {store.describe(self.selection.base)}")
+            workspace.warn(f"No file was selected in {store.name_of(self.selection.base)}")
 
     @property
     def is_single(self) -> bool:
@@ -62,7 +62,7 @@ class FileSource:
     def unpacked(self, selected: Selected, *, skip_missing: bool = False) -> Iterator[LocalFile]:
         """The file itself, or the files in it."""
         path, relative = selected.entry.path, selected.relative
-        origin = self.store.describe(path)
+        origin = self.store.name_of(path)
         try:
             file = self.store.fetch(path, self.workspace.file())
         except PathNotFound:

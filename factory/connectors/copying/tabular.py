@@ -53,7 +53,7 @@ class RowCopy:
         try:
             written = list(self._written(sink, writer))
         except duckdb.Error as error:
-            raise failure(error, f"Writing {sink.store.describe(sink.location.path)}") from error
+            raise failure(error, f"Writing {sink.store.name_of(sink.location.path)}") from error
         for name, file, _ in written:
             sink.publish_one(name, file)
         return sum(count for _, _, count in written)

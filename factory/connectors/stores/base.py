@@ -69,6 +69,10 @@ class Store(ABC):
     def describe(self, path: str) -> str:
         """The full location, for messages. It holds no credentials."""
 
+    def name_of(self, path: str) -> str:
+        """What a run's errors and warnings call the path."""
+        return self.describe(path)
+
     @abstractmethod
     def stat(self, path: str) -> Entry | None:
         """The file or folder at `path`, if there is one."""

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from django.conf import settings as site
 
 from factory.connectors import registry
-from factory.connectors.errors import ConnectorError
+from factory.connectors.errors import ConnectorError, PathNotFound
 from factory.connectors.resolve import LinkedService
 from factory.connectors.stores.base import DRAFT, Entry, Store, draft_name, join
 from factory.definitions.base import Json
@@ -78,6 +78,19 @@ class LocalStore(Store):
     def describe(self, path: str) -> str:
         return str(self.root / path)
 
+    def name_of(self, path: str) -> str:
+        return path or self._folder
+
+    def not_found(self, path: str) -> PathNotFound:
+        # With the store's folder, as that is where the file has to be put.
+        return PathNotFound(f"There is no file or folder at {Path(self._folder, path)}")
+
+    @property
+    def _folder(self) -> str:
+        """The root, without the home's own path."""
+        home = site.STORAGE_ROOT.resolve().parent
+        return str(self.root.relative_to(home) if self.root.is_relative_to(home) else self.root)
+
     def stat(self, path: str) -> Entry | None:
         with self._explained(path), suppress(FileNotFoundError, NotADirectoryError):
             return _entry(path, self._locate(path).stat())
@@ -112,7 +125,7 @@ class LocalStore(Store):
             reason = error.strerror
             if isinstance(error, FileExistsError | NotADirectoryError):
                 reason = "a file is where one of its folders should be"
-            raise ConnectorError(f"Cannot write {self.describe(path)}: {reason}.") from error
+            raise ConnectorError(f"Cannot write {self.name_of(path)}: {reason}.") from error
 
     def delete(self, path: str) -> None:
         folder, _, name = join(path).rpartition("/")
@@ -143,7 +156,7 @@ class LocalStore(Store):
         join(path)
         real = Path(os.path.realpath(self.root / path.lstrip("/")))
         if not self._holds(real):
-            message = f"{self.describe(path)} leads outside its store, {self.root}."
+            message = f"{self.name_of(path)} leads outside its store, {self._folder}."
             raise ConnectorError(message, "PathOutsideStore")
         return real
 
@@ -165,7 +178,7 @@ class LocalStore(Store):
         except (FileNotFoundError, NotADirectoryError):
             raise self.not_found(path) from None
         except OSError as error:
-            raise ConnectorError(f"Cannot use {self.describe(path)}: {error.strerror}.") from error
+            raise ConnectorError(f"Cannot use {self.name_of(path)}: {error.strerror}.") from error
 
 
 def _entry(path: str, status: os.stat_result) -> Entry | None:

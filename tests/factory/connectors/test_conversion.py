@@ -81,3 +81,18 @@ def test_the_sinks_format_and_culture_shape_its_text(lake):
     ]
     lake.copy(text("in/a.csv"), text("out/a.csv"), translator={"mappings": mappings})
     assert lake.read("out/a.csv") == 't,n\r\n"1 Mar 2027 09:05:00.250","1,5"\r\n'
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        ("three", ""),
+        ("1.234,5", " For numbers such as 1.234,5 or 1,234.5, give the mapping a culture."),
+    ],
+)
+def test_a_culture_is_suggested_only_where_it_might_help(lake, value, advice):
+    lake.write("in/a.csv", f'n\n"{value}"\n')
+    attempt = lake.attempt_copy(text("in/a.csv"), text("out/"), translator=typed(n="Double"))
+    assert failed(attempt) == (
+        f"in/a.csv, line 2, column 'n': \"{value}\" cannot be converted to Double.{advice}"
+    )

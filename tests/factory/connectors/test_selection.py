@@ -54,7 +54,7 @@ def test_choosing_files(lake, path, choices, expected):
 
 def test_a_container_named_twice_is_pointed_out(lake):
     message = failed(lake.run("Lookup", text("landing/landing/acme/a.csv")))
-    assert f"{lake.root}/landing/landing/acme/a.csv" in message
+    assert f"at storage/{lake.factory.name}/acme/landing/landing/acme/a.csv" in message
     assert "'landing' is there twice" in message
 
 

@@ -135,7 +135,10 @@ class TestLocal:
     def test_an_absolute_path_is_within_the_store(self, lake, tmp_path):
         (tmp_path / "private.csv").write_text("a\n1\n")
         message = failed(lake.run("Lookup", text(f"/{tmp_path}/private.csv")))
-        assert f"no file or folder at {lake.root}{tmp_path}/private.csv" in message
+        assert (
+            f"no file or folder at storage/{lake.factory.name}/acme{tmp_path}/private.csv"
+            in message
+        )
 
     def test_links_do_not_lead_out(self, lake, tmp_path):
         (tmp_path / "private.csv").write_text("a\n1\n")
