@@ -2,6 +2,7 @@
 
 import os
 import re
+from urllib.parse import quote
 
 from django.db import transaction
 
@@ -38,7 +39,10 @@ def secret(factory: Factory, name: str) -> str:
 
 
 def expand(text: str, found: set[str] | None = None) -> str:
-    """Replace each ${HEADRACE_SECRET_*} with the variable's value, adding it to `found`."""
+    """Replace each ${HEADRACE_SECRET_*} with the variable's value, adding it to `found`.
+
+    As a URL's user or password it is escaped, or an @ in it would name another host.
+    """
 
     def value_of(match: re.Match[str]) -> str:
         name = match[1]
@@ -48,7 +52,8 @@ def expand(text: str, found: set[str] | None = None) -> str:
             raise MissingSecret(f"The variable {name} is not set where Headrace runs.")
         if found is not None:
             found.add(os.environ[name])
-        return os.environ[name]
+        is_in_credentials = "://" in text[: match.start()] and "@" in text[match.end() :]
+        return quote(os.environ[name], safe=":") if is_in_credentials else os.environ[name]
 
     return REFERENCE.sub(value_of, text)
 

@@ -1,3 +1,5 @@
+from urllib.parse import unquote, urlsplit
+
 import pytest
 
 from factory.access import vault
@@ -43,3 +45,11 @@ def test_the_page_lists_what_definitions_need_and_takes_values(factory):
     assert "Not set" not in browser.get(page).text
     browser.post(f"{page}{factory.secrets.get().pk}/delete/")
     assert not factory.secrets.exists()
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "sftp"])
+def test_any_password_can_stand_in_a_url(monkeypatch, scheme):
+    monkeypatch.setenv("HEADRACE_SECRET_A", password := "p@ss/w+rd#1:%40?")
+    url = urlsplit(vault.expand(scheme + "://me:${HEADRACE_SECRET_A}@db/sales"))
+    assert (unquote(url.password), url.hostname, url.path) == (password, "db", "/sales")
+    assert vault.expand("https://acme?${HEADRACE_SECRET_A}") == f"https://acme?{password}"
