@@ -5,9 +5,12 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
+from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from factory import home
+from factory.encryption import WrongKey
 from factory.errors import Refused
+from factory.models import Definition
 
 
 class Command(BaseCommand):
@@ -21,15 +24,21 @@ class Command(BaseCommand):
         try:
             if self.needs_home:
                 home.prepare()
+                _try_the_key()
             return super().execute(*args, **options)
         except Refused as refusal:
             raise CommandError(refusal.message) from refusal
-        except OperationalError as error:
+        except (OperationalError, MigrationSchemaMissing) as error:
             raise CommandError(f"The database cannot be used: {error}") from error
-        except OSError as error:
+        except (OSError, WrongKey) as error:
             raise CommandError(str(error)) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
 
     def write_json(self, value: Any) -> None:
         self.stdout.write(json.dumps(value))
+
+
+def _try_the_key() -> None:
+    """A machine with the wrong key would hold up runs, and store what the others cannot read."""
+    Definition.objects.order_by("pk").values_list("version__document").last()
