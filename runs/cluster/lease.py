@@ -43,8 +43,12 @@ class Lease:
             self._job = None
             self._holding.clear()
 
-    def _abandon(self, *_: object) -> NoReturn:
+    def end(self) -> None:
+        """From here on, nothing would catch `Abandoned`."""
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+    def _abandon(self, *_: object) -> NoReturn:
+        self.end()
         raise Abandoned
 
     def _keep(self) -> None:

@@ -43,6 +43,7 @@ def run(shared: Shared, predecessor: int | None = None) -> None:
             held = Q(owner=shared.owner(predecessor))
             _persistently(lambda: attempts.interrupt(held, timezone.now()))
         worker(feed, feed, Timer())
+        feed.lease.end()
 
 
 def run_reserved(shared: Shared, name: str) -> None:

@@ -219,3 +219,13 @@ def test_postgresql_restarts_in_mid_run(tmp_path, receiver):
         assert product.count("runs_pipelinerun") == 400
         assert len(receiver.hits) == 400 <= receiver.hits.total() <= 400 + interrupted
         assert product.healthy()
+
+
+def test_a_worker_that_is_leaving_takes_sigterm_quietly(product):
+    script = """
+import ctypes, os, signal, uuid
+from runs.cluster import processes, workers
+workers.run(processes.Shared(uuid.uuid4(), os.getpid(), 1, None, ctypes.c_bool(True), None))
+signal.raise_signal(signal.SIGTERM)
+"""
+    assert "Abandoned" not in product.command("shell", "-c", script).stderr
