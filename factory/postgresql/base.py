@@ -17,6 +17,8 @@ _STORAGE_SOURCES = {"buffile.c", "fd.c", "md.c", "slru.c"}
 class Errors(DatabaseErrorWrapper):
     """The driver calls some outages internal errors, for which the loop would blame a row."""
 
+    wrapper: "DatabaseWrapper"
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, psycopg.InternalError) and _is_outage(error):
             self.wrapper.errors_occurred = True

@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from factory.settings.home import env
+from factory.settings.variables import env, number
 
 _public = urlsplit(env.str("HEADRACE_PUBLIC_URL", default=""))
 _https = _public.scheme == "https"
@@ -26,7 +26,7 @@ SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
 SESSION_COOKIE_NAME = "headrace_session"
 CSRF_FAILURE_VIEW = "factory.access.refusals.csrf_failure"
 
-DATA_UPLOAD_MAX_MEMORY_SIZE: int = env.int("HEADRACE_MAX_BODY_BYTES", default=16 * 2**20)
+DATA_UPLOAD_MAX_MEMORY_SIZE = number("HEADRACE_MAX_BODY_BYTES", 16 * 2**20, least=1)
 
 # Options of the web server. It drops X-Forwarded-* headers from anyone but the trusted proxy.
 WAITRESS: dict[str, Any] = {"max_request_body_size": max(2**28, DATA_UPLOAD_MAX_MEMORY_SIZE)}
