@@ -50,13 +50,9 @@ class DelimitedFile:
         else:
             self.columns, self._start = unnamed(len(first.cells)), first.line
         self._look_for_empty_rows()
+        width = len(self.columns)
         query = tidy_query(
-            self.file,
-            self.dialect,
-            first.line,
-            len(self.columns),
-            self.workspace,
-            has_header=self.has_header,
+            self.file, self.dialect, first, width, self.workspace, has_header=self.has_header
         )
         return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
 

@@ -6,21 +6,30 @@ from itertools import islice
 from pathlib import Path
 
 from factory.connectors.formats.dialect import Dialect
+from factory.connectors.formats.records import Record
 from factory.connectors.formats.respelling import BLOCK
 from factory.connectors.stores.base import CHUNK
 from factory.connectors.workspace import MAX_ROW_BYTES, Workspace, literal
 
 
 def tidy_query(
-    file: Path, dialect: Dialect, start: int, width: int, workspace: Workspace, *, has_header: bool
+    file: Path,
+    dialect: Dialect,
+    first: Record,
+    width: int,
+    workspace: Workspace,
+    *,
+    has_header: bool,
 ) -> str:
-    """The rows from the line `start` on, or nothing if DuckDB might misread them.
+    """The file from the row `first` on, or nothing if DuckDB might misread them.
 
     The query fails at a row that is short, wide or broken, or where the line ends change.
     """
     is_narrow = width == 1
     if (
         dialect.row_end
+        # It takes the first line break for the file's line end, even one inside quotes.
+        or first.next_line > first.line + 1
         or len(dialect.delimiter.encode()) > 4
         or not (dialect.quote + dialect.escape).isascii()
         or (is_narrow and dialect.nulls != ("",))
@@ -30,7 +39,7 @@ def tidy_query(
         return ""
     columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(width))
     return (
-        f"SELECT * FROM read_csv({literal(_from_line(file, start, workspace))}, "
+        f"SELECT * FROM read_csv({literal(_from_line(file, first.line, workspace))}, "
         f"auto_detect = false, header = {has_header}, columns = {{{columns}}}, "
         f"delim = {literal(dialect.delimiter)}, quote = {literal(dialect.quote)}, "
         f"escape = {literal(escape)}, nullstr = [{', '.join(map(literal, dialect.nulls))}], "
@@ -69,8 +78,8 @@ def _traps(dialect: Dialect, is_narrow: bool) -> list[tuple[bytes, re.Pattern[by
         # It joins "a" "b" into one value.
         traps[dialect.quote] = f"{quote}  *{quote}"
     if is_narrow:
-        # A row that starts with the delimiter comes out like a blank line.
-        traps[dialect.delimiter] = rf"{delimiter}(?<![^\r\n]{delimiter})"
+        # A row with only spaces, or nothing, before a delimiter comes out like a blank line.
+        traps[dialect.delimiter] = rf"{delimiter}(?<![^\r\n ]{delimiter})"
     return [(mark.encode(), re.compile(trap.encode())) for mark, trap in traps.items()]
 
 

@@ -117,6 +117,11 @@ def test_in_one_column_only_blank_lines_are_left_out(lake, line, value):
     assert lake.lookup(text("in/a.csv")) == [{"a": "1"}, {"a": value}]
 
 
+def test_a_line_break_in_the_header_need_not_be_the_files_line_end(lake):
+    lake.write("in/a.csv", 'id,"net\namount"\r\n1,2\r\n')
+    assert lake.lookup(text("in/a.csv")) == [{"id": "1", "net\namount": "2"}]
+
+
 def test_without_a_header_columns_are_numbered(lake):
     lake.write("in/a.csv", "x,y\n")
     assert lake.lookup(text("in/a.csv", firstRowAsHeader=False)) == [{"Prop_0": "x", "Prop_1": "y"}]
