@@ -66,6 +66,12 @@ def _open_binding(service: LinkedService, binding: str, timeout: float | None) -
             "starts with sqlite:///, postgresql://, mysql:// or mssql://.",
             "InvalidBinding",
         ) from None
+    if rest.partition(":")[2].count("@") > 1:
+        # Part of the password would be looked up as a host, and shown in the error.
+        raise ConnectorError(
+            f"In the binding of '{service.name}', write each @ as %40 but the one before the host.",
+            "InvalidBinding",
+        )
     return _open_server(dialect, url, timeout, bound=True)
 
 

@@ -146,6 +146,15 @@ def test_a_binding_must_be_a_database(sandbox):
     assert "must be a URL" in sandbox.failure("SELECT 1")
 
 
+def test_an_at_sign_in_a_password_names_no_host(sandbox, monkeypatch, closed_port):
+    monkeypatch.setenv("HEADRACE_SECRET_DB", password := "sword@127.0.0.1/fish")
+    address = f"127.0.0.1:{closed_port}"
+    sandbox.bind(f"postgresql://me:{password}@{address}/shop")
+    assert "write each @ as %40" in sandbox.failure("SELECT 1")
+    sandbox.bind(f"postgresql://me:${{HEADRACE_SECRET_DB}}@{address}/shop")
+    assert f"database 'shop' at {address}" in sandbox.failure("SELECT 1")
+
+
 @pytest.mark.parametrize(("service_type", "runnable"), [("SqlServer", True), ("Oracle", False)])
 def test_a_script_is_runnable_where_headrace_can_connect(sandbox, service_type, runnable):
     define(sandbox.factory, "linkedService", "db", type=service_type)
