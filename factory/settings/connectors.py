@@ -2,8 +2,7 @@
 
 import os
 
-from factory.settings.home import env
-from factory.settings.variables import number
+from factory.settings.variables import env, number
 
 # Folders outside the home that linked services and bindings may name.
 LOCAL_ROOTS: list[str] = env.list("HEADRACE_LOCAL_ROOTS", default=[])

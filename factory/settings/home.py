@@ -4,9 +4,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from factory.settings import variables
-
-env = variables.env
+from factory.settings.variables import env, fernet_keys, postgresql
 
 HOME = Path(env.str("HEADRACE_HOME", default=".headrace")).expanduser().resolve()
 KEYS_ROOT = HOME / "keys"
@@ -18,10 +16,10 @@ _signing_key = KEYS_ROOT / "signing"
 SECRET_KEY: str = env.str("HEADRACE_SIGNING_KEY", default="") or (
     _signing_key.read_text().strip() if _signing_key.exists() else secrets.token_urlsafe(50)
 )
-ENCRYPTION_KEYS = variables.fernet_keys("HEADRACE_ENCRYPTION_KEYS")
+ENCRYPTION_KEYS = fernet_keys("HEADRACE_ENCRYPTION_KEYS")
 
 _database: dict[str, Any]
-if _server := variables.postgresql("DATABASE_URL"):
+if _server := postgresql("DATABASE_URL"):
     _database = {**_server, "ENGINE": "factory.postgresql"}
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 else:

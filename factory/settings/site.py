@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from factory.settings.home import env
-from factory.settings.variables import address, choice
+from factory.settings.variables import address, choice, env
 
 # A checkout has templates/ and static/ at its root; the wheel has them inside `factory`.
 _checkout = Path(__file__).resolve().parents[2]
