@@ -4,11 +4,13 @@ from typing import Any
 
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
 from factory import outages
 from factory.access import tokens
+from factory.access.hosts import origin
 from factory.access.roles import NotSignedIn, Role, public
 from factory.definitions.base import Json, member
 from factory.definitions.times import iso
@@ -20,6 +22,10 @@ from triggers.events.definition import LONGEST_TOPIC
 
 KEY = "aeg-sas-key"
 VALIDATION = "microsoft.eventgrid.subscriptionvalidationevent"
+
+
+def address(request: HttpRequest, factory: Factory, topic: str) -> str:
+    return origin(request) + reverse("event-topic", args=[factory.name, topic])
 
 
 @public

@@ -3,10 +3,9 @@
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import reverse
 
-from factory.access.hosts import origin
 from triggers import kinds
+from triggers.events import endpoint
 from triggers.events.models import Watch
 from triggers.models import Trigger
 
@@ -17,5 +16,4 @@ def storage_section(request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
 
 def topic_section(request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
     topic = kinds.kind_of(trigger.type).typed(trigger).type_properties.topic
-    path = topic and reverse("event-topic", args=[trigger.factory.name, topic])
-    return {"endpoint": path and origin(request) + path}
+    return {"endpoint": topic and endpoint.address(request, trigger.factory, topic)}

@@ -100,6 +100,13 @@ def test_a_value_of_the_wrong_type_is_named_in_its_row(editor):
     assert pane.save() is None
 
 
+def test_behind_https_the_address_to_post_to_is_the_public_one(editor, settings):
+    settings.SECURE_SSL_REDIRECT, settings.PUBLIC_URL = True, "https://headrace.example.com"
+    settings.SECURE_REDIRECT_EXEMPT = [""]
+    address, _ = custom(editor).texts("//*[@id='endpoint']/code")
+    assert address == "https://headrace.example.com/factories/shop/topics/erp/api/events"
+
+
 def test_pasted_events_are_tested(editor):
     pane = custom(editor)
     events = [event(final=False), event(final=True, period="2027-05")]

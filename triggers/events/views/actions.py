@@ -12,7 +12,6 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from factory.access.hosts import origin
 from factory.access.roles import Role
 from factory.definitions.base import Json
 from factory.definitions.times import iso
@@ -21,7 +20,7 @@ from factory.models import Factory
 from factory.views.formats import json_text
 from factory.views.pages import done, go, page, posted, refusals_in
 from triggers import lifecycle
-from triggers.events import inbox, topics
+from triggers.events import endpoint, inbox, topics
 from triggers.events.kinds import EventKind
 from triggers.events.views.forms import TestEventForm
 from triggers.events.views.log import find
@@ -42,12 +41,11 @@ def send(request: HttpRequest, factory: Factory) -> HttpResponse:
             count = len(inbox.send_test(factory, given["topic"], given["events"]))
             log = reverse("events", args=[factory.name])
             return go(request, log, f"Sent {count:,} event{pluralize(count)}.")
-    address = origin(request) + reverse("event-topic", args=[factory.name, topic])
     context = {
         "form": form,
         "trigger": trigger,
         "names": triggers.values_list("name", flat=True),
-        "command": _curl(address, example),
+        "command": _curl(endpoint.address(request, factory, topic), example),
     }
     return render(request, "events/send.html", context)
 

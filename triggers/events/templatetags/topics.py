@@ -1,0 +1,6 @@
+from django import template
+
+from triggers.events import endpoint
+
+register = template.Library()
+register.simple_tag(endpoint.address, name="topic_address")
