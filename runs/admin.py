@@ -126,6 +126,7 @@ class ActivityRunAdmin(HistoryAdmin):
 @admin.register(Cluster)
 class ClusterAdmin(ReadOnlyAdmin):
     list_display = fields = ["host", "pid", "alive", "workers", "started_at", "heartbeat_at"]
+    list_filter = ["host"]
     search_fields = ["host"]
     ordering = ["-heartbeat_at"]
 

@@ -66,6 +66,7 @@ class TokenAdmin(Listed):
 class SecretAdmin(Listed):
     list_display = fields = ("name", "factory", "updated_at")
     list_filter = ["factory"]
+    search_fields = ["name"]
 
     def delete_model(self, request: HttpRequest, obj: Secret) -> None:
         vault.remove(obj)
@@ -78,6 +79,7 @@ class SecretAdmin(Listed):
 @admin.register(AuditEntry)
 class AuditEntryAdmin(Listed):
     list_display = ["at", "actor", "action", "target", "factory", "detail"]
+    list_filter = ["at"]
     search_fields = ["actor", "action", "target", "factory"]
     show_full_result_count = False
 

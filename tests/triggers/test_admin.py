@@ -1,5 +1,6 @@
 import pytest
 from django.apps import apps
+from django.contrib.admin import site
 from django.urls import reverse
 
 from factory import seeking
@@ -106,3 +107,10 @@ def test_rerun_and_cancel(rig, admin, model):
 def test_cancel_a_backfill(admin):
     assert act(admin, "cancel", Backfill.objects.all()) == ["Cancelled 1 backfill."]
     assert "cannot be cancelled" in act(admin, "cancel", Backfill.objects.all())[0]
+
+
+def test_no_model_of_ours_is_missing_or_lacks_a_search_or_a_filter():
+    for model in apps.get_models():
+        if model.__module__.startswith(("factory.", "runs.", "triggers.")):
+            assert site.get_model_admin(model).search_fields, model
+            assert site.get_model_admin(model).list_filter, model

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from factory.errors import Refused
 from factory.views.admin import ReadOnlyAdmin, pretty
 from triggers.alerts import deliveries, wording
-from triggers.alerts.models import Alert, Delivery, Destination, Rule
+from triggers.alerts.models import Alert, Delivery, Destination, Failure, Rule
 
 
 @admin.register(Rule)
@@ -25,12 +25,24 @@ class RuleAdmin(ReadOnlyAdmin):
 class DestinationAdmin(ReadOnlyAdmin):
     list_display = fields = ["name", "factory", "service"]
     list_filter = ["factory"]
+    search_fields = ["name"]
     actions = ["test"]
 
     @admin.action(description="Send a test message", permissions=["operate"])
     def test(self, request: HttpRequest, chosen: QuerySet[Destination]) -> None:
         queued = [deliveries.test(destination) for destination in chosen]
         self.message_user(request, f"Queued {len(queued)}. Deliveries has the results.")
+
+
+@admin.register(Failure)
+class FailureAdmin(ReadOnlyAdmin):
+    list_display = ["reference", "rule", "subject", "seen_at", "counted"]
+    list_filter = ["counted", "rule__factory"]
+    search_fields = ["reference", "subject"]
+    fields = [*list_display, "details"]
+
+    def details(self, failure: Failure) -> str:
+        return pretty(failure.facts)
 
 
 @admin.register(Alert)

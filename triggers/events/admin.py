@@ -4,11 +4,17 @@ from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from factory.views.admin import ReadOnlyAdmin, pretty
+from factory.views.admin import MOST_SELECTED, ReadOnlyAdmin, pretty
 from triggers.events import inbox
-from triggers.events.models import Event, Verdict, Watch
-
-MOST_SELECTED = 1_000
+from triggers.events.models import (
+    Event,
+    Receipt,
+    Shard,
+    Subscription,
+    Verdict,
+    Watch,
+    WatchedFolder,
+)
 
 
 @admin.register(Event)
@@ -50,9 +56,51 @@ class EventAdmin(ReadOnlyAdmin):
 class WatchAdmin(ReadOnlyAdmin):
     list_display = ["account", "factory", "location"]
     list_filter = ["factory"]
+    search_fields = ["account", "location"]
     fields = [*list_display, "shown_folders"]
     ordering = ["factory", "account"]
 
     @admin.display(description="Folders, by trigger")
     def shown_folders(self, watch: Watch) -> str:
         return pretty(dict(watch.folders.values_list("trigger__name", "path")))
+
+
+class OfTriggerAdmin(ReadOnlyAdmin):
+    list_filter = ["trigger__factory"]
+    list_select_related = ["trigger"]
+    search_fields = ["trigger__name"]
+
+
+@admin.register(Subscription)
+class SubscriptionAdmin(OfTriggerAdmin):
+    list_display = fields = ["trigger", "after_event"]
+
+
+@admin.register(Receipt)
+class ReceiptAdmin(OfTriggerAdmin):
+    list_display = fields = ["key", "trigger", "trigger_run_id"]
+    search_fields = ["trigger__name", "trigger_run_id__exact"]
+
+
+@admin.register(WatchedFolder)
+class WatchedFolderAdmin(OfTriggerAdmin):
+    list_display = fields = ["trigger", "watch", "path", "since", "listed"]
+    list_select_related = ["trigger", "watch"]
+    search_fields = ["trigger__name", "path"]
+
+
+@admin.register(Shard)
+class ShardAdmin(ReadOnlyAdmin):
+    list_display = ["number", "watch", "files"]
+    list_filter = ["watch__factory"]
+    search_fields = ["watch__account", "etags"]
+    search_help_text = "A storage account, or a file's path."
+    fields = [*list_display, "shown_etags"]
+    ordering = ["watch", "number"]
+
+    def files(self, shard: Shard) -> int:
+        return len(shard.etags)
+
+    @admin.display(description="ETags, by path")
+    def shown_etags(self, shard: Shard) -> str:
+        return pretty(shard.etags)

@@ -60,6 +60,7 @@ class WindowAdmin(ReadOnlyAdmin):
 @admin.register(Replay)
 class ReplayAdmin(ReadOnlyAdmin):
     list_display = fields = ["trigger", "parent", "next_number", "stop_number", "concurrency"]
+    list_filter = ["trigger__factory"]
     search_fields = ["trigger__name", "parent__name"]
 
 
@@ -73,4 +74,5 @@ class DependantAdmin(ReadOnlyAdmin):
 @admin.register(Wake)
 class WakeAdmin(ReadOnlyAdmin):
     list_display = fields = ["trigger", "at", "redefined", "errors"]
+    list_filter = ["trigger__factory"]
     search_fields = ["trigger__name"]

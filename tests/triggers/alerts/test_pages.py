@@ -1,7 +1,7 @@
 from tests.support.access import client_for
 from tests.support.pages import HTMX, text, texts, toast, tree
 from tests.triggers.alerts.support import job, later, rule, send_all, start, titles
-from triggers.alerts.models import Alert, Delivery, Destination, Rule
+from triggers.alerts.models import Alert, Delivery, Destination, Failure, Rule
 
 PAGE = "/factories/shop/alerts/"
 RULE = {"name": "watch", "repeat_every": "1 hour"}
@@ -72,6 +72,7 @@ def test_an_open_alert_and_its_message(factory, hook, clock):
         f"{PAGE}deliveries/{delivery.pk}/",
         f"/admin/alerts/delivery/{delivery.pk}/change/",
         f"/admin/alerts/alert/{alert.pk}/change/",
+        f"/admin/alerts/failure/{Failure.objects.get().pk}/change/",
     ):
         assert "<b>down</b>" in text(viewer.get(path))
 

@@ -148,3 +148,26 @@ def test_the_admin_shows_and_replays_events(client):
         who.post(listing, {"action": "replay", "_selected_action": [first.pk]})
     settle()
     assert outcomes()[4:] == ["Fired"]
+
+
+@pytest.mark.parametrize(
+    ("model", "search"),
+    [
+        ("subscription", "closing"),
+        ("receipt", "closing"),
+        ("watch", "acme"),
+        ("watchedfolder", "landing"),
+        ("shard", "seen.csv"),
+    ],
+)
+def test_the_admin_finds_what_is_kept_about_events(client, lake, watchers, model, search):
+    lake.write("landing/seen.csv", "x")
+    watchers.catch_up()
+
+    def found(words):
+        page = client.get(f"/admin/events/{model}/", {"q": words})
+        return tree(page).xpath("//*[@id='result_list']/tbody//a/@href")
+
+    [row] = found(search)
+    assert search in text(client.get(row))
+    assert not found("absent")
