@@ -6,7 +6,7 @@ from django.urls import reverse
 from factory.catalog import bindings, factories, mocks
 from factory.definitions.secrets import mask
 from factory.models import Binding, Definition, Factory, Mock, Version
-from factory.views.admin import ReadOnlyAdmin, pretty
+from factory.ui.admin import ReadOnlyAdmin, pretty
 
 
 @admin.register(Factory)

@@ -23,7 +23,7 @@ def main() -> None:
         return
     if command in NEED_TABLES | NEED_FOLDER:
         django.setup()
-        from factory import home
+        from factory.site import home
 
         home.prepare(migrate=command in NEED_TABLES)
     execute_from_command_line()

@@ -16,5 +16,5 @@ urlpatterns = [
     path("", include("triggers.views.urls")),
     path("", include("triggers.alerts.urls")),
     # What is left of Data Factory's address space answers in JSON too.
-    path("", include("factory.rest.urls")),
+    path("", include("factory.api.base.urls")),
 ]

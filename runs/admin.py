@@ -7,9 +7,9 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from factory.views.admin import ReadOnlyAdmin, narrowed, pretty
-from factory.views.formats import duration
-from factory.views.paging import SIFTED_AT_ONCE
+from factory.ui.admin import ReadOnlyAdmin, narrowed, pretty
+from factory.ui.formats import duration
+from factory.ui.pagination import SIFTED_AT_ONCE
 from runs import health, lifecycle
 from runs.models import ActivityRun, Cluster, PipelineRun, RunStatus, Timed
 

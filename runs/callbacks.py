@@ -10,8 +10,8 @@ from django.views.decorators.csrf import csrf_exempt
 
 from factory.access.roles import public
 from factory.definitions import documents
-from runs.activities.base import MAX_OUTPUT_BYTES
-from runs.engine.attempts import deliver
+from runs.engine.activity_types import MAX_OUTPUT_BYTES
+from runs.engine.perform import deliver
 
 
 def token_for(activity_run_id: UUID) -> str:

@@ -1,10 +1,17 @@
-"""Whether anything is there to do the work, and how much is waiting."""
+"""Whether anything is there to do the work, and how much waits, with the routes that tell."""
 
 from datetime import timedelta
 
+from django import db
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
 
+from factory.access import tokens
+from factory.access.roles import Role, public
+from factory.api.base.errors import error_response
+from factory.errors import Refused
 from runs.models import ActivityRun, Cluster, Phase
 
 REPORT_EVERY = timedelta(seconds=3)
@@ -22,3 +29,29 @@ def queue_depth() -> int:
 
 def busy_workers() -> int:
     return ActivityRun.objects.filter(phase=Phase.CLAIMED).count()
+
+
+@public
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    try:
+        alive = live_clusters().exists()
+    except db.Error:
+        return JsonResponse({"status": "The database does not answer."}, status=503)
+    if not alive:
+        return JsonResponse({"status": "No cluster is running."}, status=503)
+    return JsonResponse({"status": "ok"})
+
+
+@public
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+    from runs.metrics import Everything
+
+    try:
+        tokens.authorize(tokens.bearer(request), Role.VIEWER, None)
+    except Refused as refusal:
+        return error_response(refusal)
+    return HttpResponse(generate_latest(Everything()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -10,9 +10,9 @@ from django.utils import timezone
 from factory.access import audit
 from factory.errors import NotFound, Refused
 from factory.models import Definition, Factory, key_of
-from runs import launching
-from runs.engine import recovery
-from runs.engine.cancelling import request_cancel
+from runs import launch
+from runs.engine.cancel import request_cancel
+from runs.engine.rerun import join, recover
 from runs.models import PipelineRun
 
 
@@ -27,7 +27,7 @@ def create_run(
     pipeline: Definition, arguments: Mapping[str, Any], *, request_id: str = ""
 ) -> PipelineRun:
     """Start a run. A request that is sent again, with its `request_id`, gets the same run."""
-    run = launching.prepare(pipeline, arguments, launching.Invoker(), timezone.now())
+    run = launch.prepare(pipeline, arguments, launch.Invoker(), timezone.now())
     return _launch_once(run, request_id, "ran")
 
 
@@ -49,12 +49,12 @@ def rerun(
     pipeline = run.factory.definitions.named("pipeline", run.pipeline_name)
     given = {key_of(name): value for name, value in (run.arguments or {}).items()}
     given |= {key_of(name): value for name, value in (arguments or {}).items()}
-    invoker = launching.Invoker(
+    invoker = launch.Invoker(
         scheduled_time=run.scheduled_time, window_start=run.window_start, window_end=run.window_end
     )
-    new = launching.prepare(pipeline, given, invoker, timezone.now())
+    new = launch.prepare(pipeline, given, invoker, timezone.now())
     new.keep_secrets(run.secrets)
-    launching.show_parameters(new)
+    launch.show_parameters(new)
     if recovery and (from_activity or from_failure):
         _start_part_way(new, run, from_activity or None)
     return _launch_once(new, request_id, "reran", group_of=run if recovery else None)
@@ -63,7 +63,7 @@ def rerun(
 def _start_part_way(new: PipelineRun, earlier: PipelineRun, activity: str | None) -> None:
     if activity and all(key_of(each.name) != key_of(activity) for each in new.pipeline.walk()):
         raise Refused(f"Pipeline '{new.pipeline_name}' has no activity named '{activity}'.")
-    recovery.recover(new, earlier, activity)
+    recover(new, earlier, activity)
 
 
 def _launch_once(
@@ -78,8 +78,8 @@ def _launch_once(
     try:
         with transaction.atomic():
             if group_of:
-                recovery.join(run, group_of)
-            if refusal := launching.launch([run]).get(run.run_id):
+                join(run, group_of)
+            if refusal := launch.launch([run]).get(run.run_id):
                 raise refusal
             _audit(action, run)
     except IntegrityError:

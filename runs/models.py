@@ -9,12 +9,12 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from factory import doorbell
+from factory.db import notify
 from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import MASK, mask
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField
 from factory.models import Factory, Version, document_of
-from runs.masking import scrub
+from runs.secrets import scrub
 
 
 @lru_cache(maxsize=1024)
@@ -65,7 +65,7 @@ class PipelineRunQuerySet(models.QuerySet["PipelineRun"]):
         """Have the loop advance these runs. Until the transaction ends, they are locked."""
         now = timezone.now()
         self.filter(ended_at=None).update(wake_at=now, updated_at=now)
-        doorbell.ring()
+        notify.send()
 
 
 class PipelineRun(Timed):
@@ -117,7 +117,7 @@ class PipelineRun(Timed):
 
     group_id = models.UUIDField(null=True)  # the first run, for its reruns
     is_latest = models.BooleanField(default=True)
-    # For a partial rerun: see `runs.engine.recovery.recover`.
+    # For a partial rerun: see `runs.engine.rerun.recover`.
     recovery = JSONTextField(null=True)
 
     objects = PipelineRunQuerySet.as_manager()
@@ -273,7 +273,7 @@ class ActivityRun(Timed):
     # Left out when the run is advanced: a superseded attempt, or part of a finished iteration.
     retired = models.BooleanField(default=False)
     retryable = models.BooleanField(default=False)
-    state = EncryptedJSONField(null=True)  # what the activity remembers between turns
+    state = EncryptedJSONField(null=True)  # what the activity remembers between calls
     callback = EncryptedJSONField(null=True)
     wake_at = models.DateTimeField(null=True)
     deadline = models.DateTimeField(null=True)

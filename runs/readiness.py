@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from factory.definitions.pipelines import Activity
 from factory.definitions.siblings import Siblings
-from runs import activities
-from runs.activities.base import Task
+from runs.engine import activity_types
+from runs.engine.activity_types import Task
 
 
 def lacks(activity: Activity, siblings: Siblings) -> Iterable[str]:
-    kind = activities.find(activity.type)
+    kind = activity_types.find(activity.type)
     if kind is None:
         return [f"Headrace cannot execute activities of type {activity.type}."]
     if isinstance(kind, Task) and kind.missing:

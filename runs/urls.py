@@ -1,9 +1,9 @@
 from django.urls import include, path
 
-from runs import monitoring
+from runs import health
 
 urlpatterns = [
-    path("healthz", monitoring.healthz, name="healthz"),
-    path("metrics", monitoring.metrics, name="metrics"),
+    path("healthz", health.healthz, name="healthz"),
+    path("metrics", health.metrics, name="metrics"),
     path("", include("runs.callbacks")),
 ]

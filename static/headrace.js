@@ -138,7 +138,7 @@ document.addEventListener("keydown", ({ key }) => {
   menu.open = false;
   $("summary", menu).focus();
 });
-on("click", ".rail .toggle", (button) => (button.ariaExpanded = button.ariaExpanded !== "true"));
+on("click", ".sidebar .toggle", (button) => (button.ariaExpanded = button.ariaExpanded !== "true"));
 
 // Selections
 

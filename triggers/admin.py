@@ -6,10 +6,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from factory.models import key_of
-from factory.views.admin import ReadOnlyAdmin, narrowed
+from factory.ui.admin import ReadOnlyAdmin, narrowed
 from triggers import kinds, lifecycle
 from triggers.models import Link, Trigger, TriggerRun
-from triggers.monitoring.actions import one_per_occurrence
+from triggers.views.history.actions import one_per_occurrence
 
 
 class TypeFilter(admin.SimpleListFilter):

@@ -7,8 +7,8 @@ from typing import Any
 from django.utils import timezone
 from pydantic import ValidationError
 
-from factory import doorbell
 from factory.catalog.registry import Change, KindHandler
+from factory.db import notify
 from factory.definitions.base import Json, Problem, describe, member, problems_from, warning
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
@@ -61,7 +61,7 @@ class TriggerHandler(KindHandler):
         trigger.save()
         if trigger.started:
             lifecycle.require_pipelines(trigger)
-            doorbell.ring()
+            notify.send()
 
     def deleting(self, definition: Definition, change: Change) -> None:
         if trigger := _locked(definition):

@@ -6,7 +6,7 @@ from factory.definitions.base import Problem, warning
 from factory.definitions.siblings import Siblings
 from factory.definitions.values import coerce
 from factory.expressions import ExpressionError, Scope, evaluate
-from triggers.envelope import PipelineLink, TriggerProperties
+from triggers.definition import PipelineLink, TriggerProperties
 
 
 def link_problems(typed: TriggerProperties, siblings: Siblings) -> Iterator[Problem]:

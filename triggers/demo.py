@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from factory.catalog import factories, loading
+from factory.catalog import factories, load
 from factory.definitions import kinds
 from factory.definitions.sources import Source, read_path
 from factory.definitions.times import iso
@@ -49,7 +49,7 @@ def install() -> None:
     source = _definitions(windows_from=today - timedelta(days=DAYS_OF_HISTORY))
     _write_files(yesterday=f"{today - timedelta(days=1):%Y-%m-%d}")
     with transaction.atomic():
-        loading.load(source, NAME, sandbox=True)
+        load.load(source, NAME, sandbox=True)
         factory = Factory.objects.named(NAME)
         create_run(factory.definitions.named(kinds.PIPELINE, "plan_orders"), {})
         for trigger in factory.triggers.order_by("id"):

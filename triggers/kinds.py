@@ -13,8 +13,8 @@ from factory.definitions.base import Json, Problem, member, warning
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import document_of
-from triggers import firing
-from triggers.envelope import Firing, TriggerProperties
+from triggers import fire
+from triggers.definition import Firing, TriggerProperties
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 
 Typed = TypeVar("Typed", bound=TriggerProperties)
@@ -94,7 +94,7 @@ class Kind(Generic[Typed]):
             body=run.body,
             properties=run.properties,
         )
-        firing.fire([again], now, overlap=False)
+        fire.fire([again], now, overlap=False)
         return again
 
     def cancel(self, trigger: Trigger, run: TriggerRun, now: datetime, reason: str) -> None:

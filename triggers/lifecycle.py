@@ -6,9 +6,9 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from factory import doorbell
 from factory.access import audit
-from factory.catalog import writing
+from factory.catalog import changes
+from factory.db import notify
 from factory.errors import NotFound, Refused
 from factory.fields import storable
 from factory.models import Definition, Factory
@@ -110,7 +110,7 @@ def set_options(trigger: Trigger, **options: str) -> None:
         if "overlap" in changed and trigger.waits_for:
             trigger.waits_for = NO_RUN  # so that its queue is looked at again
         trigger.save(update_fields=[*changed, "waits_for"])
-        doorbell.ring()
+        notify.send()
         detail = ", ".join(f"{name}: {value}" for name, value in changed.items())
         record("changed", trigger, detail)
 
@@ -135,7 +135,7 @@ def rerun(run: TriggerRun) -> TriggerRun:
     again = kind_of(trigger.type).rerun(trigger, run, timezone.now())
     trigger.save()
     _record_run("reran", run)
-    doorbell.ring()
+    notify.send()
     return again
 
 
@@ -148,7 +148,7 @@ def cancel(run: TriggerRun) -> None:
     kind_of(trigger.type).cancel(trigger, run, timezone.now(), reason)
     trigger.save()
     _record_run("cancelled", run)
-    doorbell.ring()
+    notify.send()
 
 
 def record(action: str, trigger: Trigger, detail: str = "") -> None:
@@ -170,7 +170,7 @@ def _lock_trigger_of(run: TriggerRun) -> Trigger:
 
 def _lock_with_factory(trigger: Trigger) -> None:
     # Edits hold the factory while they write the definition, whose etag the state is part of.
-    writing.lock(trigger.factory)
+    changes.lock(trigger.factory)
     lock(trigger)
 
 
@@ -178,4 +178,4 @@ def _save_state(trigger: Trigger) -> None:
     trigger.save()
     # The state is part of the resource that REST serves.
     Definition.objects.filter(pk=trigger.definition_id).update(etag=uuid.uuid4())
-    doorbell.ring()
+    notify.send()

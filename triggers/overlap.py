@@ -7,9 +7,9 @@ from datetime import datetime
 
 from django.db.models import Max, QuerySet
 
-from factory import doorbell
-from factory.batches import update_rows
-from runs.engine.cancelling import request_cancel
+from factory.db import notify
+from factory.db.bulk import update_rows
+from runs.engine.cancel import request_cancel
 from runs.models import UNFINISHED, PipelineRun
 from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
 
@@ -80,7 +80,7 @@ class Gate:
         update_rows(list(self._holding), ["waits_for"])
         if replacing := [each for each in self._holding if each.overlap == Overlap.REPLACE]:
             self._replace(replacing)
-        doorbell.ring()
+        notify.send()
 
     def _replace(self, triggers: list[Trigger]) -> None:
         reason = "Replaced by a later firing of its trigger."

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from django.db.models import Exists, Min, OuterRef
 
-from factory.batches import together_or_alone, update_rows
+from factory.db.bulk import together_or_alone, update_rows
 from runs.models import PipelineRun
-from triggers import firing
+from triggers import fire
 from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus, TriggerState
 from triggers.overlap import queued, unfinished_runs
 
@@ -36,7 +36,7 @@ def _release(ids: Sequence[int], now: datetime) -> None:
     free = [trigger for trigger in triggers if trigger.pk not in running]
     oldest = queued(free).values("trigger").annotate(first=Min("id")).values("first")
     heads = {run.trigger_id: run for run in TriggerRun.objects.filter(id__in=oldest)}
-    firing.fire_queued(list(heads.values()), now)
+    fire.fire_queued(list(heads.values()), now)
     for trigger in triggers:
         if trigger.pk in running:
             trigger.waits_for = running[trigger.pk][0]

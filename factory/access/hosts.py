@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase
 
+from factory.api.base.errors import error_response
 from factory.errors import Refused
-from factory.rest.errors import error_response
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 

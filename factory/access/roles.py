@@ -57,7 +57,7 @@ def demand(holder: object, role: Role) -> None:
 
 
 @dataclass(frozen=True)
-class Rule:
+class AccessRule:
     """The roles needed to read an address and to post to it. None leaves it to the view."""
 
     read: Role | None
@@ -73,7 +73,7 @@ def requires(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
             demand(request.user, role if request.method in READING else post or role)
             return view(request, *args, **kwargs)
 
-        vars(guarded)["access_rule"] = Rule(role, post or role)
+        vars(guarded)["access_rule"] = AccessRule(role, post or role)
         return cast("View", guarded)
 
     return decorate
@@ -81,7 +81,7 @@ def requires(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
 
 def public(view: View) -> View:
     """Mark a view that needs no sign-in, or that checks a token itself."""
-    vars(view)["access_rule"] = Rule(None, None)
+    vars(view)["access_rule"] = AccessRule(None, None)
     return view
 
 

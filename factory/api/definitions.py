@@ -8,6 +8,9 @@ from django.http import HttpResponse
 from django.urls import URLPattern
 
 from factory.access.roles import Role
+from factory.api.base import etags, pagination
+from factory.api.base.calls import PROVIDER, Call
+from factory.api.base.routes import FACTORY, Endpoint, route
 from factory.api.lost_types import with_types
 from factory.catalog import definitions
 from factory.definitions import kinds
@@ -15,9 +18,6 @@ from factory.definitions.base import Json
 from factory.definitions.secrets import mask
 from factory.errors import NotFound, Refused, Stale
 from factory.models import Definition, key_of
-from factory.rest import etags, paging
-from factory.rest.calls import PROVIDER, Call
-from factory.rest.routing import FACTORY, Endpoint, route
 
 AZURE_NAME = re.compile(r"\w[^<>*#.%&:\\+?/]*")
 # The address names the resource, so a body that was read from another one can be sent as it is.
@@ -52,7 +52,9 @@ class Collection:
         }
 
     def list_all(self, call: Call) -> Json:
-        return paging.listing(call, self.rows(call), "key", lambda row: self.resource(call, row))
+        return pagination.listing(
+            call, self.rows(call), "key", lambda row: self.resource(call, row)
+        )
 
     def get(self, call: Call, name: str) -> HttpResponse:
         definition = self.rows(call).filter(key=key_of(name)).first()

@@ -4,14 +4,14 @@ from django.db import transaction
 from django.http import HttpResponse
 
 from factory.access.roles import Role, demand, has_role
-from factory.catalog import factories, writing
+from factory.api.base import etags, pagination
+from factory.api.base.calls import PROVIDER, Call, InvalidContent
+from factory.api.base.routes import endpoint
+from factory.catalog import changes, factories
 from factory.definitions.base import Json, member
 from factory.definitions.secrets import mask
 from factory.definitions.times import iso
 from factory.models import Factory
-from factory.rest import etags, paging
-from factory.rest.calls import PROVIDER, Call, InvalidContent
-from factory.rest.routing import endpoint
 
 # What a client sends back after reading a factory, and the server alone decides.
 READ_ONLY = {"id", "name", "type", "etag", "systemdata"}
@@ -43,7 +43,7 @@ def list_all(call: Call) -> Json:
     rows = Factory.objects.all()
     if call.token.factory:
         rows = rows.filter(name__iexact=call.token.factory)
-    return paging.listing(call, rows, "name", lambda factory: resource(call, factory))
+    return pagination.listing(call, rows, "name", lambda factory: resource(call, factory))
 
 
 @endpoint(Role.VIEWER)
@@ -57,7 +57,7 @@ def put(call: Call) -> HttpResponse:
     with transaction.atomic():
         factory = factories.find(call.factory_name)
         if factory is None:
-            writing.check_etag(None, etag, f"factory {call.factory_name}")
+            changes.check_etag(None, etag, f"factory {call.factory_name}")
             sandbox = not has_role(call.token, Role.ADMIN)
             factory = factories.create(call.factory_name, sandbox=sandbox)
         factories.update(factory, document, etag=etag)
@@ -66,11 +66,11 @@ def put(call: Call) -> HttpResponse:
 
 @endpoint(Role.EDITOR)
 def patch(call: Call) -> HttpResponse:
-    changes, factory = _sent(call), call.factory
+    sent, factory = _sent(call), call.factory
     with transaction.atomic():
-        writing.lock(factory)
-        properties = (factory.document.get("properties") or {}) | changes["properties"]
-        document = factory.document | changes | {"properties": properties}
+        changes.lock(factory)
+        properties = (factory.document.get("properties") or {}) | sent["properties"]
+        document = factory.document | sent | {"properties": properties}
         factories.update(factory, document, etag=etags.if_match(call))
     return _reply(call, Factory.objects.named(factory.name))
 
@@ -82,7 +82,7 @@ def delete(call: Call) -> HttpResponse | None:
         return HttpResponse(status=204)
     if not factory.sandbox:
         demand(call.token, Role.ADMIN)
-    writing.check_etag(factory, etags.if_match(call), f"factory {factory}")
+    changes.check_etag(factory, etags.if_match(call), f"factory {factory}")
     factories.delete(factory)
     return None
 

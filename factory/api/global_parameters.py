@@ -3,13 +3,13 @@
 from django.http import HttpResponse
 
 from factory.access.roles import Role
+from factory.api.base.calls import PROVIDER, Call, InvalidContent
+from factory.api.base.routes import endpoint
 from factory.catalog import factories
 from factory.definitions.base import Json, member
 from factory.definitions.secrets import mask
 from factory.errors import NotFound, Refused
 from factory.models import Factory
-from factory.rest.calls import PROVIDER, Call, InvalidContent
-from factory.rest.routing import endpoint
 
 NAME = "default"
 

@@ -8,10 +8,10 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from factory.api.base.calls import InvalidContent
 from factory.definitions import kinds
 from factory.definitions.activity_types import BODIES
 from factory.definitions.base import Json, member
-from factory.rest.calls import InvalidContent
 
 # For each thing that the SDK sends as the type: the keys that only one real type has together.
 SIGNS = {

@@ -1,8 +1,8 @@
 from factory.api import factories, global_parameters
+from factory.api.base.calls import PROVIDER
+from factory.api.base.routes import FACTORIES, FACTORY, SUBSCRIPTION, route
 from factory.api.definitions import Collection
 from factory.definitions import kinds
-from factory.rest.calls import PROVIDER
-from factory.rest.routing import FACTORIES, FACTORY, SUBSCRIPTION, route
 
 urlpatterns = [
     route(f"{SUBSCRIPTION}/providers/{PROVIDER}", GET=factories.list_all),

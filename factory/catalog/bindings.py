@@ -7,8 +7,8 @@ from typing import Any
 from django.db import transaction
 
 from factory.access import audit, vault
-from factory.catalog import writing
-from factory.catalog.checking import refuse_errors
+from factory.catalog import changes
+from factory.catalog.problems import refuse_errors
 from factory.definitions import kinds, secrets
 from factory.definitions.base import Json, Problem, describe, warning
 from factory.definitions.documents import storage_problems
@@ -23,7 +23,7 @@ _LONGEST_TARGET = 8_192
 def bind(factory: Factory, linked_service: str, target: str) -> Binding:
     """A mask in the target, as `shown` gives it, keeps the present secret."""
     refuse_errors("The binding", _check(linked_service, target, linked_service))
-    writing.lock(factory)
+    changes.lock(factory)
     key = key_of(linked_service)
     binding = factory.bindings.filter(key=key).first() or Binding(factory=factory, key=key)
     restored = secrets.restore(_as_setting(target.strip()), _as_setting(binding.target))

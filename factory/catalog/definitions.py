@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from factory.catalog import registry, writing
-from factory.catalog.checking import problems_of, refuse_errors, stored_siblings, subject
+from factory.catalog import changes, registry
+from factory.catalog.problems import problems_of, refuse_errors, stored_siblings, subject
 from factory.definitions import kinds, secrets
 from factory.definitions.base import Json, Problem, describe, member
 from factory.definitions.checks import check_envelope
@@ -54,18 +54,18 @@ def save(
             **{key: value for key, value in document.items() if key != "name"},
         }
     with transaction.atomic():
-        writing.lock(factory)
+        changes.lock(factory)
         old = find(factory, kind, name)
         if old and create_only:
             raise Refused(f"There is already a {subject(kind, old.name)}.", "Conflict", name)
-        writing.check_etag(old, etag, what)
-        written = writing.write(factory, kind, _name_in(document), document, old)
+        changes.check_etag(old, etag, what)
+        written = changes.write(factory, kind, _name_in(document), document, old)
         definition = written or old
         assert definition is not None
         if written or not in_place:
-            registry.handler(kind).saved(definition, writing.change_by_actor(in_place=in_place))
+            registry.handler(kind).saved(definition, changes.change_by_actor(in_place=in_place))
         if written and kind == kinds.FACTORY:
-            writing.follow_factory_file(factory)
+            changes.follow_factory_file(factory)
     return definition
 
 
@@ -73,18 +73,18 @@ def save(
 def delete(definition: Definition, *, etag: object = None, in_place: bool = True) -> None:
     """Delete a definition that nothing refers to. The history of its runs stays."""
     factory = definition.factory
-    writing.lock(factory)
+    changes.lock(factory)
     current = find(factory, definition.kind, definition.name)
-    writing.check_etag(current, etag, subject(definition.kind, definition.name))
+    changes.check_etag(current, etag, subject(definition.kind, definition.name))
     if current is None:
         return
     if users := referrers(current):
         # Deployment scripts match these words to order their deletes.
         message = f"The document cannot be deleted since it is referenced by {users[0].name}."
         raise Refused(message, target=current.name)
-    writing.erase(current, writing.change_by_actor(in_place=in_place))
+    changes.erase(current, changes.change_by_actor(in_place=in_place))
     if current.kind == kinds.FACTORY:
-        writing.follow_factory_file(factory)
+        changes.follow_factory_file(factory)
 
 
 def referrers(definition: Definition) -> list[Definition]:

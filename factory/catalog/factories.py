@@ -6,7 +6,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from factory.access import audit
-from factory.catalog import definitions, writing
+from factory.catalog import changes, definitions
 from factory.definitions import global_parameters, kinds, names
 from factory.definitions.base import Json, describe, member
 from factory.errors import Refused
@@ -41,8 +41,8 @@ def create(name: str, *, sandbox: bool = False, document: Json | None = None) ->
 @transaction.atomic
 def update(factory: Factory, document: Json, *, etag: object = None) -> None:
     """Replace the factory's own file. One that has no global parameters keeps the present ones."""
-    writing.lock(factory)
-    writing.check_etag(factory, etag, f"factory {factory}")
+    changes.lock(factory)
+    changes.check_etag(factory, etag, f"factory {factory}")
     kept = global_parameters.declared_in(factory.document)
     if kept and member(document, "properties", "globalParameters") is None:
         document = global_parameters.with_declared(document, kept)
@@ -58,7 +58,7 @@ def declared_globals(factory: Factory) -> Json:
 @transaction.atomic
 def set_globals(factory: Factory, declared: Any, *, etag: object = None) -> None:
     """Replace all global parameters. Runs that have started keep theirs."""
-    writing.lock(factory)
+    changes.lock(factory)
     document = factory.document or {"name": factory.name}
     update(factory, global_parameters.with_declared(document, declared or {}), etag=etag)
 
@@ -66,7 +66,7 @@ def set_globals(factory: Factory, declared: Any, *, etag: object = None) -> None
 @transaction.atomic
 def set_sandbox(factory: Factory, sandbox: bool) -> None:
     """Callers must let only an admin lift a sandbox."""
-    writing.lock(factory)
+    changes.lock(factory)
     if factory.sandbox != sandbox:
         factory.sandbox, factory.etag = sandbox, uuid.uuid4()
         factory.save(update_fields=["sandbox", "etag"])
@@ -77,6 +77,6 @@ def set_sandbox(factory: Factory, sandbox: bool) -> None:
 @transaction.atomic
 def delete(factory: Factory) -> None:
     """Delete a factory with its definitions and history. Its files and databases stay."""
-    writing.lock(factory, every_kind=True)
+    changes.lock(factory, every_kind=True)
     audit.record("deleted", f"factory {factory}", factory=factory)
     factory.delete()

@@ -8,8 +8,8 @@ from django.db import transaction
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from factory.access import audit
-from factory.catalog import writing
-from factory.catalog.checking import refuse_errors
+from factory.catalog import changes
+from factory.catalog.problems import refuse_errors
 from factory.definitions import limits, secrets
 from factory.definitions.base import Json, Model, Problem, problems_from, warning
 from factory.definitions.documents import storage_problems
@@ -39,7 +39,7 @@ class Outcome(Model):
 def save(factory: Factory, pipeline: str, activity: str, outcome: Any) -> Mock:
     """`outcome` is as in headrace.json: `{"output": {...}, "error": {...}, "seconds": 1}`."""
     refuse_errors("The mock", _check(pipeline, activity, outcome, ""))
-    writing.lock(factory)
+    changes.lock(factory)
     keys = {"pipeline_key": key_of(pipeline), "activity_key": key_of(activity)}
     mock = factory.mocks.filter(**keys).first() or Mock(factory=factory, **keys)
     before = outcome_of(mock) if mock.pk else None

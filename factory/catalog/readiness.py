@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from factory.catalog import registry
-from factory.catalog.checking import stored_siblings
+from factory.catalog.problems import stored_siblings
 from factory.definitions import kinds, secrets
 from factory.definitions.base import member
 from factory.definitions.checks.activities import missing_settings

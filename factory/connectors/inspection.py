@@ -5,14 +5,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from factory.connectors import datasets, registry
+from factory.connectors import registry
 from factory.connectors.errors import ConnectorError
-from factory.connectors.reading import sample
+from factory.connectors.files import datasets
+from factory.connectors.files.selection import select
+from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.local import LocalStore
 from factory.connectors.resolve import LinkedService, Resolver
-from factory.connectors.selection import select
-from factory.connectors.stores.local import LocalStore
-from factory.connectors.stores.opening import open_store
-from factory.connectors.workspace import open_workspace
+from factory.connectors.rows.sample import sample
+from factory.connectors.rows.workspace import open_workspace
 from factory.definitions.secrets import MASK
 from factory.errors import Refused
 from factory.models import Factory

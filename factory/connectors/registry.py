@@ -1,16 +1,15 @@
 """Which code serves which type of linked service. A connector is a module that registers."""
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-if TYPE_CHECKING:
-    from factory.connectors.formats.base import Format
-    from factory.connectors.stores.base import Store
-    from factory.connectors.tables import Tables
+from factory.connectors.files.formats.base import Format
+from factory.connectors.files.stores.base import Store
+from factory.connectors.rows.tables import Tables
+from factory.modules import import_modules
 
 T = TypeVar("T")
 C = TypeVar("C", bound=type[Any])
@@ -33,19 +32,20 @@ class Registry(Generic[T]):
 
 
 # By type of linked service.
-stores: Registry[type["Store"]] = Registry({})
-tables: Registry[type["Tables"]] = Registry({})
+stores: Registry[type[Store]] = Registry({})
+tables: Registry[type[Tables]] = Registry({})
 # By the scheme of a binding's URL.
-store_schemes: Registry[type["Store"]] = Registry({})
+store_schemes: Registry[type[Store]] = Registry({})
 # By type of dataset.
-formats: Registry[type["Format"]] = Registry({})
+formats: Registry[type[Format]] = Registry({})
 
 
 @cache
 def _import_connectors() -> None:
     """These are imported together, so each leaves its heavy libraries until it is used."""
-    for name in ("stores", "formats", "http", "databases"):
-        package = import_module(f"{__package__}.{name}")
-        for module in pkgutil.iter_modules(package.__path__):
-            if name != "databases" or module.name == "connector":
-                import_module(f"{package.__name__}.{module.name}")
+    import_modules(
+        "factory.connectors.files.stores",
+        "factory.connectors.files.formats",
+        "factory.connectors.http",
+    )
+    import_module("factory.connectors.databases.connector")

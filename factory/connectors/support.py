@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from factory.catalog.registry import NoConnector
-from factory.connectors import datasets, registry
-from factory.connectors.compression import SUFFIXES, codec_name
+from factory.connectors import registry
+from factory.connectors.files import datasets
+from factory.connectors.files.compression import SUFFIXES, codec_name
 from factory.definitions.base import member
 
 Finder = Callable[[str, str], Mapping[str, Any] | None]

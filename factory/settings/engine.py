@@ -19,6 +19,8 @@ LOOP_STEPS = [
     "triggers.alerts.steps.notice",
 ]
 
+ACTIVITY_PACKAGES = ["runs.activities"]
+
 # Steps that do I/O. Each list has a worker to itself, so that activities cannot starve it.
 RESERVED_WORKERS = {
     "watcher": ["triggers.events.steps.watch_local"],

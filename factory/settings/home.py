@@ -1,4 +1,4 @@
-"""Where state is kept. Nothing is created here: see `factory.home`."""
+"""Where state is kept. Nothing is created here: see `factory.site.home`."""
 
 import secrets
 from pathlib import Path
@@ -20,11 +20,11 @@ ENCRYPTION_KEYS = fernet_keys("HEADRACE_ENCRYPTION_KEYS")
 
 _database: dict[str, Any]
 if _server := postgresql("DATABASE_URL"):
-    _database = {**_server, "ENGINE": "factory.postgresql"}
+    _database = {**_server, "ENGINE": "factory.db.backends.postgresql"}
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 else:
     _database = {
-        "ENGINE": "factory.sqlite",
+        "ENGINE": "factory.db.backends.sqlite",
         "NAME": HOME / "headrace.sqlite3",
         "OPTIONS": {
             "timeout": 30,

@@ -59,9 +59,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "factory.outages.OutageMiddleware",
+    "factory.site.outages.OutageMiddleware",
     "factory.access.middleware.AccessMiddleware",
-    "factory.views.middleware.viewer",
+    "factory.ui.middleware.viewer",
     "axes.middleware.AxesMiddleware",
 ]
 

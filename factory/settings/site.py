@@ -13,7 +13,7 @@ ROOT_URLCONF = "factory.urls"
 WSGI_APPLICATION = "factory.wsgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
-FORMAT_MODULE_PATH = "factory.views.locale"
+FORMAT_MODULE_PATH = "factory.ui.locale"
 
 # The address in links that leave the server: alerts and callbacks. `serve` fills it in if unset.
 PUBLIC_URL = address("HEADRACE_PUBLIC_URL", "http://127.0.0.1:8000")
@@ -27,7 +27,7 @@ INSTALLED_APPS = [
     "triggers.tumbling",
     "triggers.events",
     "triggers.alerts",
-    "factory.views.admin_site.AdminConfig",
+    "factory.ui.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -67,7 +67,9 @@ _log_level = choice("HEADRACE_LOG_LEVEL", "INFO", "DEBUG", "WARNING", "ERROR", "
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"chosen": {"()": f"factory.logs.{'JSON' if _json_logs else 'Text'}Formatter"}},
+    "formatters": {
+        "chosen": {"()": f"factory.site.logs.{'JSON' if _json_logs else 'Text'}Formatter"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -8,7 +8,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from factory.views import formats, graph
+from factory.ui import formats, graph
 
 register = template.Library()
 register.filter("look", formats.look_of)

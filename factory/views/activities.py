@@ -14,10 +14,10 @@ from factory.definitions.pipelines import Activity
 from factory.definitions.references import references_in
 from factory.errors import NotFound
 from factory.models import Definition, Factory, Mock, key_of
+from factory.ui.fields import JSONField
+from factory.ui.formats import json_text
+from factory.ui.pages import go, page, posted, previous_page, refusals_in
 from factory.views.definitions import SLUGS, masked_pipeline, page_of
-from factory.views.fields import JSONField
-from factory.views.formats import json_text
-from factory.views.pages import go, page, posted, previous_page, refusals_in
 
 
 class MockForm(forms.Form):

@@ -13,8 +13,8 @@ from factory.connectors import inspection
 from factory.definitions import kinds, secrets
 from factory.definitions.base import member
 from factory.models import Definition, Factory, key_of
-from factory.views.formats import as_text
-from factory.views.pages import go, page, posted, previous_page, refusals_in
+from factory.ui.formats import as_text
+from factory.ui.pages import go, page, posted, previous_page, refusals_in
 
 
 class BindingForm(forms.Form):

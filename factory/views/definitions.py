@@ -13,9 +13,9 @@ from factory.definitions import kinds, secrets
 from factory.definitions.base import member
 from factory.definitions.pipelines import Pipeline
 from factory.models import Definition, Factory, key_of
-from factory.views.formats import as_text
-from factory.views.pages import go, page
-from factory.views.paging import paginate
+from factory.ui.formats import as_text
+from factory.ui.pages import go, page
+from factory.ui.pagination import paginate
 
 # Each kind's part of an address, which is also the name of its list's route.
 SLUGS = {

@@ -10,16 +10,16 @@ from django_ace import AceWidget
 
 from factory.access.roles import Role, has_role
 from factory.catalog import definitions
-from factory.catalog.checking import Invalid
+from factory.catalog.problems import Invalid
 from factory.definitions import documents, kinds, secrets
 from factory.definitions.base import Json, Problem, member
 from factory.errors import Refused, Stale
 from factory.models import Definition, Factory
+from factory.ui.formats import json_text
+from factory.ui.pages import go, page
 from factory.views import starters
 from factory.views.definitions import list_url, page_of
-from factory.views.formats import json_text
 from factory.views.lines import locate
-from factory.views.pages import go, page
 
 PROBLEMS_SHOWN = 200
 

@@ -9,12 +9,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from factory.access.roles import Role, has_role
-from factory.catalog import exporting, factories, loading
-from factory.catalog.validating import Report
+from factory.catalog import export, factories, load
+from factory.catalog.validate import Report
 from factory.definitions import kinds, limits, sources
 from factory.errors import Refused
 from factory.models import Factory
-from factory.views.pages import go, page, posted, refusals_in
+from factory.ui.pages import go, page, posted, refusals_in
 
 
 class FactoryForm(forms.Form):
@@ -44,7 +44,7 @@ class UploadForm(FactoryForm):
         given, file = self.cleaned_data, self.cleaned_data["file"]
         if file.size > limits.FILE_BYTES:
             raise Refused(f"The file is larger than {limits.size(limits.FILE_BYTES)}, the limit.")
-        return loading.load(
+        return load.load(
             sources.read_upload(file.name, file.read()),
             given["name"],
             # Updating a factory that is in use must not cut it off from its data.
@@ -96,5 +96,5 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 @page(Role.VIEWER)
 def download(request: HttpRequest, factory: Factory) -> FileResponse:
-    archive = io.BytesIO(exporting.to_zip(factory))
+    archive = io.BytesIO(export.to_zip(factory))
     return FileResponse(archive, as_attachment=True, filename=f"{factory.name}.zip")

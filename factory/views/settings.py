@@ -11,9 +11,9 @@ from factory.catalog import bindings, factories, mocks
 from factory.definitions import secrets
 from factory.definitions.global_parameters import declared_in
 from factory.models import Factory
-from factory.views.fields import JSONField
-from factory.views.formats import json_text
-from factory.views.pages import done, go, page, posted, refusals_in
+from factory.ui.fields import JSONField
+from factory.ui.formats import json_text
+from factory.ui.pages import done, go, page, posted, refusals_in
 
 
 class GlobalsForm(forms.Form):

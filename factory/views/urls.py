@@ -1,14 +1,7 @@
 from django.urls import include, path, register_converter
 
-from factory.views import (
-    activities,
-    connections,
-    definitions,
-    editor,
-    factories,
-    settings,
-    time_zone,
-)
+from factory.ui import time_zone
+from factory.views import activities, connections, definitions, editor, factories, settings
 
 register_converter(definitions.KindConverter, "kind")
 

@@ -1,12 +1,13 @@
 from django.db.models import Q
 
 from factory.access.roles import Role
+from factory.api.base.calls import Call
+from factory.api.base.pagination import continued
+from factory.api.base.queries import Operand, Query, RunFilter, one_of, status_in
+from factory.api.base.routes import endpoint
+from factory.db.keyset import Key
 from factory.definitions.base import Json
 from factory.definitions.times import parse_time
-from factory.rest.calls import Call
-from factory.rest.paging import Key, continued
-from factory.rest.queries import Operand, Query, RunFilter, one_of, status_in
-from factory.rest.routing import endpoint
 from runs import lifecycle, records
 from runs.models import ActivityRun, ActivityStatus, PipelineRun
 

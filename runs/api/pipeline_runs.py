@@ -4,16 +4,17 @@ from datetime import UTC, datetime
 from django.db.models import Count, Min, Q, QuerySet
 
 from factory.access.roles import Role
+from factory.api.base.calls import Call
+from factory.api.base.pagination import continued
+from factory.api.base.queries import Query, RunFilter, one_of, status_in
+from factory.api.base.routes import endpoint
+from factory.db.index_hints import are_few
+from factory.db.keyset import Key, Span
 from factory.definitions import kinds
 from factory.definitions.base import Json, describe
 from factory.definitions.times import parse_time
 from factory.errors import NotFound, Refused
 from factory.models import Definition, key_of
-from factory.rest.calls import Call
-from factory.rest.paging import Key, Span, continued
-from factory.rest.queries import Query, RunFilter, one_of, status_in
-from factory.rest.routing import endpoint
-from factory.seeking import are_few
 from runs import lifecycle, records
 from runs.models import PipelineRun, RunStatus
 

@@ -1,4 +1,4 @@
-from factory.rest.routing import FACTORY, route
+from factory.api.base.routes import FACTORY, route
 from runs.api import activity_runs, pipeline_runs
 
 RUN = FACTORY + "/pipelineruns/{run_id}"

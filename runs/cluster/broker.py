@@ -11,7 +11,7 @@ from django_q.monitor import save_task
 from django_q.signing import BadSignature, SignedPackage
 
 from runs.engine import claims
-from runs.engine.job import Job
+from runs.engine.task_context import TaskContext
 
 Task = dict[str, Any]
 
@@ -22,7 +22,9 @@ class Broker(ORM):  # type: ignore[misc]
     What `async_task` and `Schedule` enqueue stays in django-q2's table.
     """
 
-    def claim(self, owner: str, root: uuid.UUID | None, after: Job | None) -> Job | None:
+    def claim(
+        self, owner: str, root: uuid.UUID | None, after: TaskContext | None
+    ) -> TaskContext | None:
         return claims.claim(owner, root, after=after)
 
     def next_enqueued(self) -> Task | None:

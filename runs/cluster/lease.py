@@ -14,7 +14,7 @@ from django.db.models.functions import Now
 
 from runs.cluster.processes import kill_group
 from runs.engine import claims
-from runs.engine.job import Job
+from runs.engine.task_context import TaskContext
 
 CHECK_SECONDS = 0.4
 CLEAN_UP_SECONDS = 0.8
@@ -26,7 +26,7 @@ class Abandoned(BaseException):
 
 class Lease:
     def __init__(self) -> None:
-        self._job: Job | None = None
+        self._context: TaskContext | None = None
         self._renewed = 0.0
         self._reported: object = None
         self._holding = threading.Event()
@@ -34,13 +34,13 @@ class Lease:
         threading.Thread(target=self._keep, daemon=True).start()
 
     @contextmanager
-    def hold(self, job: Job) -> Iterator[None]:
-        self._job, self._renewed, self._reported = job, time.monotonic(), None
+    def hold(self, context: TaskContext) -> Iterator[None]:
+        self._context, self._renewed, self._reported = context, time.monotonic(), None
         self._holding.set()
         try:
             yield
         finally:
-            self._job = None
+            self._context = None
             self._holding.clear()
 
     def end(self) -> None:
@@ -53,24 +53,24 @@ class Lease:
 
     def _keep(self) -> None:
         while self._holding.wait():
-            job = self._job
+            context = self._context
             time.sleep(CHECK_SECONDS)
-            if job is None or job is not self._job:
+            if context is None or context is not self._context:
                 continue
             try:
-                lost = not self._renew(job)
+                lost = not self._renew(context)
             except db.Error:
                 db.connection.close()
                 continue
-            if lost and job is self._job and not job.performed:
+            if lost and context is self._context and not context.performed:
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
                 time.sleep(CLEAN_UP_SECONDS)
                 kill_group(os.getpid())
 
-    def _renew(self, job: Job) -> bool:
-        row, age = claims.held(job.attempt), time.monotonic() - self._renewed
-        progress = None if job.attempt.secure_output else job.progress
+    def _renew(self, context: TaskContext) -> bool:
+        row, age = claims.held(context.attempt), time.monotonic() - self._renewed
+        progress = None if context.attempt.secure_output else context.progress
         if age < (1 if progress != self._reported else settings.LEASE_SECONDS / 5):
             return row.exists()
         self._renewed, self._reported = time.monotonic(), progress
-        return bool(row.update(heartbeat_at=Now(), progress=job.without_secrets(progress)))
+        return bool(row.update(heartbeat_at=Now(), progress=context.without_secrets(progress)))

@@ -13,11 +13,11 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from factory.doorbell import Listener
+from factory.db.notify import Listener
 from runs import health
 from runs.cluster.processes import Shared
-from runs.cluster.timetable import LONGEST_PAUSE, Step, Timetable
-from runs.engine import attempts, steps
+from runs.cluster.step_runner import LONGEST_PAUSE, Step, StepRunner
+from runs.engine import perform, steps
 from runs.models import Cluster
 
 # A turn costs much the same for one result as for twenty. So while the workers have plenty to do,
@@ -27,16 +27,16 @@ BUSY_TURN_SECONDS = 0.07
 
 def run(shared: Shared) -> None:
     gc.set_threshold(50_000)  # a batch's rows are freed when it ends, with no need of a search
-    foreman = Foreman(shared)
-    timetable = Timetable([*_steps(shared), foreman])
-    listener, rung = Listener(), True
+    waker = WorkerWaker(shared)
+    runner = StepRunner([*_steps(shared), waker])
+    listener, notified = Listener(), True
     while not shared.stopping.value:
         began = time.monotonic()
-        timetable.call_steps(rung=rung)
-        if foreman.backlog:
+        runner.call_steps(notified=notified)
+        if waker.backlog:
             time.sleep(max(began + BUSY_TURN_SECONDS - time.monotonic(), 0))
         try:
-            rung = listener.wait(timetable.pause())
+            notified = listener.wait(runner.pause())
         except db.Error:
             db.connection.close()
             time.sleep(LONGEST_PAUSE)
@@ -49,7 +49,7 @@ def _steps(shared: Shared) -> list[Step]:
     return [*map(import_string, settings.LOOP_STEPS), Report(shared)]
 
 
-class Foreman:
+class WorkerWaker:
     """Wakes a worker for each ready attempt."""
 
     def __init__(self, shared: Shared) -> None:
@@ -58,7 +58,7 @@ class Foreman:
 
     def __call__(self, now: datetime) -> None:
         workers = self.shared.workers
-        ready = len(attempts.ready(self.shared.root).values_list("pk")[: 3 * workers])
+        ready = len(perform.ready(self.shared.root).values_list("pk")[: 3 * workers])
         self.backlog = ready == 3 * workers
         with suppress(ValueError):  # every worker already has a wake-up waiting
             for _ in range(min(ready, workers)):

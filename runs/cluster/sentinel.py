@@ -22,10 +22,9 @@ from django.db.models import Q
 from django.utils import timezone
 from django_q import cluster
 
-from runs import activities
 from runs.cluster import processes
 from runs.cluster.processes import Shared, Timer, context, kill_group
-from runs.engine import attempts
+from runs.engine import activity_types, perform
 from runs.models import Cluster
 
 logger = logging.getLogger("headrace.cluster")
@@ -78,7 +77,7 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
         self.pusher = self.monitor = SimpleNamespace(pid=0, is_alive=lambda: True)
 
     def spawn_cluster(self) -> None:
-        activities.find("")  # imported before forking, they are in memory once
+        activity_types.load()  # imported before forking, they are in memory once
         db.connections.close_all()
         gc.freeze()
         if self.listener:
@@ -125,7 +124,7 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
         for process in self.pool:
             self._kill(process)
         with suppress(db.Error):  # leases cover for it
-            attempts.interrupt(Q(owner__startswith=self.shared.owner("")), timezone.now())
+            perform.interrupt(Q(owner__startswith=self.shared.owner("")), timezone.now())
             Cluster.objects.filter(pk=self.cluster_id).delete()
 
     def _join(self, seconds: float) -> None:

@@ -17,13 +17,13 @@ from django_q.conf import Conf
 from django_q.scheduler import scheduler
 from django_q.worker import worker
 
-from factory.batches import OUTAGES
+from factory.db.bulk import OUTAGES
 from runs.cluster.broker import Broker, Task, task_for
 from runs.cluster.lease import Abandoned, Lease
 from runs.cluster.processes import Shared, Timer
-from runs.cluster.timetable import Timetable
-from runs.engine import attempts, claims
-from runs.engine.job import Job
+from runs.cluster.step_runner import StepRunner
+from runs.engine import claims, perform
+from runs.engine.task_context import TaskContext
 
 logger = logging.getLogger("headrace.worker")
 
@@ -41,13 +41,13 @@ def run(shared: Shared, predecessor: int | None = None) -> None:
         feed = Attempts(shared)
         if predecessor:
             held = Q(owner=shared.owner(predecessor))
-            _persistently(lambda: attempts.interrupt(held, timezone.now()))
+            _persistently(lambda: perform.interrupt(held, timezone.now()))
         worker(feed, feed, Timer())
         feed.lease.end()
 
 
 def run_reserved(shared: Shared, name: str) -> None:
-    feed = Chores(shared, name)
+    feed = ReservedWorker(shared, name)
     worker(feed, feed, Timer())
 
 
@@ -59,12 +59,12 @@ class Attempts:
         self.owner = shared.owner(os.getpid())
         self.broker = Broker(Conf.CLUSTER_NAME)
         self.lease = Lease()
-        self.performed: Job | None = None
+        self.performed: TaskContext | None = None
 
     def get(self) -> Task | str:
         while not self.shared.stopping.value:
-            if job := _persistently(self._exchange):
-                return task_for(self._execute, job)
+            if context := _persistently(self._exchange):
+                return task_for(self._execute, context)
             self.shared.work_ready.acquire()
         if last := self.performed:
             _persistently(lambda: claims.record(last))
@@ -73,18 +73,18 @@ class Attempts:
     def put(self, task: Task) -> None:
         """The result is stored with the next claim, which follows at once."""
 
-    def _exchange(self) -> Job | None:
-        job = self.broker.claim(self.owner, self.shared.root, after=self.performed)
+    def _exchange(self) -> TaskContext | None:
+        context = self.broker.claim(self.owner, self.shared.root, after=self.performed)
         self.performed = None
-        return job
+        return context
 
-    def _execute(self, job: Job) -> None:
-        with self.lease.hold(job):
-            attempts.perform(job)
-        self.performed = job
+    def _execute(self, context: TaskContext) -> None:
+        with self.lease.hold(context):
+            perform.perform(context)
+        self.performed = context
 
 
-class Chores:
+class ReservedWorker:
     """Steps that do I/O. The housekeeper also serves `async_task` and `Schedule`."""
 
     def __init__(self, shared: Shared, name: str) -> None:
@@ -93,14 +93,14 @@ class Chores:
         self.enqueued: Task | None = None
         self.scheduler_due = time.monotonic() + SCHEDULER_SECONDS
         steps = [import_string(step) for step in settings.RESERVED_WORKERS[name]]
-        self.timetable = Timetable([*steps, self._look_in_queue] if name == HOUSEKEEPER else steps)
+        self.runner = StepRunner([*steps, self._look_in_queue] if name == HOUSEKEEPER else steps)
 
     def get(self) -> Task | str:
         if task := self.enqueued:
             self.enqueued = None
             return task
-        time.sleep(self.timetable.pause())
-        return STOP if self.shared.stopping.value else task_for(self.timetable.call_steps)
+        time.sleep(self.runner.pause())
+        return STOP if self.shared.stopping.value else task_for(self.runner.call_steps)
 
     def put(self, task: Task) -> None:
         if "ack_id" in task:

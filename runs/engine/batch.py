@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
-from factory.batches import insert_rows, update_rows
+from factory.db.bulk import insert_rows, update_rows
 from factory.models import Definition, Mock, key_of
 from runs.models import ActivityRun, PipelineRun
 

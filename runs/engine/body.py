@@ -5,11 +5,11 @@ from typing import Any
 
 from factory.definitions.pipelines import MarkAs
 from factory.expressions import NO_ITEM
+from runs.engine.control_context import ControlContext
 from runs.engine.execution import Execution
 from runs.engine.outcomes import Outcome, judge, result_of, unmet_need
 from runs.engine.plan import Node
-from runs.engine.recovery import Earlier
-from runs.engine.turn import Turn
+from runs.engine.rerun import Earlier
 from runs.models import ActivityRun, ActivityStatus
 
 
@@ -19,7 +19,7 @@ class Body:
         execution: Execution,
         nodes: Sequence[Node],
         *,
-        container: Turn | None = None,
+        container: ControlContext | None = None,
         iteration: int = 0,
         item: Any = NO_ITEM,
         earlier: Earlier | None = None,
@@ -38,7 +38,7 @@ class Body:
         results: dict[str, MarkAs] = {}
         for node in self.nodes:
             if node.key in self.attempts:
-                Turn(self, node, self.attempts[node.key]).resume()
+                ControlContext(self, node, self.attempts[node.key]).resume()
             elif all(key in results for key, _ in node.needs) and self.execution.may_start():
                 self._reach(node, results)
             if (attempt := self.attempts.get(node.key)) and attempt.finished:
@@ -80,10 +80,15 @@ class Body:
             attempt.reused = as_before
         else:
             before = self.earlier.attempt(node) if self.earlier and as_before else None
-            Turn(self, node, attempt).start(before)
+            ControlContext(self, node, attempt).start(before)
 
     def inner(
-        self, container: Turn, name: str, iteration: int, item: Any, earlier: Earlier | None
+        self,
+        container: ControlContext,
+        name: str,
+        iteration: int,
+        item: Any,
+        earlier: Earlier | None,
     ) -> "Body":
         return Body(
             self.execution,

@@ -12,11 +12,10 @@ from django.db import connection, models, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from factory import doorbell
-from factory.batches import stored_values
-from factory.columns import Columns
+from factory.db import notify
+from factory.db.bulk import Columns, stored_values
 from factory.models import Factory
-from runs.engine.job import Job
+from runs.engine.task_context import TaskContext
 from runs.models import ActivityRun, Phase, PipelineRun
 
 RESULT_FIELDS = [
@@ -63,8 +62,10 @@ _RECORD = f"""
 """
 
 
-def claim(owner: str, root: uuid.UUID | None = None, *, after: Job | None = None) -> Job | None:
-    """Take the oldest ready attempt. The job `after` is recorded first, usually in one commit."""
+def claim(
+    owner: str, root: uuid.UUID | None = None, *, after: TaskContext | None = None
+) -> TaskContext | None:
+    """Take the oldest ready attempt. `after` is recorded first, usually in the same commit."""
     if after and after.kept_secrets:  # storing them needs a read, which cannot be sent along
         record(after)
         after = None
@@ -77,17 +78,19 @@ def claim(owner: str, root: uuid.UUID | None = None, *, after: Job | None = None
     values = iter(row)
     attempt, run, factory = _ATTEMPT.read(values), _RUN.read(values), _FACTORY.read(values)
     attempt.run, run.factory = run, factory
-    return Job(attempt)
+    return TaskContext(attempt)
 
 
-def _take_on_postgresql(cursor: Any, family: str, arguments: list[Any], after: Job | None) -> Any:
+def _take_on_postgresql(
+    cursor: Any, family: str, arguments: list[Any], after: TaskContext | None
+) -> Any:
     """Statements that are sent together cost one round trip, and are one transaction."""
     take = _TAKE.format(
         now="clock_timestamp()", family=family, lock="FOR NO KEY UPDATE SKIP LOCKED"
     )
     statements = f"WITH taken AS ({take} RETURNING *) {_JOB.format(attempts='taken')}"
     if after:
-        statements = f"{_WAKE}; {doorbell.NOTIFY}; {_RECORD}; {statements}"
+        statements = f"{_WAKE}; {notify.NOTIFY}; {_RECORD}; {statements}"
         arguments = [*_waking(after), *_recording(after), *arguments]
     cursor.execute(statements, arguments)
     while cursor.nextset():
@@ -95,7 +98,9 @@ def _take_on_postgresql(cursor: Any, family: str, arguments: list[Any], after: J
     return cursor.fetchone()
 
 
-def _take_on_sqlite(cursor: Any, family: str, arguments: list[Any], after: Job | None) -> Any:
+def _take_on_sqlite(
+    cursor: Any, family: str, arguments: list[Any], after: TaskContext | None
+) -> Any:
     take = _TAKE.format(now="strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now')", family=family, lock="")
     with transaction.atomic():
         if after:
@@ -113,27 +118,27 @@ def held(attempt: ActivityRun) -> QuerySet[ActivityRun]:
 
 
 @transaction.atomic(savepoint=False)
-def record(job: Job) -> bool:
+def record(context: TaskContext) -> bool:
     """Store a result, unless the attempt was cancelled, timed out or rescued meanwhile."""
     with connection.cursor() as cursor:
-        cursor.execute(_WAKE, _waking(job))
-        doorbell.ring()
-        if job.kept_secrets:
-            run = PipelineRun.objects.filter(run_id=job.attempt.run_id)
+        cursor.execute(_WAKE, _waking(context))
+        notify.send()
+        if context.kept_secrets:
+            run = PipelineRun.objects.filter(run_id=context.attempt.run_id)
             known = run.values_list("other_secrets", flat=True).first() or ()
-            run.update(other_secrets=sorted({*known, *job.kept_secrets}))
-        cursor.execute(_RECORD, _recording(job))
+            run.update(other_secrets=sorted({*known, *context.kept_secrets}))
+        cursor.execute(_RECORD, _recording(context))
         return bool(cursor.rowcount)
 
 
-def _waking(job: Job) -> list[Any]:
+def _waking(context: TaskContext) -> list[Any]:
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    return [now, now, *_stored(job.attempt, ["run_id"])]
+    return [now, now, *_stored(context.attempt, ["run_id"])]
 
 
-def _recording(job: Job) -> list[Any]:
-    job.attempt.progress = None
-    return _stored(job.attempt, [*RESULT_FIELDS, "id", "owner"])
+def _recording(context: TaskContext) -> list[Any]:
+    context.attempt.progress = None
+    return _stored(context.attempt, [*RESULT_FIELDS, "id", "owner"])
 
 
 def _stored(row: models.Model, names: Iterable[str]) -> list[Any]:

@@ -6,29 +6,29 @@ from typing import TYPE_CHECKING, Any
 from factory.definitions.base import member
 from factory.definitions.times import format_timespan
 from factory.expressions import ExpressionError, to_text
-from runs.activities import values
-from runs.activities.base import ActivityError, Task
+from runs.engine import values
+from runs.engine.activity_types import ActivityError, Task
 from runs.engine.results import fail
-from runs.masking import scrub
 from runs.models import ActivityRun, ActivityStatus, Phase
+from runs.secrets import scrub
 
 if TYPE_CHECKING:
-    from runs.engine.turn import Turn
+    from runs.engine.control_context import ControlContext
 
 DEFAULT_TIMEOUT = timedelta(hours=12)
 MAX_RESTARTS = 3
 
 
-def start(turn: "Turn", task: Task) -> None:
-    activity, attempt, policy = turn.activity, turn.attempt, turn.activity.policy
-    properties = turn.properties()
+def start(context: "ControlContext", task: Task) -> None:
+    activity, attempt, policy = context.activity, context.attempt, context.activity.policy
+    properties = context.properties()
     given = {
         "linkedServiceName": activity.linked_service_name,
         "inputs": activity.inputs,
         "outputs": activity.outputs,
     }
-    references = turn.evaluate({key: value for key, value in given.items() if value})
-    timeout, retry, interval = turn.evaluate(
+    references = context.evaluate({key: value for key, value in given.items() if value})
+    timeout, retry, interval = context.evaluate(
         [policy.timeout, policy.retry, policy.retry_interval_in_seconds]
     )
     if task.own_timeout:
@@ -42,11 +42,11 @@ def start(turn: "Turn", task: Task) -> None:
     attempt.linked_service_name = to_text(
         member(references.get("linkedServiceName"), "referenceName")
     )
-    _hand_over(attempt, turn.now)
+    _hand_over(attempt, context.now)
 
 
-def resume(turn: "Turn") -> None:
-    attempt, now = turn.attempt, turn.now
+def resume(context: "ControlContext") -> None:
+    attempt, now = context.attempt, context.now
     if not attempt.finished:
         due = attempt.callback is not None or (attempt.wake_at and attempt.wake_at <= now)
         if attempt.deadline and attempt.deadline <= now:
@@ -57,9 +57,9 @@ def resume(turn: "Turn") -> None:
             _hand_over(attempt, now)
         else:
             return
-        turn.execution.batch.touch(attempt)
-    if attempt.finished and (successor := _next_attempt(turn)):
-        turn.execution.add(successor)
+        context.execution.batch.touch(attempt)
+    if attempt.finished and (successor := _next_attempt(context)):
+        context.execution.add(successor)
 
 
 def _hand_over(attempt: ActivityRun, now: datetime) -> None:
@@ -70,8 +70,8 @@ def _hand_over(attempt: ActivityRun, now: datetime) -> None:
     attempt.phase, attempt.wake_at = Phase.READY, None
 
 
-def _next_attempt(turn: "Turn") -> ActivityRun | None:
-    last, now = turn.attempt, turn.now
+def _next_attempt(context: "ControlContext") -> ActivityRun | None:
+    last, now = context.attempt, context.now
     restart = last.status == ActivityStatus.INTERRUPTED and last.interruptions < MAX_RESTARTS
     if not restart and not (last.retryable and last.retry_attempt < last.state["retry"]):
         return None
@@ -82,7 +82,7 @@ def _next_attempt(turn: "Turn") -> ActivityRun | None:
         name=last.name,
         type=last.type,
         linked_service_name=last.linked_service_name,
-        input=turn.input,
+        input=context.input,
         user_properties=last.user_properties,
         secure_input=last.secure_input,
         secure_output=last.secure_output,
@@ -107,13 +107,13 @@ def _next_attempt(turn: "Turn") -> ActivityRun | None:
     return attempt
 
 
-def user_properties(turn: "Turn") -> dict[str, Any]:
+def user_properties(context: "ControlContext") -> dict[str, Any]:
     """These only label a run, so one that cannot be evaluated does not fail it."""
     labels = {}
-    for entry in turn.activity.user_properties:
+    for entry in context.activity.user_properties:
         try:
-            value = turn.evaluate(member(entry, "value"))
+            value = context.evaluate(member(entry, "value"))
         except ExpressionError as error:
             value = error.redacted
-        labels[to_text(member(entry, "name"))] = scrub(value, turn.run.secrets)
+        labels[to_text(member(entry, "name"))] = scrub(value, context.run.secrets)
     return labels

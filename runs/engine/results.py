@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from runs.activities.base import ActivityError, Output
-from runs.masking import scrub
+from runs.engine.activity_types import ActivityError, Output
 from runs.models import ActivityRun, ActivityStatus
+from runs.secrets import scrub
 
 MAX_MESSAGE_CHARACTERS = 8_000
 

@@ -10,12 +10,12 @@ from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from factory import doorbell
-from factory.batches import together_or_alone
-from runs.activities.execute_pipeline import report_to_parents
-from runs.engine.advancing import advance_runs, give_up
-from runs.engine.attempts import interrupt
-from runs.engine.queueing import admit_runs, pipelines_with_room
+from factory.db import notify
+from factory.db.bulk import together_or_alone
+from runs.engine.advance import advance_runs, give_up
+from runs.engine.children import report_to_parents
+from runs.engine.concurrency import admit_runs, pipelines_with_room
+from runs.engine.perform import interrupt
 from runs.models import PipelineRun
 from runs.signals import runs_finished
 
@@ -61,7 +61,7 @@ def _announce(ids: Sequence[int], now: datetime) -> None:
     PipelineRun.objects.filter(pk__in=[run.pk for run in runs]).update(unannounced=False)
     runs_finished.send(PipelineRun, runs=runs, now=now)
     report_to_parents(runs)
-    doorbell.ring()
+    notify.send()
 
 
 def _leave_unannounced(pk: int, _: Exception) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from factory.definitions.pipelines import ValueType
 from factory.expressions import type_name
-from runs.activities.base import ActivityError
+from runs.engine.activity_types import ActivityError
 from runs.models import PipelineRun
 
 MAX_VARIABLE_CHARACTERS = 32 * 1024 * 1024

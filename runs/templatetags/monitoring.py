@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from factory.views.formats import duration, look_of
+from factory.ui.formats import duration, look_of
 from runs.views import timeline
 
 register = template.Library()

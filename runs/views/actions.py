@@ -11,9 +11,9 @@ from factory.access.roles import Role
 from factory.definitions import kinds
 from factory.errors import Refused
 from factory.models import Factory
+from factory.ui.pages import done, go, page, posted, refusals_in
+from factory.ui.selections import act_on_each
 from factory.views.definitions import masked_pipeline
-from factory.views.pages import done, go, page, posted, refusals_in
-from factory.views.selections import act_on_each
 from runs import lifecycle
 from runs.models import PipelineRun
 from runs.views.forms import RerunForm, RunForm

@@ -7,7 +7,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from factory.definitions.activity_types import BODIES, LOOPS
-from factory.views.formats import look_of
+from factory.ui.formats import look_of
 from runs.models import ActivityRun, ActivityStatus, PipelineRun
 
 Attempts = QuerySet[ActivityRun]

@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from factory.access.roles import Role
-from factory.views.pages import page
+from factory.ui.pages import page
 from runs.templatetags.cluster import cluster_banner
 
 

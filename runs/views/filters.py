@@ -13,8 +13,8 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from factory.models import Factory, key_of
-from factory.views.fields import MomentField
-from factory.views.formats import look_of
+from factory.ui.fields import MomentField
+from factory.ui.formats import look_of
 from runs.models import PipelineRun, RunStatus
 
 Runs = QuerySet[PipelineRun]

@@ -10,7 +10,7 @@ from django.http import QueryDict
 from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import MASK
 from factory.definitions.values import coerce
-from factory.views.formats import as_text
+from factory.ui.formats import as_text
 from runs.models import PipelineRun, RunStatus
 
 FROM_FAILURE = "failure"

@@ -10,9 +10,9 @@ from factory.access.roles import Role
 from factory.errors import Refused
 from factory.fields import EncryptedJSONField
 from factory.models import Factory
-from factory.views.pages import page
-from factory.views.paging import beyond, cursor_of, sift
-from factory.views.spreadsheets import csv_response
+from factory.ui.pages import page
+from factory.ui.pagination import beyond, cursor_of, sift
+from factory.ui.spreadsheets import csv_response
 from runs.models import PipelineRun
 from runs.views.filters import RunFilters, Runs
 from runs.views.timeline import Axis, gantt

@@ -10,18 +10,18 @@ from django.shortcuts import render
 
 from factory.access.roles import Role
 from factory.catalog import readiness
+from factory.db.index_hints import in_any
 from factory.definitions import kinds
 from factory.definitions.arguments import default_of
 from factory.definitions.base import member
 from factory.definitions.pipelines import Pipeline
 from factory.models import Definition, Factory, key_of
-from factory.seeking import in_any
+from factory.ui.formats import as_text
+from factory.ui.graph import lay_out
+from factory.ui.pages import page
+from factory.ui.pagination import paginate
 from factory.views import extensions
 from factory.views.definitions import masked_pipeline, searched
-from factory.views.formats import as_text
-from factory.views.graph import lay_out
-from factory.views.pages import page
-from factory.views.paging import paginate
 from runs.models import PipelineRun
 from runs.views.filters import Runs
 from runs.views.history import UNLISTED

@@ -14,12 +14,12 @@ from factory.definitions.activity_types import LOOPS
 from factory.definitions.base import member
 from factory.definitions.secrets import mask
 from factory.models import Factory, key_of
-from factory.views.graph import lay_out
-from factory.views.pages import page
-from factory.views.paging import paginate
+from factory.ui.graph import lay_out
+from factory.ui.pages import page
+from factory.ui.pagination import paginate
 from runs import lifecycle
-from runs.masking import scrub
 from runs.models import ActivityRun, PipelineRun
+from runs.secrets import scrub
 from runs.views.attempts import AttemptFilters, Line, Outline, listed
 from runs.views.history import UNLISTED
 from runs.views.tallies import Tally, tally

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from tests.benchmarks.harness import Figure
 from triggers.schedule.definition import Recurrence
-from triggers.schedule.plans import rule_of
+from triggers.schedule.recurrence.plans import rule_of
 
 RULES = {
     "every minute since the year 1": {"frequency": "Minute", "startTime": "0001-01-01T00:00:00"},

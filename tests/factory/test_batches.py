@@ -5,8 +5,8 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
-from factory.batches import insert_rows, update_rows
-from runs import launching
+from factory.db.bulk import insert_rows, update_rows
+from runs import launch
 from runs.models import PipelineRun
 from tests.support.build import pipeline, wait
 
@@ -16,9 +16,7 @@ AWKWARD = "%s ' \" \\ \\u0041 é 😀 \n"
 def test_rows_saved_in_a_batch_read_back_the_same(factory):
     definition = pipeline(factory, wait("None"), parameters={"text": {"type": "String"}})
     runs = [
-        launching.prepare(
-            definition, {"text": f"{n}{AWKWARD}\0"}, launching.Invoker(), timezone.now()
-        )
+        launch.prepare(definition, {"text": f"{n}{AWKWARD}\0"}, launch.Invoker(), timezone.now())
         for n in range(3)
     ]
     insert_rows(runs[:1])

@@ -4,9 +4,9 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from factory import doorbell
+from factory.db import notify
 from runs import lifecycle
-from runs.engine import attempts, claims
+from runs.engine import claims, perform
 
 
 def steps():
@@ -15,9 +15,9 @@ def steps():
 
 def loop_once():
     """Call each step once. Returns when the loop would next have work, if it would."""
-    rings = doorbell.rings()
+    sent = notify.sent()
     times = [step(timezone.now()) for step in steps()]
-    if doorbell.rings() != rings:
+    if notify.sent() != sent:
         return timezone.now()
     return min(filter(None, times), default=None)
 
@@ -26,7 +26,7 @@ def work_once():
     """Execute one ready attempt, as a worker would. Returns whether there was one."""
     job = claims.claim("test")
     if job:
-        attempts.perform(job)
+        perform.perform(job)
         claims.record(job)
     return job is not None
 

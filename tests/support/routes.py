@@ -4,7 +4,7 @@ from collections import namedtuple
 
 from django.urls import URLResolver, get_resolver
 
-from factory.rest.routing import Resource
+from factory.api.base.routes import Resource
 
 Route = namedtuple("Route", "pattern callback")
 

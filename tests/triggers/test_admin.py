@@ -3,9 +3,9 @@ from django.apps import apps
 from django.contrib.admin import site
 from django.urls import reverse
 
-from factory import seeking
 from factory.access.models import AuditEntry
 from factory.catalog import definitions
+from factory.db import index_hints
 from tests.support.access import client_for
 from tests.support.engine import settle
 from tests.support.pages import texts, tree
@@ -81,7 +81,7 @@ def test_trigger_runs_are_found_by_id_name_and_type(rig, admin):
 
 @pytest.mark.parametrize("few", [0, 100])
 def test_windows_are_found_by_trigger_however_many_there_are(admin, monkeypatch, few):
-    monkeypatch.setattr(seeking, "QUICK_TO_SORT", few)
+    monkeypatch.setattr(index_hints, "QUICK_TO_SORT", few)
     assert len(rows(admin, Window, q="wind")) == 2
     assert len(rows(admin, Window, state__exact="Failed")) == 1
     assert not rows(admin, Window, q="timed")

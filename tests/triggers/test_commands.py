@@ -12,7 +12,7 @@ from triggers.models import Trigger
 
 @pytest.fixture(autouse=True)
 def prepared_home(monkeypatch):
-    monkeypatch.setattr("factory.home.prepare", lambda: None)
+    monkeypatch.setattr("factory.site.home.prepare", lambda: None)
 
 
 def headrace(line):

@@ -4,7 +4,8 @@ import pytest
 
 from factory.access import audit
 from factory.access.models import AuditEntry
-from factory.catalog import definitions, factories, loading
+from factory.catalog import definitions, factories
+from factory.catalog.load import load as load_source
 from factory.definitions.sources import read_path
 from factory.errors import NotFound, Refused
 from tests.triggers.support import (
@@ -139,7 +140,7 @@ def load(factory, tmp_path):
         document = {"name": "hourly", **schedule_document()}
         (tmp_path / "trigger/hourly.json").write_text(json.dumps(document))
         (tmp_path / "headrace.json").write_text(json.dumps(settings))
-        loading.load(read_path(tmp_path), factory.name, **options)
+        load_source(read_path(tmp_path), factory.name, **options)
         return OptionsSection().export(factory)
 
     return load

@@ -17,7 +17,7 @@ from tests.triggers.support import (
     started,
     waiting_pipeline,
 )
-from triggers import firing, lifecycle, steps
+from triggers import fire, lifecycle, steps
 from triggers.models import TriggerRun
 
 SLOW_AT_01_05 = "@if(endsWith(trigger().scheduledTime, '01:05:00Z'), 1020, 60)"
@@ -80,7 +80,7 @@ def test_the_rule_holds_within_one_batch(poller, overlap, statuses):
     started(poller, overlap=overlap)
     now = timezone.now()
     with transaction.atomic():
-        firing.fire([poller.new_run(key, now) for key in "abc"], now)
+        fire.fire([poller.new_run(key, now) for key in "abc"], now)
     settle()
     assert [run.status for run in TriggerRun.objects.order_by("occurrence")] == statuses
     assert PipelineRun.objects.filter(ended_at=None).count() == 1

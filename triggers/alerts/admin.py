@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from factory.errors import Refused
-from factory.views.admin import ReadOnlyAdmin, pretty
-from triggers.alerts import deliveries, wording
+from factory.ui.admin import ReadOnlyAdmin, pretty
+from triggers.alerts import deliveries, text
 from triggers.alerts.models import Alert, Delivery, Destination, Failure, Rule
 
 
@@ -18,7 +18,7 @@ class RuleAdmin(ReadOnlyAdmin):
     exclude = ["key"]
 
     def conditions(self, rule: Rule) -> str:
-        return ", ".join(wording.conditions_of(rule))
+        return ", ".join(text.conditions_of(rule))
 
 
 @admin.register(Destination)

@@ -7,14 +7,14 @@ from functools import partial
 
 from django.db.models import Max, Min, OuterRef, Q, Subquery
 
+from factory.db.index_hints import unindexed
 from factory.definitions.base import Json
 from factory.definitions.times import iso
-from factory.seeking import unindexed
 from runs.models import ActivityStatus, PipelineRun, RunStatus
 from triggers.alerts import facts
 from triggers.alerts.models import About
 from triggers.alerts.scope import Scope
-from triggers.alerts.wording import in_words
+from triggers.alerts.text import in_words
 from triggers.models import Link, Trigger, TriggerRun, TriggerRunStatus, TriggerState
 from triggers.tumbling.models import PENDING, UNFINISHED, Window
 from triggers.tumbling.stored import rule_of, taken

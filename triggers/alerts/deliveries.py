@@ -9,9 +9,9 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from factory.access import audit
-from factory.batches import OUTAGES
+from factory.db.bulk import OUTAGES
 from factory.errors import Refused
-from triggers.alerts import destinations, wording
+from triggers.alerts import destinations, text
 from triggers.alerts.models import Alert, Delivery, DeliveryStatus, Destination, Rule
 
 logger = logging.getLogger("headrace.alerts")
@@ -30,15 +30,15 @@ _BEHIND = Exists(
 
 
 def queue(rule: Rule, factory: str, alerts: Sequence[Alert]) -> None:
-    entries = [wording.entry_of(alert, factory) for alert in alerts[: wording.MOST_LISTED]]
+    entries = [text.entry_of(alert, factory) for alert in alerts[: text.MOST_LISTED]]
     Delivery.objects.bulk_create(
         Delivery(
             factory_id=rule.factory_id,
             destination_id=pk,
             destination_name=name,
             rule_name=rule.name,
-            title=wording.title_of(entries, len(alerts)),
-            body=wording.body_of(entries, len(alerts)),
+            title=text.title_of(entries, len(alerts)),
+            body=text.body_of(entries, len(alerts)),
             alerts=entries,
         )
         for pk, name in rule.destinations.values_list("pk", "name")
@@ -55,7 +55,7 @@ def test(destination: Destination) -> Delivery:
         destination_name=destination.name,
         title=f"[{factory}] Test message",
         body=f"{audit.actor()} is testing the destination '{destination}'. Nothing is wrong.\n"
-        + wording.alerts_page(factory.name),
+        + text.alerts_page(factory.name),
     )
 
 

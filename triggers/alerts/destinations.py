@@ -5,7 +5,7 @@ import os
 from django.db import transaction
 
 from factory.access import audit
-from factory.catalog import writing
+from factory.catalog import changes
 from factory.connectors.http.guard import Reach
 from factory.errors import Refused
 from factory.models import Factory, key_of
@@ -22,7 +22,7 @@ def save(factory: Factory, name: str, address: str) -> Destination:
     from triggers.alerts import services  # Apprise is slow to import
 
     service = services.label_of(services.read(address))
-    writing.lock(factory)
+    changes.lock(factory)
     destination = named(factory, name)
     action = "changed" if destination.address else "created"
     destination.name, destination.address, destination.service = name, address, service
@@ -33,7 +33,7 @@ def save(factory: Factory, name: str, address: str) -> Destination:
 
 @transaction.atomic
 def delete(destination: Destination) -> None:
-    writing.lock(destination.factory)
+    changes.lock(destination.factory)
     if users := ", ".join(f"'{rule}'" for rule in destination.rules.all()):
         raise Refused(f"Take '{destination}' out of the rules that send to it first: {users}.")
     audit.record("deleted", f"alert destination {destination}", factory=destination.factory)

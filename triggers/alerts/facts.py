@@ -8,8 +8,8 @@ from django.utils.text import Truncator
 
 from factory.definitions.base import Json
 from factory.definitions.times import iso
-from runs.masking import scrub
 from runs.models import PipelineRun
+from runs.secrets import scrub
 from triggers.models import Trigger, TriggerRun
 
 MOST_PARAMETERS = 20

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, Subquery
 
+from factory.db.index_hints import unindexed
 from factory.definitions.base import Json
-from factory.seeking import unindexed
 from runs.models import PipelineRun, RunStatus
 from triggers.alerts import facts
 from triggers.alerts.models import About, Condition, Failure, Rule

@@ -9,7 +9,7 @@ from factory.models import Factory, key_of
 from triggers.alerts import rules
 from triggers.alerts.definition import MOST_DESTINATIONS, Spec, clean_name, read_span
 from triggers.alerts.models import DEFAULT_REPEAT, Rule
-from triggers.alerts.wording import in_words
+from triggers.alerts.text import in_words
 
 
 class NameField(forms.CharField):

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from factory.access import audit
-from factory.catalog import writing
+from factory.catalog import changes
 from factory.errors import NotFound, Refused
 from factory.models import Factory, key_of
 from triggers.alerts import destinations
@@ -30,7 +30,7 @@ def spec_of(rule: Rule) -> Spec:
 @transaction.atomic
 def save(factory: Factory, name: str, spec: Spec, *, rule: Rule | None = None) -> Rule:
     """Create a rule, or change and perhaps rename `rule`."""
-    writing.lock(factory)
+    changes.lock(factory)
     others = factory.alert_rules.exclude(pk=rule.pk if rule else 0)
     if others.filter(key=key_of(name)).exists():
         raise Refused(f"There is already a rule named '{name}'.")

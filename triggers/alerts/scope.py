@@ -4,8 +4,8 @@ from functools import cached_property
 
 from django.db.models import OuterRef, Q, QuerySet
 
+from factory.db.index_hints import by_id, unindexed
 from factory.models import key_of
-from factory.seeking import by_id, unindexed
 from runs.models import RUNNING, PipelineRun
 from triggers.alerts.models import Rule
 from triggers.models import Trigger, TriggerRun

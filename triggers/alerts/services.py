@@ -13,8 +13,8 @@ from apprise.plugins.workflows import NotifyWorkflows
 from factory.connectors.errors import ConnectorError
 from factory.connectors.http.guard import Reach
 from factory.errors import Refused
-from runs.masking import scrub
-from triggers.alerts import wording
+from runs.secrets import scrub
+from triggers.alerts import text
 from triggers.alerts.models import Delivery
 
 LABELS = {
@@ -84,7 +84,7 @@ def send(delivery: Delivery, address: str, reach: Reach) -> None:
         service.payload_extras["alerts"] = delivery.alerts
     to_teams = isinstance(service, NotifyWorkflows)
     result = Apprise(service).notify(
-        wording.as_markdown(delivery.body) if to_teams else delivery.body,
+        text.as_markdown(delivery.body) if to_teams else delivery.body,
         delivery.title,
         _tone(delivery),
         body_format=NotifyFormat.MARKDOWN if to_teams else NotifyFormat.TEXT,

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from django.db.models import F, QuerySet
 
-from factory.batches import together_or_alone, update_rows
+from factory.db.bulk import together_or_alone, update_rows
 from triggers.alerts import deliveries
-from triggers.alerts.checking import Check
+from triggers.alerts.check import Check
 from triggers.alerts.models import Rule
 from triggers.alerts.scope import Scope
 

@@ -5,9 +5,9 @@ from django.views.decorators.http import require_POST
 
 from factory.access.roles import Role
 from factory.models import Factory, key_of
-from factory.views.pages import done, page, posted, refusals_in
-from factory.views.paging import paginate
-from triggers.alerts import deliveries, destinations, rules, wording
+from factory.ui.pages import done, page, posted, refusals_in
+from factory.ui.pagination import paginate
+from triggers.alerts import deliveries, destinations, rules, text
 from triggers.alerts.forms import DestinationForm, RuleForm
 from triggers.alerts.models import Alert
 
@@ -21,7 +21,7 @@ def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     context = {
         "alerts": alerts.order_by("-seen_at", "-pk")[:MOST_OPEN],
         "open_count": alerts.count(),
-        "rules": [(rule, wording.conditions_of(rule)) for rule in found],
+        "rules": [(rule, text.conditions_of(rule)) for rule in found],
         "destinations": factory.alert_destinations.defer("address"),
         "page": paginate(request, factory.deliveries.defer("body", "alerts"), "-created_at", 20),
     }

@@ -1,14 +1,15 @@
 from django.db.models import Q
 
 from factory.access.roles import Role
+from factory.api.base.calls import Call
+from factory.api.base.pagination import continued
+from factory.api.base.queries import Query, RunFilter, one_of, status_in
+from factory.api.base.routes import endpoint
+from factory.db.keyset import Key
 from factory.definitions.base import Json
 from factory.definitions.times import parse_time
 from factory.errors import NotFound
 from factory.models import key_of
-from factory.rest.calls import Call
-from factory.rest.paging import Key, continued
-from factory.rest.queries import Query, RunFilter, one_of, status_in
-from factory.rest.routing import endpoint
 from triggers import kinds, lifecycle, records
 from triggers.models import UNFINISHED, TriggerRun, TriggerRunStatus
 

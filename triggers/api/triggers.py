@@ -3,13 +3,14 @@
 from django.db.models import QuerySet
 
 from factory.access.roles import Role
+from factory.api.base import pagination
+from factory.api.base.calls import Call
+from factory.api.base.routes import endpoint
 from factory.api.definitions import Collection
+from factory.db.keyset import Key
 from factory.definitions import kinds
 from factory.definitions.base import Json, Model, member
 from factory.models import Definition, key_of
-from factory.rest import paging
-from factory.rest.calls import Call
-from factory.rest.routing import endpoint
 from triggers import lifecycle
 
 
@@ -46,8 +47,8 @@ def query(call: Call) -> Json:
         reruns = rows.filter(trigger__type__iexact="RerunTumblingWindowTrigger")
         parent = key_of(asked.parent_trigger_name)
         rows = rows.filter(pk__in=[row.pk for row in reruns if _parent_key(row) == parent])
-    found, token = paging.page(rows, [paging.Key("key")], asked.continuation_token)
-    return paging.continued([collection.resource(call, row) for row in found], token)
+    found, token = pagination.page(rows, [Key("key")], asked.continuation_token)
+    return pagination.continued([collection.resource(call, row) for row in found], token)
 
 
 def _parent_key(rerun: Definition) -> str:

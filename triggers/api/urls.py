@@ -1,4 +1,4 @@
-from factory.rest.routing import FACTORY, route
+from factory.api.base.routes import FACTORY, route
 from triggers.api import trigger_runs, triggers
 
 TRIGGER = FACTORY + "/triggers/{name}"

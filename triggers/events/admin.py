@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from factory.views.admin import MOST_SELECTED, ReadOnlyAdmin, pretty
+from factory.ui.admin import MOST_SELECTED, ReadOnlyAdmin, pretty
 from triggers.events import inbox
 from triggers.events.models import (
     Event,

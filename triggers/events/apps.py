@@ -7,7 +7,7 @@ class EventsConfig(AppConfig):
 
     def ready(self) -> None:
         from triggers import kinds
-        from triggers.events.kinds import BlobEventsKind, CustomEventsKind
+        from triggers.events.kind import BlobEventsKind, CustomEventsKind
 
         kinds.register(BlobEventsKind())
         kinds.register(CustomEventsKind())

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from factory.definitions.base import Model
-from triggers.envelope import TriggerProperties
+from triggers.definition import TriggerProperties
 from triggers.events import operators
 from triggers.events.formats import last_segment
 from triggers.events.messages import BlobEventType

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from django.db.models import Max
 
-from factory.batches import update_rows
-from triggers import firing
+from factory.db.bulk import update_rows
+from triggers import fire
 from triggers.events.messages import Message
 from triggers.events.models import Event, Outcome, Source, Subscription, Verdict
 from triggers.events.receipts import Keys, Receipts, keys_of
-from triggers.events.routing import Listener, Route
+from triggers.events.router import Listener, Route
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 
 _OUTCOMES: dict[str, Outcome] = {
@@ -58,7 +58,7 @@ class Delivery:
     def save(self) -> None:
         answers = [[self._offer(route, each) for each in route.matched] for route in self.routes]
         runs = [each for given in answers for each in given if isinstance(each, TriggerRun)]
-        firing.fire(runs, self.now)
+        fire.fire(runs, self.now)
         self._receipts.save()
         for route, given in zip(self.routes, answers, strict=True):
             verdicts = [*map(_verdict, given), *route.misses]

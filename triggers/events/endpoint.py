@@ -8,15 +8,15 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
-from factory import outages
 from factory.access import tokens
 from factory.access.hosts import origin
 from factory.access.roles import NotSignedIn, Role, public
+from factory.api.base.errors import MethodNotAllowed, error_response
 from factory.definitions.base import Json, member
 from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import Factory
-from factory.rest.errors import MethodNotAllowed, error_response
+from factory.site import outages
 from triggers.events import formats, inbox, topics
 from triggers.events.definition import LONGEST_TOPIC
 

@@ -3,9 +3,9 @@
 from django.db import transaction
 from django.utils import timezone
 
-from factory import doorbell
 from factory.access import audit
-from factory.batches import insert_rows
+from factory.db import notify
+from factory.db.bulk import insert_rows
 from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import Factory
@@ -30,7 +30,7 @@ def entry(factory_id: int, topic: str, message: Message, source: Source) -> Even
 @transaction.atomic
 def store(events: list[Event]) -> list[Event]:
     insert_rows(events)
-    doorbell.ring()
+    notify.send()
     return events
 
 

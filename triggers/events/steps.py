@@ -6,11 +6,11 @@ from functools import cache
 
 from django.db.models.functions import Length
 
-from factory.batches import OUTAGES, together_or_alone
+from factory.db.bulk import OUTAGES, together_or_alone
 from triggers.events import delivery
 from triggers.events.models import Event, Outcome, Verdict
-from triggers.events.routing import Route, Router
-from triggers.events.watching.rounds import Round
+from triggers.events.router import Route, Router
+from triggers.events.watcher.rounds import Round
 
 logger = logging.getLogger("headrace.events")
 

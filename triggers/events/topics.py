@@ -7,7 +7,7 @@ from factory.fields import storable
 from factory.models import document_of, key_of
 from triggers import kinds
 from triggers.events.definition import BLOB_EVENTS, CUSTOM_EVENTS
-from triggers.events.matching import Matcher
+from triggers.events.matcher import Matcher
 from triggers.models import Trigger, TriggerQuerySet
 
 

@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
-from factory.views.admin import ReadOnlyAdmin
+from factory.ui.admin import ReadOnlyAdmin
 from triggers.schedule import backfills
 from triggers.schedule.models import Backfill
 

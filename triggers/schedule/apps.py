@@ -8,8 +8,8 @@ class ScheduleConfig(AppConfig):
     def ready(self) -> None:
         from runs.signals import runs_finished
         from triggers import kinds
-        from triggers.schedule import filling
+        from triggers.schedule.backfills import advance
         from triggers.schedule.kind import ScheduleKind
 
         kinds.register(ScheduleKind())
-        runs_finished.connect(filling.wake)
+        runs_finished.connect(advance.wake)

@@ -8,7 +8,7 @@ from factory.definitions.base import Model, Problem, warning
 from factory.definitions.times import parse_local_time
 from factory.expressions.zones import find_zone, is_windows_zone
 from triggers.schedule.definition import Recurrence
-from triggers.schedule.rules import DAWN
+from triggers.schedule.recurrence.rules import DAWN
 
 PATH = "properties.typeProperties.recurrence"
 _REFUSED_IN_AZURE = "Azure refuses to start such a trigger (InvalidWorkflowTriggerRecurrence)"

@@ -18,9 +18,17 @@ from pydantic import (
 from factory.definitions.base import Choice, Model, describe, member
 from factory.definitions.times import parse_local_time
 from factory.expressions.zones import find_zone
-from triggers.envelope import TriggerProperties
-from triggers.schedule import plans
-from triggers.schedule.rules import DAY, END_OF_TIME, HOUR, MINUTE, SECOND, Rule, instant_of
+from triggers.definition import TriggerProperties
+from triggers.schedule.recurrence import plans
+from triggers.schedule.recurrence.rules import (
+    DAY,
+    END_OF_TIME,
+    HOUR,
+    MINUTE,
+    SECOND,
+    Occurrences,
+    instant_of,
+)
 
 ADVERBS = {
     "minutely": "Minute",
@@ -217,7 +225,7 @@ class Recurrence(Model):
             past_minute=0 if hours or minutes else start.second * SECOND + start.microsecond,
         )
 
-    def rule(self, created: datetime) -> Rule:
+    def rule(self, created: datetime) -> Occurrences:
         return plans.rule_of(self.plan(created))
 
 

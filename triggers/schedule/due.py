@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from factory.definitions.times import iso
-from triggers import firing
+from triggers import fire
 from triggers.models import Missed, Overlap, Trigger, TriggerRun, TriggerRunStatus
 from triggers.schedule.models import Backfill
-from triggers.schedule.plans import rule_of
-from triggers.schedule.rules import TICK, Rule
+from triggers.schedule.recurrence.plans import rule_of
+from triggers.schedule.recurrence.rules import TICK, Occurrences
 
 GRACE = timedelta(minutes=5)
 MOST_MISSED_ROWS = 10  # a longer outage gets one row for them all
@@ -17,7 +17,7 @@ CATCH_UP_CONCURRENCY = 10
 DOWNTIME = "Headrace was not running at the time, nor within the next 5 minutes."
 
 
-class Reckoning:
+class DueOccurrences:
     """Collects what some locked triggers owe, and then stores it in a fixed number of queries."""
 
     def __init__(self, now: datetime) -> None:
@@ -47,10 +47,10 @@ class Reckoning:
         trigger.cursor = max(self.now, first - TICK)
 
     def save(self) -> None:
-        firing.fire(_not_yet_recorded(self.runs), self.now)
+        fire.fire(_not_yet_recorded(self.runs), self.now)
         Backfill.objects.bulk_create(self._catch_ups)
 
-    def _late(self, trigger: Trigger, rule: Rule, first: datetime, last: datetime) -> None:
+    def _late(self, trigger: Trigger, rule: Occurrences, first: datetime, last: datetime) -> None:
         count = rule.count(first, last)
         oldest, latest = rule.nth(1, first, last), rule.nth(count, first, last) if count else None
         if oldest is None or latest is None:
@@ -68,7 +68,7 @@ class Reckoning:
             self._catch_up(trigger, oldest, latest, count)
 
     def _miss(
-        self, trigger: Trigger, rule: Rule, first: datetime, last: datetime, reason: str
+        self, trigger: Trigger, rule: Occurrences, first: datetime, last: datetime, reason: str
     ) -> None:
         count = rule.count(first, last)
         for time in rule.between(first, last):
@@ -101,7 +101,7 @@ class Reckoning:
         return trigger.new_run(iso(time), self.now, scheduled_time=time, reason=reason)
 
 
-def summarise(run: TriggerRun, rule: Rule, last: datetime, reason: str) -> None:
+def summarise(run: TriggerRun, rule: Occurrences, last: datetime, reason: str) -> None:
     """Make a missed run stand for every occurrence from its own to `last`."""
     first = run.scheduled_time or last
     run.occurrences = max(rule.count(first, last), 1)

@@ -8,15 +8,15 @@ from factory.definitions.base import Problem
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
 from factory.errors import Refused
-from triggers.envelope import Firing
+from triggers.definition import Firing
 from triggers.kinds import Kind
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
-from triggers.schedule import backfills, checks, rewinding
+from triggers.schedule import backfills, checks, clock
 from triggers.schedule.definition import ScheduleProperties
-from triggers.schedule.due import Reckoning
-from triggers.schedule.plans import rule_of
-from triggers.schedule.rules import DAY, TICK, instant_of, time_of
-from triggers.schedule.sentences import sentence
+from triggers.schedule.due import DueOccurrences
+from triggers.schedule.recurrence.plans import rule_of
+from triggers.schedule.recurrence.rules import DAY, TICK, instant_of, time_of
+from triggers.schedule.text import sentence
 
 
 class ScheduleKind(Kind[ScheduleProperties]):
@@ -43,9 +43,9 @@ class ScheduleKind(Kind[ScheduleProperties]):
         plan = self.typed(trigger).recurrence.plan(trigger.created_at)
         if trigger.started and plan != trigger.plan:
             # The old rule holds up to this instant, and the new one after it.
-            reckoning = Reckoning(now)
-            reckoning.add(trigger)
-            reckoning.save()
+            due = DueOccurrences(now)
+            due.add(trigger)
+            due.save()
             trigger.next_at = rule_of(plan).next_after(trigger.cursor or now)
         trigger.plan = plan
 
@@ -70,15 +70,15 @@ class ScheduleKind(Kind[ScheduleProperties]):
                 target=trigger.name,
             )
         if trigger.cursor and trigger.cursor > now:
-            rewinding.rewind([trigger], now)
+            clock.rewind([trigger], now)
         trigger.cursor = now - TICK
         trigger.next_at = rule.next_after(trigger.cursor)
         trigger.backfills.filter(ended_at=None).update(wake_at=now)
 
     def stopping(self, trigger: Trigger, now: datetime) -> None:
-        reckoning = Reckoning(now)
-        reckoning.abandon(trigger)
-        reckoning.save()
+        due = DueOccurrences(now)
+        due.abandon(trigger)
+        due.save()
 
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
         """A summary of missed occurrences becomes a backfill, and is itself returned."""

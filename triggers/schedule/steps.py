@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from django.db.models import F, Q
 
-from factory.batches import together_or_alone, update_rows
+from factory.db.bulk import together_or_alone, update_rows
 from triggers.models import Trigger
-from triggers.schedule import filling
-from triggers.schedule.due import Reckoning
+from triggers.schedule.backfills import advance
+from triggers.schedule.clock import ClockWatch
+from triggers.schedule.due import DueOccurrences
 from triggers.schedule.kind import ScheduleKind
 from triggers.schedule.models import Backfill
-from triggers.schedule.rewinding import ClockWatch
 
 BATCH = 500
 BACKFILL_BATCH = 10
@@ -37,12 +37,12 @@ def fire(now: datetime) -> datetime | None:
 
 def _fire(ids: Sequence[int], now: datetime) -> None:
     locked = Trigger.objects.filter(id__in=ids).select_for_update(skip_locked=True)
-    reckoning, served = Reckoning(now), []
+    due, served = DueOccurrences(now), []
     for trigger in locked.defer("created_at", "started_at", "definition", "version"):
-        if trigger.next_at and trigger.next_at <= now and len(reckoning.runs) < BATCH:
-            reckoning.add(trigger)
+        if trigger.next_at and trigger.next_at <= now and len(due.runs) < BATCH:
+            due.add(trigger)
             served.append(trigger)
-    reckoning.save()
+    due.save()
     update_rows(served, ["cursor", "next_at", "error"])
 
 
@@ -63,6 +63,6 @@ def backfill(now: datetime) -> datetime | None:
     if not ids:
         return earliest
     together_or_alone(
-        ids, lambda some: filling.advance(some, now), lambda id_, e: filling.fail(id_, e, now)
+        ids, lambda some: advance.advance(some, now), lambda id_, e: advance.fail(id_, e, now)
     )
     return now

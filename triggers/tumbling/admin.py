@@ -5,10 +5,10 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
-from factory.seeking import are_few, unindexed
-from factory.views.admin import ReadOnlyAdmin
+from factory.db.index_hints import are_few, unindexed
+from factory.ui.admin import ReadOnlyAdmin
 from triggers.models import Trigger
-from triggers.tumbling import cancelling, reruns
+from triggers.tumbling import cancel, reruns
 from triggers.tumbling.definition import TUMBLING
 from triggers.tumbling.models import Dependant, Replay, Wake, Window
 from triggers.tumbling.stored import rule_of
@@ -50,7 +50,7 @@ class WindowAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Cancel the selected windows", permissions=["operate"])
     def cancel(self, request: HttpRequest, windows: QuerySet[Window]) -> None:
-        self.act(request, windows, lambda w: cancelling.cancel(w.trigger, *_bounds(w)), "Cancelled")
+        self.act(request, windows, lambda w: cancel.cancel(w.trigger, *_bounds(w)), "Cancelled")
 
     @admin.action(description="Rerun the selected windows", permissions=["operate"])
     def rerun(self, request: HttpRequest, windows: QuerySet[Window]) -> None:

@@ -8,8 +8,8 @@ class TumblingConfig(AppConfig):
     def ready(self) -> None:
         from runs.signals import runs_finished
         from triggers import kinds
-        from triggers.tumbling.kinds import RerunKind, TumblingKind
-        from triggers.tumbling.wakes import pass_on_outcomes
+        from triggers.tumbling.kind import RerunKind, TumblingKind
+        from triggers.tumbling.scheduler.wakeups import pass_on_outcomes
 
         kinds.register(TumblingKind())
         kinds.register(RerunKind())

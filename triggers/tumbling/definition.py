@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, model_va
 
 from factory.definitions.base import Choice, Model, describe, member
 from factory.definitions.times import parse_time, parse_timespan
-from triggers.envelope import TriggerProperties
+from triggers.definition import TriggerProperties
 from triggers.tumbling.series import Series, common, shift
 
 TUMBLING = "TumblingWindowTrigger"

@@ -12,15 +12,16 @@ from django.utils import timezone
 
 from factory.access import audit
 from factory.errors import Refused
+from factory.text import counted
 from triggers import lifecycle
 from triggers.models import Trigger, TriggerRun
-from triggers.tumbling import windows, wording
-from triggers.tumbling.blocking import WAITING_FOR_A_SLOT
-from triggers.tumbling.dependencies import Upstream, upstreams_of
-from triggers.tumbling.ledger import Ledger, reopen
+from triggers.tumbling import text, windows
+from triggers.tumbling.dependencies.holds import Upstream, upstreams_of
+from triggers.tumbling.dependencies.waits import WAITING_FOR_A_SLOT
 from triggers.tumbling.models import FINISHED, UNFINISHED, State, Window
+from triggers.tumbling.scheduler.transitions import Transitions, reopen
+from triggers.tumbling.scheduler.wakeups import dependants_of, wake
 from triggers.tumbling.stored import rule_of, taken
-from triggers.tumbling.wakes import dependants_of, wake
 
 MAX_WINDOWS = 100_000
 CHUNK = 5000
@@ -90,8 +91,8 @@ def rerun(
             # One that was cancelled before the trigger came to it is simply owed again.
             rows.filter(number__gte=taken(each)).delete()
             reopen(rows, now)
-        span = wording.span(rule_of(each).series, range(numbers[0], numbers[-1] + 1))
-        detail = f"{wording.counted(len(numbers), 'window')}, {span}"
+        span = text.span(rule_of(each).series, range(numbers[0], numbers[-1] + 1))
+        detail = f"{counted(len(numbers), 'window')}, {span}"
         audit.record("rerun windows", each.name, factory=trigger.factory.name, detail=detail)
     wake(selection.trigger.pk for selection in selections)
     return selections
@@ -101,11 +102,11 @@ def rerun_window(trigger: Trigger, number: int, now: datetime) -> TriggerRun:
     """Rerun one window of a locked trigger, making its trigger run at once."""
     if not reopen(trigger.windows.filter(number=number), now):
         raise Refused("The window is being rerun already. Wait for that attempt, or cancel it.")
-    window, ledger = trigger.windows.get(number=number), Ledger(now)
-    ledger.move(trigger, window, State.WAITING, WAITING_FOR_A_SLOT)
-    ledger.save()
+    window, transitions = trigger.windows.get(number=number), Transitions(now)
+    transitions.move(trigger, window, State.WAITING, WAITING_FOR_A_SLOT)
+    transitions.save()
     wake([trigger.pk])
-    return ledger.trigger_run(trigger, window)
+    return transitions.trigger_run(trigger, window)
 
 
 def _downstream(trigger: Trigger) -> list[Trigger]:

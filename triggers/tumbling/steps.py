@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from django.db.models import Max
 
-from factory.batches import together_or_alone
+from factory.db.bulk import together_or_alone
 from triggers.models import Trigger
-from triggers.tumbling.attempts import backoff
-from triggers.tumbling.batch import take_turns
 from triggers.tumbling.models import AT_ONCE, Wake
+from triggers.tumbling.scheduler.attempts import backoff
+from triggers.tumbling.scheduler.batch import schedule_windows
 
 BATCH = 150
 CLOCK_SKEW = timedelta(seconds=30)  # between machines
@@ -42,7 +42,7 @@ def _serve(ids: Sequence[int], now: datetime) -> list[int]:
         # A pipeline run can end after its trigger has been deleted.
         existing = Trigger.objects.filter(pk__in=absent).values_list("pk", flat=True)
         Wake.objects.filter(trigger__in=absent - set(existing)).delete()
-    take_turns(triggers, now)
+    schedule_windows(triggers, now)
     return list(triggers)
 
 

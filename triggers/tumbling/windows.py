@@ -103,7 +103,7 @@ def describe(trigger: Trigger, numbers: Iterable[int], rows: QuerySet[Window]) -
     due, total = series.due_by(timezone.now()), series.total
     columns = ["state", "reason", "attempt", "retries", "trigger_run", "run_id"]
     stored = {number: rest for number, *rest in rows.values_list("number", *columns)}
-    turn = "Waiting for its turn." if trigger.started else "The trigger is stopped."
+    why_due = "Waiting for its turn." if trigger.started else "The trigger is stopped."
     for number in numbers:
         bounds = series.bounds(number)
         state, reason, attempt, *rest = stored.get(number) or (None, "", 0)
@@ -113,7 +113,7 @@ def describe(trigger: Trigger, numbers: Iterable[int], rows: QuerySet[Window]) -
             reason = reason or ("Waiting for its turn." if state == State.WAITING else "")
             yield Cell(number, *bounds, State(state), reason, attempt, *rest)
         elif number < due:
-            yield Cell(number, *bounds, State.DUE, turn)
+            yield Cell(number, *bounds, State.DUE, why_due)
         else:
             yield Cell(number, *bounds, State.NOT_DUE, f"Due at {iso(series.due_at(number))}.")
 

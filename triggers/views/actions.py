@@ -10,10 +10,10 @@ from factory.access.roles import Role
 from factory.catalog import definitions
 from factory.errors import Refused
 from factory.models import Factory
-from factory.views.formats import in_zone
-from factory.views.pages import done, go, page, posted, refusals_in
+from factory.ui.formats import in_zone
+from factory.ui.pages import done, go, page, posted, refusals_in
 from triggers import lifecycle
-from triggers.views.listing import rows_of
+from triggers.views.lists import rows_of
 
 
 class StopForm(forms.Form):

@@ -10,11 +10,11 @@ from factory.access.roles import Role
 from factory.definitions.base import Json
 from factory.errors import NotFound, Refused
 from factory.models import Factory, key_of
-from factory.views.pages import done, go, is_htmx, page
+from factory.ui.pages import done, go, is_htmx, page
 from triggers import kinds, lifecycle
-from triggers.events import trials
+from triggers.events import preview as trials
 from triggers.events.definition import BlobEventsProperties
-from triggers.views.pane import saving
+from triggers.views.pane import save
 from triggers.views.pane.draft import RULES, Draft, opening
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import Data
@@ -70,7 +70,7 @@ def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
     data["step"] = _step_after(action, draft)
     if action == "save" and draft.is_sound:
         try:
-            return _saved(request, draft, saving.save(draft))
+            return _saved(request, draft, save.save(draft))
         except Refused as refusal:
             draft.errors.append(refusal.message)
     if request.method == "GET" and not origin.trigger:  # or each answer would take the focus
@@ -98,7 +98,7 @@ def _step_after(action: str | None, draft: Draft) -> str:
 
 
 def _context(draft: Draft) -> Json:
-    preview, overtaken = draft.preview(), saving.is_overtaken(draft)
+    preview, overtaken = draft.preview(), save.is_overtaken(draft)
     if not draft.data.get("tried"):
         draft.excuse_blanks()
     return {
@@ -108,7 +108,7 @@ def _context(draft: Draft) -> Json:
         "form": draft.rule,
         "preview": preview,
         "overtaken": overtaken,
-        "difference": saving.difference(draft) if overtaken else [],
+        "difference": save.difference(draft) if overtaken else [],
         "on_parameters": draft.data.get("step") == PARAMETERS,
         "types": [(kinds.kind_of(name), rule.icon, rule.purpose) for name, rule in RULES.items()],
     }

@@ -5,8 +5,8 @@ from django.shortcuts import render
 from factory.access.models import AuditEntry
 from factory.access.roles import Role
 from factory.models import Factory
-from factory.views.pages import page
-from factory.views.paging import paginate
+from factory.ui.pages import page
+from factory.ui.pagination import paginate
 
 SEARCHED = ("actor", "action", "target", "detail")
 MAX_WORDS = 10

@@ -14,7 +14,7 @@ from factory.definitions.base import member
 from factory.definitions.documents import walk
 from factory.expressions import is_expression
 from factory.models import Factory
-from factory.views.pages import done, page
+from factory.ui.pages import done, page
 
 
 @dataclass

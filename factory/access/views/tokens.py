@@ -9,7 +9,7 @@ from factory.access import hosts, tokens
 from factory.access.forms import TokenForm
 from factory.access.models import Token
 from factory.access.roles import Role
-from factory.views.pages import done, page
+from factory.ui.pages import done, page
 
 
 @page(Role.ADMIN)

@@ -9,7 +9,7 @@ from factory.access.forms import UserForm
 from factory.access.models import User
 from factory.access.roles import Role
 from factory.errors import Refused
-from factory.views.pages import done, page
+from factory.ui.pages import done, page
 
 
 @page(Role.ADMIN)

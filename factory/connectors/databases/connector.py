@@ -9,8 +9,9 @@ from factory.connectors.databases import kinds, types
 from factory.connectors.databases.names import Name
 from factory.connectors.http.properties import read_seconds
 from factory.connectors.resolve import Dataset
-from factory.connectors.tables import Column, Rows, Tables, TableSink
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.tables import Tables, TableSink
+from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json
 
 

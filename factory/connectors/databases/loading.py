@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.session import Batch, Session, Table
-from factory.connectors.tables import Rows, Skip
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Rows, Skip
+from factory.connectors.rows.workspace import Workspace
 
 
 class Loader:

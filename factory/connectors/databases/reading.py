@@ -13,8 +13,8 @@ from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, Outcome, Result, Session
 from factory.connectors.databases.sources import query_of
 from factory.connectors.resolve import Dataset
-from factory.connectors.tables import Column, Rows
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
 
 # By the names of the Python types that a column's values turned out to have.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import BadData
 from factory.connectors.databases.session import Batch, Result, Session
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 
 def typed(session: Session, result: Result, columns: list[Column]) -> Result:

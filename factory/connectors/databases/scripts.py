@@ -18,7 +18,7 @@ from factory.connectors.databases.tsql import procedures
 from factory.connectors.databases.tsql.interpreter import Interpreter
 from factory.connectors.databases.tsql.variables import Argument, Frame, Variable, untyped
 from factory.connectors.errors import ConnectorError, Unsupported
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 from factory.definitions.base import member
 from factory.expressions import to_text
 

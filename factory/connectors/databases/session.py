@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.tables import Column, Rows
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.workspace import Workspace
 
 BATCH_ROWS = 2000
 Batch = Sequence[Sequence[Any]]

@@ -2,7 +2,7 @@
 
 import re
 
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 INTEGERS = {
     "TINYINT": range(-(2**7), 2**7),

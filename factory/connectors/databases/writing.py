@@ -12,8 +12,8 @@ from factory.connectors.databases.session import Outcome, Session, Table
 from factory.connectors.databases.tsql.variables import Variable
 from factory.connectors.errors import ConnectorError
 from factory.connectors.resolve import Dataset
-from factory.connectors.tables import Column, Rows, Skip
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows, Skip
+from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
 
 STAGE = Name("", "#headrace_stage", temporary=True)

@@ -11,14 +11,15 @@ from itertools import islice
 
 from factory.connectors import options, registry
 from factory.connectors.errors import ConnectorError
-from factory.connectors.formats.json import document_of
+from factory.connectors.files.formats.json import document_of
 from factory.connectors.http.client import HttpError, Request, Response, send
 from factory.connectors.http.pagination import Page, Pagination
 from factory.connectors.http.properties import JSON_TYPE, read_body, read_headers, read_seconds
 from factory.connectors.http.services import check_service, signed_request
 from factory.connectors.resolve import Dataset
-from factory.connectors.tables import Column, Rows, Skip, Tables, TableSink
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows, Skip
+from factory.connectors.rows.tables import Tables, TableSink
+from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
 
 MAX_PAGE_BYTES = 64 * 1024**2

@@ -8,11 +8,11 @@ from typing import IO, Any
 
 from factory.connectors import options, registry
 from factory.connectors.errors import PathNotFound
+from factory.connectors.files.stores.base import Entry, Store
 from factory.connectors.http.client import HttpError, Request, download
 from factory.connectors.http.properties import join_url, read_body, read_headers, read_seconds
 from factory.connectors.http.services import base_request, check_service, signed_request
 from factory.connectors.resolve import LinkedService
-from factory.connectors.stores.base import Entry, Store
 from factory.definitions.base import Json, member
 
 

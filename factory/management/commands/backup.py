@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from factory import commands
-from factory.backup.saving import save
+from factory.db.backup.save import save
+from factory.site import command
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Write the database and its keys to one file. The server may keep running."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

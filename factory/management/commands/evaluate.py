@@ -4,13 +4,13 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from factory import commands
 from factory.definitions import documents
 from factory.expressions import ExpressionError, evaluate
 from factory.expressions.trials import scope_from
+from factory.site import command
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = 'Evaluate an expression, and print {"value": ...} or {"error": ...}.'
     needs_home = False
 

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from factory import commands
-from factory.catalog.exporting import to_folder
-from factory.catalog.printing import counted
+from factory.catalog.export import to_folder
 from factory.models import Factory
+from factory.site import command
+from factory.text import counted
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Write a factory as a Git-integration folder, with its secrets masked."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,14 +3,15 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from factory import commands
-from factory.catalog.loading import LoadRefused, load
-from factory.catalog.printing import counted, print_report
+from factory.catalog.load import LoadRefused, load
 from factory.definitions.sources import read_path
+from factory.management.report import print_report
 from factory.models import Factory
+from factory.site import command
+from factory.text import counted
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Create or update a factory from its definitions, all or nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from factory import commands
-from factory.backup.restoring import restore
+from factory.db.backup.restore import restore
+from factory.site import command
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Fill an empty SQLite or PostgreSQL database from a backup."
     needs_home = False  # preparing it would make new keys, and tables too new for the backup
 

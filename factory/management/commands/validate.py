@@ -3,13 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from factory import commands
-from factory.catalog.printing import counted, print_report
-from factory.catalog.validating import validate
+from factory.catalog.validate import validate
 from factory.definitions.sources import read_path
+from factory.management.report import print_report
+from factory.site import command
+from factory.text import counted
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Check definitions without storing them, and say which pipelines Headrace can run."
     needs_home = False
 

@@ -1,12 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from factory import commands
+from factory.site import command
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Run the scheduling loop and the workers."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

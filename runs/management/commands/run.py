@@ -6,9 +6,9 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.utils import timezone
 
-from factory import commands
 from factory.errors import Refused
 from factory.models import Definition, Factory, key_of
+from factory.site import command
 from runs import health, lifecycle, records
 from runs.cluster.private import PrivateCluster
 from runs.engine import steps
@@ -18,7 +18,7 @@ from runs.models import PipelineRun, RunStatus, pipeline_of
 POLL_SECONDS = 0.05
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Run a pipeline and wait for it, with or without a server. Ctrl-C cancels the run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

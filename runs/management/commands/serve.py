@@ -4,13 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from factory import commands
+from factory.site import command
 from runs.cluster import web
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Serve the dashboard and REST, and run the scheduling loop and the workers."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -3,12 +3,12 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from factory import commands
+from factory.site import command
 from runs.cluster import web
 from runs.management import options
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Serve the dashboard and REST. Nothing runs without a qcluster."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from django.test import Client
 from django.urls import path, reverse
 
 from factory import urls
-from factory.access.roles import INCLUDES, Role, Rule
+from factory.access.roles import INCLUDES, AccessRule, Role
 from tests.support.access import client_for, token_for, user_for
 from tests.support.rest import Api
 from tests.support.routes import every_route, rest_calls
@@ -20,9 +20,9 @@ USERS = [Role.VIEWER, Role.OPERATOR, Role.EDITOR, Role.ADMIN]
 PUBLIC = {
     "django.contrib.auth.views",
     "factory.access.views.signing_in",
-    "factory.rest.urls",
+    "factory.api.base.urls",
     "runs.callbacks",
-    "runs.monitoring",
+    "runs.health",
     "triggers.events.endpoint",
 }
 urlpatterns = [
@@ -34,7 +34,7 @@ urlpatterns = [
 def pages():
     for route in every_route():
         rule = getattr(route.callback, "access_rule", None)
-        if isinstance(rule, Rule) and rule.read:
+        if isinstance(rule, AccessRule) and rule.read:
             samples = {"int": "999", "uuid": str(uuid.uuid4()), "kind": "pipelines"}
             address = re.sub(
                 r"<(?:(\w+):)?\w+>", lambda m, s=samples: s.get(m[1], "shop"), route.pattern
@@ -47,7 +47,7 @@ def test_every_route_has_a_rule():
 
 
 def test_the_public_routes_are_the_known_ones():
-    public = [r for r in every_route() if r.callback.access_rule == Rule(None, None)]
+    public = [r for r in every_route() if r.callback.access_rule == AccessRule(None, None)]
     assert {route.callback.__module__ for route in public} == PUBLIC
 
 

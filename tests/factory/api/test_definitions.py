@@ -1,7 +1,7 @@
 import pytest
 
 from factory.access.models import AuditEntry
-from factory.rest import paging
+from factory.api.base import pagination
 from tests.support.rest import Api, wait
 
 PIPELINE = {"properties": {"activities": [wait()], "ourOwnKey": {"kept": [1.0, None]}}}
@@ -78,7 +78,7 @@ def test_every_error_of_a_definition_is_named(api):
 
 
 def test_a_list_pages_without_repeats_while_it_changes(api, monkeypatch):
-    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    monkeypatch.setattr(pagination, "PAGE_SIZE", 2)
     for name in "bcdef":
         api.ok("PUT", f"pipelines/{name}", PIPELINE)
     page, names = {"nextLink": "pipelines"}, []

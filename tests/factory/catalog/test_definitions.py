@@ -5,7 +5,7 @@ from django.db import connection
 
 from factory.access.models import AuditEntry
 from factory.catalog import definitions, factories
-from factory.catalog.checking import Invalid
+from factory.catalog.problems import Invalid
 from factory.definitions.secrets import mask
 from factory.errors import Refused, Stale
 from factory.models import Definition, Factory, Version, document_of

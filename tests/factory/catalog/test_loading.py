@@ -1,7 +1,7 @@
 import pytest
 
-from factory.catalog import bindings, exporting, mocks
-from factory.catalog.loading import LoadRefused, load
+from factory.catalog import bindings, export, mocks
+from factory.catalog.load import LoadRefused, load
 from factory.definitions.secrets import MASK
 from factory.definitions.sources import read_path, read_upload
 from factory.errors import Refused
@@ -38,7 +38,7 @@ def names():
 
 
 def exported(name="shop"):
-    return {str(path): each for path, each in exporting.files_of(Factory.objects.named(name))}
+    return {str(path): each for path, each in export.files_of(Factory.objects.named(name))}
 
 
 def test_an_export_is_what_was_loaded_but_for_secrets(load_files):
@@ -49,7 +49,7 @@ def test_an_export_is_what_was_loaded_but_for_secrets(load_files):
 
 def test_an_export_reloads_unchanged_and_warns_of_its_masks_elsewhere(load_files):
     load_files(FILES)
-    source = read_upload("shop.zip", exporting.to_zip(Factory.objects.get()))
+    source = read_upload("shop.zip", export.to_zip(Factory.objects.get()))
     again = load(source, "shop", prune=True)
     assert again.counts == {"unchanged": 4}
     assert not again.findings[0].warnings

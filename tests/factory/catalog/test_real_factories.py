@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from factory.catalog import exporting
-from factory.catalog.loading import load
+from factory.catalog.export import to_folder
+from factory.catalog.load import load
 from factory.definitions.secrets import restore
 from factory.definitions.sources import read_path
 from factory.models import Factory
@@ -19,7 +19,7 @@ FOLDERS = sorted({path.parent.parent for path in ROOT.rglob("*.json")})
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: str(folder.relative_to(ROOT)))
 def test_it_survives_export_and_reload(folder, tmp_path):
     def export(name):
-        files = exporting.to_folder(Factory.objects.named(name), tmp_path / name).files
+        files = to_folder(Factory.objects.named(name), tmp_path / name).files
         return {path: json.loads((tmp_path / name / path).read_bytes()) for path in files}
 
     load(read_path(folder), "first", sandbox=True)

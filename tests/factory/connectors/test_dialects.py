@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from factory.connectors.copying.mapping import Target
-from factory.connectors.copying.shaping import Shaper
-from factory.connectors.copying.sources import Part
-from factory.connectors.copying.translator import Translator
-from factory.connectors.formats import respelling
-from factory.connectors.formats.delimited import DelimitedText
-from factory.connectors.workspace import open_workspace
+from factory.connectors.files.formats.delimited import plain_csv
+from factory.connectors.files.formats.delimited.format import DelimitedText
+from factory.connectors.rows.mapping import Target
+from factory.connectors.rows.shape import Shaper
+from factory.connectors.rows.sources import Part
+from factory.connectors.rows.translator import Translator
+from factory.connectors.rows.workspace import open_workspace
 
 LETTERS = ["007", "é", "東", " ", ",", '"', "'", "\\", "-", "\x1f", "\ufdd0", "\r", "\n", "\r\n"]
 
@@ -101,9 +101,9 @@ def read(sample, workspace):
     return *Shaper(workspace, Translator(), Target(), skip).deliver(part, take), skipped
 
 
-@pytest.mark.parametrize("block", [1, 7, respelling.BLOCK])
+@pytest.mark.parametrize("block", [1, 7, plain_csv.BLOCK])
 def test_values_and_their_lines_are_read_back_exactly(block, monkeypatch):
-    monkeypatch.setattr(respelling, "BLOCK", block)
+    monkeypatch.setattr(plain_csv, "BLOCK", block)
     chance = random.Random(block)
     with open_workspace() as workspace:
         for _ in range(60):

@@ -4,8 +4,8 @@ import pytest
 
 from factory.connectors import inspection
 from factory.connectors.errors import ConnectorError
+from factory.connectors.rows.workspace import open_workspace
 from factory.connectors.support import missing_for
-from factory.connectors.workspace import open_workspace
 from tests.support.build import define, reference
 from tests.support.lake import binary, dataset, text
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from factory.connectors.selection import Wildcard
+from factory.connectors.files.selection import Wildcard
 from tests.support.lake import binary, failed, text
 
 FILES = ["A/1.csv", "A/12.csv", "A/2.json", "A/sub/3.csv", "AB/4.csv", "XA/5.csv", "top.csv"]

@@ -13,9 +13,9 @@ import pytest
 from factory.catalog.bindings import bind
 from factory.connectors import inspection
 from factory.connectors.errors import ConnectorError, PathNotFound
+from factory.connectors.files.stores.base import draft_name
+from factory.connectors.files.stores.connect import account_is_local, account_store, open_store
 from factory.connectors.resolve import Resolver
-from factory.connectors.stores.base import draft_name
-from factory.connectors.stores.opening import account_is_local, account_store, open_store
 from tests.support.lake import binary, dataset, failed, succeeded, text
 
 

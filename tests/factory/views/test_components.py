@@ -10,10 +10,10 @@ from lxml import html
 from factory.definitions.base import Problem
 from factory.errors import Refused
 from factory.models import Definition
-from factory.views import formats
+from factory.ui import formats
+from factory.ui.pagination import paginate
+from factory.ui.spreadsheets import csv_response
 from factory.views.lines import locate
-from factory.views.paging import paginate
-from factory.views.spreadsheets import csv_response
 from tests.support.build import pipeline
 
 

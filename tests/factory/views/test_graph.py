@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from factory.definitions import documents, kinds
 from factory.definitions.pipelines import Pipeline
-from factory.views.graph import lay_out
+from factory.ui.graph import lay_out
 from tests.support.build import activity, wait
 from tests.support.needs import shared
 

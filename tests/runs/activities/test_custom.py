@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from factory.catalog import readiness
-from runs.activities.custom import MAX_LOG_BYTES, SUPERVISOR
+from runs.activities.tasks.custom import MAX_LOG_BYTES, SUPERVISOR
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.engine import last, run_pipeline
 

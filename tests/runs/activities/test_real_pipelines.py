@@ -10,7 +10,7 @@ import duckdb
 import pytest
 from django.conf import settings
 
-from factory.catalog import loading
+from factory.catalog import load
 from factory.catalog.bindings import bind
 from factory.connectors.databases import scripts
 from factory.connectors.databases.opening import connect
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("db", "clock")
 
 class Repository:
     def __init__(self, folder):
-        loading.load(read_path(ROOT / folder), "real", sandbox=True)
+        load.load(read_path(ROOT / folder), "real", sandbox=True)
         self.factory = Factory.objects.named("real")
         self.storage = settings.STORAGE_ROOT / "real"
 

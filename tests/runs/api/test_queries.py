@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from factory import seeking
-from factory.rest import paging
-from runs.launching import Invoker, prepare
+from factory.api.base import pagination
+from factory.db import index_hints
+from runs.launch import Invoker, prepare
 from runs.models import PipelineRun
 from tests.support.rest import ALWAYS, Api
 
@@ -18,8 +18,8 @@ COLUMNS |= {"RunStart": "created_at", "RunEnd": "ended_at"}
 @pytest.fixture(params=[1, 1000], ids=["walked", "sorted"])
 def api(factory, monkeypatch, request):
     """Thirty runs with many ties and nulls, in pages of four."""
-    monkeypatch.setattr(seeking, "QUICK_TO_SORT", request.param)
-    monkeypatch.setattr(paging, "PAGE_SIZE", 4)
+    monkeypatch.setattr(index_hints, "QUICK_TO_SORT", request.param)
+    monkeypatch.setattr(pagination, "PAGE_SIZE", 4)
     api, dice = Api(), random.Random(2)
     for name in "aB":
         api.define(f"pipelines/{name}", activities=[])

@@ -1,6 +1,6 @@
 import pytest
 
-from runs.activities.base import ActivityError, Later, Task, registry
+from runs.engine.activity_types import ActivityError, Later, Task, registry
 
 
 class Probe:
@@ -13,15 +13,15 @@ class Probe:
     def plan(self, name, *results):
         self.results[name] = list(results)
 
-    def __call__(self, job):
-        self.calls.append((job.attempt.name, job.properties))
-        planned = self.results.get(job.attempt.name)
-        result = planned.pop(0) if planned else dict(job.properties)
+    def __call__(self, context):
+        self.calls.append((context.attempt.name, context.properties))
+        planned = self.results.get(context.attempt.name)
+        result = planned.pop(0) if planned else dict(context.properties)
         if callable(result):
-            result = result(job)
+            result = result(context)
         if isinstance(result, Exception):
             raise result
-        if job.properties.get("fail") and not isinstance(result, Later):
+        if context.properties.get("fail") and not isinstance(result, Later):
             raise ActivityError("as asked")
         return result
 

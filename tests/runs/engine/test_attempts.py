@@ -6,8 +6,8 @@ from django.db.models.functions import Now
 
 from factory.definitions.secrets import MASK
 from runs import lifecycle, records
-from runs.activities.base import ActivityError, Later
-from runs.engine import attempts, claims
+from runs.engine import claims, perform
+from runs.engine.activity_types import ActivityError, Later
 from runs.models import ActivityRun
 from tests.support.build import activity, fail, pipeline, reference, wait
 from tests.support.engine import attempts_of, finish, last, run_pipeline, settle
@@ -57,7 +57,7 @@ def test_a_timeout_fences_the_worker_and_is_retried(factory, clock, probe):
     job = claims.claim("slow")
     clock.shift(60)
     settle(work=False)
-    attempts.perform(job)
+    perform.perform(job)
 
     assert not claims.record(job)
     assert history(finish(run, clock)) == [("TimedOut", 0), ("Succeeded", 1)]
@@ -67,7 +67,7 @@ def test_a_timeout_fences_the_worker_and_is_retried(factory, clock, probe):
 def test_a_lost_attempt_starts_again_without_spending_retries(factory, probe, shift):
     run = started(factory)
     job = lose_worker(shift)
-    attempts.perform(job)
+    perform.perform(job)
 
     assert not claims.record(job)
     assert history(finish(run)) == [("Interrupted", 0), ("Succeeded", 0)]
@@ -94,7 +94,7 @@ def test_a_live_claim_is_left_alone(factory, probe):
 def test_a_claim_records_the_job_before_it(factory, probe):
     runs = [started(factory), started(factory)]
     first = claims.claim("busy")
-    attempts.perform(first)
+    perform.perform(first)
     second = claims.claim("busy", after=first)
     settle()
 
@@ -118,8 +118,8 @@ def test_a_pause_holds_no_worker_and_survives_a_lost_one(factory, clock, probe):
 
 def test_a_callback_may_come_before_the_pause_and_counts_once(factory, probe):
     def call_back_at_once(job):
-        assert attempts.deliver(job.attempt.activity_run_id, {"n": 1})
-        assert not attempts.deliver(job.attempt.activity_run_id, {"n": 2})
+        assert perform.deliver(job.attempt.activity_run_id, {"n": 1})
+        assert not perform.deliver(job.attempt.activity_run_id, {"n": 2})
         return Later()
 
     probe.plan("A", call_back_at_once, lambda job: job.callback)

@@ -180,7 +180,7 @@ def test_until_times_out(factory, clock):
 
 
 def test_an_empty_until_is_bounded(factory, monkeypatch):
-    monkeypatch.setattr("runs.activities.until.MAX_ITERATIONS", 1000)
+    monkeypatch.setattr("runs.activities.control.until.MAX_ITERATIONS", 1000)
     run = run_pipeline(pipeline(factory, activity("U", "Until", expression="@false")))
 
     assert "still false after 1,000 iterations" in run.message

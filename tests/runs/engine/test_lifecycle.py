@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from factory.errors import Refused, Throttled
 from runs import lifecycle
-from runs.activities.base import ActivityError
 from runs.engine import steps
+from runs.engine.activity_types import ActivityError
 from runs.models import PipelineRun
 from runs.signals import runs_finished
 from tests.support.build import activity, pipeline, reference, wait

@@ -9,8 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from factory.views import paging
-from runs import launching, lifecycle
+from factory.ui import pagination
+from runs import launch, lifecycle
 from runs.models import Cluster
 from tests.support.access import client_for
 from tests.support.build import fail, pipeline, wait
@@ -31,11 +31,11 @@ def runs(factory, clock):
     old = run_pipeline(pipeline(factory, wait("a"), parameters=FILE), file='stock_"1037"%.csv')
     clock.shift(timedelta(days=2))
     now = timezone.now()
-    window = launching.Invoker(
+    window = launch.Invoker(
         "TumblingWindowTrigger", "hourly", window_start=now - timedelta(hours=1), window_end=now
     )
-    failed = launching.prepare(pipeline(factory, fail("b", "<i>bad"), name="=x"), {}, window, now)
-    launching.launch([failed])
+    failed = launch.prepare(pipeline(factory, fail("b", "<i>bad"), name="=x"), {}, window, now)
+    launch.launch([failed])
     settle()
     return {"old": str(old.run_id), "failed": str(failed.run_id)}
 
@@ -64,7 +64,7 @@ def test_filters(runs, operator, query, expected):
 def test_a_search_goes_through_history_a_stretch_at_a_time(
     factory, clock, operator, monkeypatch, stretch
 ):
-    monkeypatch.setattr(paging, "SIFTED_AT_ONCE", stretch)
+    monkeypatch.setattr(pagination, "SIFTED_AT_ONCE", stretch)
     main = pipeline(factory, parameters=FILE)
     made = [lifecycle.create_run(main, {"file": file}) for file in "xyyyxxy"]  # at one instant
     query, pages = "?q=x", []

@@ -3,7 +3,7 @@ from tests.triggers.alerts.support import job, later, only_alert, rule, start, t
 from tests.triggers.support import link, schedule, started
 from tests.triggers.tumbling.documents import on, tumbling
 from triggers import lifecycle
-from triggers.alerts import checking
+from triggers.alerts import check
 from triggers.alerts.models import Alert
 
 MINUTE, HOUR = 60, 3600
@@ -41,7 +41,7 @@ def test_raising_the_limit_is_no_recovery(factory, hook, clock):
 
 
 def test_many_at_once_are_all_opened(factory, hook, clock, monkeypatch):
-    monkeypatch.setattr(checking, "MOST_DESCRIBED", 2)
+    monkeypatch.setattr(check, "MOST_DESCRIBED", 2)
     rule(factory, longerThan="1m")
     for number in range(5):
         start(job(factory, f"slow{number}"), seconds=HOUR)

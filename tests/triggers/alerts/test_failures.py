@@ -12,7 +12,8 @@ from tests.triggers.alerts.support import job, later, only_alert, rule, start, t
 from tests.triggers.support import jump, link, schedule, started
 from tests.triggers.tumbling.documents import tumbling
 from triggers import lifecycle
-from triggers.alerts import checking, failures, rules, steps
+from triggers.alerts import failures, rules, steps
+from triggers.alerts.check import Check
 from triggers.alerts.models import Alert, Delivery, Failure
 from triggers.alerts.retention import prune_alerts
 
@@ -212,11 +213,11 @@ def test_a_clock_that_is_set_back_does_not_silence_it(factory, hook, clock):
 
 
 def test_a_rule_that_raises_is_set_aside_and_loses_nothing(factory, hook, clock, monkeypatch):
-    broken, check = rule(factory, "broken", failed=True), checking.Check.run
+    broken, check = rule(factory, "broken", failed=True), Check.run
     rule(factory, failed=True)
     start(job(factory), error="down")
     with monkeypatch.context() as patch:
-        patch.setattr(checking.Check, "run", lambda c: 1 / 0 if c.rule == broken else check(c))
+        patch.setattr(Check, "run", lambda c: 1 / 0 if c.rule == broken else check(c))
         later(clock)
     assert only_alert(hook)["rule"] == "watch"
     assert "division by zero" in factory.alert_rules.get(name="broken").error

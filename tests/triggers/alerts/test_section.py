@@ -3,7 +3,9 @@ import json
 import pytest
 
 from factory.access.models import AuditEntry
-from factory.catalog import exporting, loading
+from factory.catalog import export
+from factory.catalog.load import LoadRefused
+from factory.catalog.load import load as load_source
 from factory.definitions.sources import read_path
 from tests.support.build import wait
 from triggers.alerts.models import Rule
@@ -17,13 +19,13 @@ def load(factory, tmp_path):
 
     def load(alerts, **options):
         (tmp_path / "headrace.json").write_text(json.dumps({"alerts": alerts}))
-        return loading.load(read_path(tmp_path), "shop", **options)
+        return load_source(read_path(tmp_path), "shop", **options)
 
     return load
 
 
 def exported(factory):
-    return {str(path): value for path, value in exporting.files_of(factory)}["headrace.json"]
+    return {str(path): value for path, value in export.files_of(factory)}["headrace.json"]
 
 
 def test_rules_load_and_export_without_addresses(factory, hook, load):
@@ -65,7 +67,7 @@ def test_a_missing_pipeline_is_a_warning(load):
     ],
 )
 def test_a_bad_rule_is_refused(load, alerts, error):
-    with pytest.raises(loading.LoadRefused, match=error) as refusal:
+    with pytest.raises(LoadRefused, match=error) as refusal:
         load(alerts)
     assert "hunter22" not in refusal.value.message
     assert not Rule.objects.exists()

@@ -13,7 +13,7 @@ from triggers import lifecycle
 from triggers.events import formats, inbox
 from triggers.events.messages import Blob, BlobEventType, Message
 from triggers.events.models import Event, Source
-from triggers.events.watching.rounds import Round
+from triggers.events.watcher.rounds import Round
 
 CREATED, DELETED = BlobEventType.CREATED.value, BlobEventType.DELETED.value
 PROVIDERS = "/subscriptions/s/resourceGroups/g/providers"

@@ -27,7 +27,7 @@ from tests.triggers.support import link, waiting_pipeline
 from triggers import lifecycle
 from triggers.events import delivery, inbox, steps
 from triggers.events.models import Event, Receipt
-from triggers.events.routing import Router
+from triggers.events.router import Router
 from triggers.models import TriggerRun
 
 REPORTED = ROOT.parent / "shared/cases/reported.json"

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.triggers.events.support import DELETED, TIME, blob_event, custom, event, storage
-from triggers.events import samples, trials
+from triggers.events import preview, samples
 from triggers.events.definition import BlobFilter, CustomFilter
-from triggers.events.matching import Matcher
+from triggers.events.matcher import Matcher
 from triggers.events.operators import OPERATORS
 from triggers.kinds import read
 
@@ -17,7 +17,7 @@ def blob_filter(start="", end="", **more):
 
 def reason(posted, **settings):
     wanted = CustomFilter.model_validate(custom(**settings)["typeProperties"])
-    return trials.try_events(wanted, json.dumps(posted))[0].reason
+    return preview.try_events(wanted, json.dumps(posted))[0].reason
 
 
 def holds(operator, values, data):
@@ -39,20 +39,20 @@ def holds(operator, values, data):
     ],
 )
 def test_paths_are_compared_by_prefix_and_suffix(start, end, hit, miss):
-    assert trials.try_path(blob_filter(start, end), hit).matches
-    assert "The path does not" in trials.try_path(blob_filter(start, end), miss).reason
+    assert preview.try_path(blob_filter(start, end), hit).matches
+    assert "The path does not" in preview.try_path(blob_filter(start, end), miss).reason
 
 
 def test_the_folder_of_a_file_at_the_top_is_its_container():
-    body = trials.try_path(blob_filter("/c/"), "/c/blobs/a.csv").body
+    body = preview.try_path(blob_filter("/c/"), "/c/blobs/a.csv").body
     assert (body["folderPath"], body["fileName"]) == ("c", "a.csv")
 
 
 def test_only_created_files_are_ignored_for_being_empty():
-    assert "empty" in trials.try_path(blob_filter("/c/"), "c/a", size=0).reason
-    assert trials.try_path(blob_filter("/c/", ignoreEmptyBlobs=False), "c/a", size=0).matches
+    assert "empty" in preview.try_path(blob_filter("/c/"), "c/a", size=0).reason
+    assert preview.try_path(blob_filter("/c/", ignoreEmptyBlobs=False), "c/a", size=0).matches
     deleted = blob_event("c/a", DELETED) | {"data": {"contentLength": 0}}
-    assert trials.try_events(blob_filter("/c/", events=[DELETED]), json.dumps(deleted))[0].matches
+    assert preview.try_events(blob_filter("/c/", events=[DELETED]), json.dumps(deleted))[0].matches
 
 
 def test_type_and_subject_ignore_case_and_name_what_failed():
@@ -134,9 +134,9 @@ def test_the_example_of_a_storage_trigger_passes_its_filter(start, end):
 
 def test_existing_files_are_counted_and_the_first_few_shown(lake):
     wanted = blob_filter("/landing/blobs/in/", ".csv")
-    assert trials.existing_files(lake.factory, wanted).examined == 0
+    assert preview.existing_files(lake.factory, wanted).examined == 0
     for name in ("c.csv", "a.csv", "sub/b.csv", "d.txt"):
         lake.write(f"Landing/IN/{name}", "x")
-    preview = trials.existing_files(lake.factory, wanted, limit=2)
-    assert (preview.matching, preview.examined, preview.error) == (3, 4, "")
-    assert [file.path for file in preview.files] == ["Landing/IN/a.csv", "Landing/IN/c.csv"]
+    found = preview.existing_files(lake.factory, wanted, limit=2)
+    assert (found.matching, found.examined, found.error) == (3, 4, "")
+    assert [file.path for file in found.files] == ["Landing/IN/a.csv", "Landing/IN/c.csv"]

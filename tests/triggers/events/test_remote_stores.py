@@ -4,8 +4,8 @@ import uuid
 
 import pytest
 
+from factory.connectors.files.stores.connect import account_store
 from factory.connectors.resolve import Resolver
-from factory.connectors.stores.opening import account_store
 from factory.models import Binding
 from tests.support.build import define
 from tests.support.product import free_port

@@ -27,7 +27,7 @@ from tests.triggers.events.support import (
 from triggers import lifecycle
 from triggers.events import inbox
 from triggers.events.models import Event, Shard, Watch
-from triggers.events.watching import source, watcher
+from triggers.events.watcher import source, watcher
 from triggers.models import Trigger
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux gives notices.")

@@ -11,7 +11,7 @@ from tests.support.pages import text, texts
 from tests.triggers.support import at, jump, link, run_until, schedule, started, waiting_pipeline
 from triggers import lifecycle
 from triggers.models import TriggerRun
-from triggers.monitoring import failures
+from triggers.views.overview import failures
 
 FRONT = "/factories/shop/"
 

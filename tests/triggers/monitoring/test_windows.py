@@ -7,7 +7,7 @@ from factory.definitions.times import parse_time
 from tests.support.pages import HTMX, text, texts, toast, tree
 from tests.triggers.support import schedule
 from tests.triggers.tumbling.documents import rerunning
-from triggers.monitoring.grid import Grid
+from triggers.tumbling.views.grid import Grid
 
 HOURLY, DAILY = "/factories/shop/triggers/hourly/", "/factories/shop/triggers/daily/"
 

@@ -15,7 +15,8 @@ from tests.triggers.support import (
     started,
     waiting_pipeline,
 )
-from triggers.schedule import backfills, filling
+from triggers.schedule import backfills
+from triggers.schedule.backfills import advance
 
 SECOND = timedelta(seconds=1)
 
@@ -122,7 +123,7 @@ def test_a_clock_set_back_delays_only_the_occurrences_that_are_now_to_come(trigg
 
     clock.move_to(at("07:00:01"))
     PipelineRun.objects.update(status="Succeeded", ended_at=at("07:00:01"), wake_at=None)
-    filling.wake(list(PipelineRun.objects.all()), at("07:00:01"))
+    advance.wake(list(PipelineRun.objects.all()), at("07:00:01"))
     jump(clock, "02:00")
     backfill.refresh_from_db()
     assert (backfill.done, backfill.status) == (3, "Succeeded")

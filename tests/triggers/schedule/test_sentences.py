@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from triggers.schedule.definition import Recurrence
-from triggers.schedule.sentences import sentence
+from triggers.schedule.text import sentence
 
 WORKING_DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
 LAST_FRIDAY = {"monthlyOccurrences": [{"day": "Friday", "occurrence": -1}]}

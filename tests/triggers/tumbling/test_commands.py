@@ -19,7 +19,7 @@ def starts(listing):
 
 @pytest.fixture(autouse=True)
 def two_days(rig, monkeypatch):
-    monkeypatch.setattr("factory.home.prepare", lambda: None)
+    monkeypatch.setattr("factory.site.home.prepare", lambda: None)
     rig.at(48)
     rig.start("hourly", maxConcurrency=50)
     rig.start("daily", interval=24, dependsOn=[on("hourly")])

@@ -7,8 +7,10 @@ from tests.triggers.tumbling.documents import on, on_itself
 from tests.triggers.tumbling.rig import hour
 from triggers import kinds, lifecycle, records
 from triggers.models import TriggerRun
-from triggers.tumbling import dependencies, needs, reruns, turn, windows
+from triggers.tumbling import reruns, windows
+from triggers.tumbling.dependencies import holds, needs
 from triggers.tumbling.models import State
+from triggers.tumbling.scheduler import select
 from triggers.tumbling.steps import fire
 
 TWO_DAYS = "2027-06-03T00:00:00Z"
@@ -130,7 +132,7 @@ def test_a_thousand_wait_as_rows_and_cost_one_query(rig, django_assert_num_queri
     rig.at(5000)
     trigger = rig.start("t", dependsOn=[on_itself()])
     rig.fail("t")
-    counts = {State.FAILED: 1, State.BLOCKED: turn.MAX_BLOCKED, State.DUE: 3999}
+    counts = {State.FAILED: 1, State.BLOCKED: select.MAX_BLOCKED, State.DUE: 3999}
     assert windows.tally(rig.trigger("t")) == counts
     with django_assert_num_queries(1):
         assert fire(timezone.now()) == hour(5001)
@@ -143,7 +145,7 @@ def test_a_thousand_wait_as_rows_and_cost_one_query(rig, django_assert_num_queri
 def test_a_range_is_checked_through_the_index_of_unsucceeded_windows(rig):
     if connection.vendor != "sqlite":
         pytest.skip("PostgreSQL plans by the table's statistics.")
-    query = dependencies._UNSUCCEEDED.format(direction="DESC", rows="(0, 0, 100000)")
+    query = holds._UNSUCCEEDED.format(direction="DESC", rows="(0, 0, 100000)")
     with connection.cursor() as cursor:
         cursor.execute(f"EXPLAIN QUERY PLAN {query}", [1])
         assert "window_unsucceeded" in str(cursor.fetchall())

@@ -13,8 +13,9 @@ from tests.triggers.tumbling.documents import BOUNDS
 from tests.triggers.tumbling.rig import end_runs, hour
 from triggers import lifecycle
 from triggers.models import TriggerRun
-from triggers.tumbling import attempts, reruns, windows
+from triggers.tumbling import reruns, windows
 from triggers.tumbling.models import State, Wake, Window
+from triggers.tumbling.scheduler import attempts
 from triggers.tumbling.steps import fire
 
 
@@ -105,10 +106,10 @@ def test_a_full_queue_is_tried_again_with_backoff_and_costs_no_retry(rig, settin
 
 
 def test_an_internal_error_loses_nothing_and_holds_up_no_other_trigger(rig, monkeypatch):
-    def launch(ledger, windows):
+    def launch(transitions, windows):
         if any(trigger.name == "bad" for trigger, _ in windows):
             raise RuntimeError("out of order")
-        real(ledger, windows)
+        real(transitions, windows)
 
     real = attempts.launch
     monkeypatch.setattr(attempts, "launch", launch)

@@ -10,7 +10,7 @@ from factory.errors import Refused
 from tests.support import needs as support
 from tests.triggers.tumbling.documents import on
 from triggers import lifecycle
-from triggers.tumbling import needs
+from triggers.tumbling.dependencies import needs
 from triggers.tumbling.stored import rule_of
 
 

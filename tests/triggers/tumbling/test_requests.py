@@ -8,7 +8,7 @@ from runs.models import RunStatus
 from tests.triggers.tumbling.documents import START, on, on_itself, rerunning
 from tests.triggers.tumbling.rig import end_runs, hour
 from triggers import lifecycle
-from triggers.tumbling import cancelling, reruns, windows
+from triggers.tumbling import cancel, reruns, windows
 from triggers.tumbling.models import State
 
 
@@ -77,7 +77,7 @@ def test_requests_that_find_nothing_or_too_much_are_refused(rig, monkeypatch):
         reruns.rerun(trigger, None, None, dependants=True)
     rig.end("t")
     with pytest.raises(Refused, match="no due or unfinished window"):
-        cancelling.cancel(trigger, None, None)
+        cancel.cancel(trigger, None, None)
     with pytest.raises(Refused, match="must end after it starts"):
         reruns.rerun(trigger, hour(2), hour(1))
     monkeypatch.setattr(reruns, "MAX_WINDOWS", 2)
@@ -85,15 +85,15 @@ def test_requests_that_find_nothing_or_too_much_are_refused(rig, monkeypatch):
         reruns.rerun(trigger, None, None)
     rig.clock.move_to(hour(20_000))
     with pytest.raises(Refused, match="at most 10,000"):
-        cancelling.cancel(trigger, None, None)
+        cancel.cancel(trigger, None, None)
 
 
 def test_cancelling_a_range_takes_running_waiting_and_owed_windows(rig):
     rig.at(7)
     trigger = rig.start("t", maxConcurrency=2, retryPolicy={"count": 1})
     rig.fail("t", 1)
-    assert cancelling.preview(trigger, None, hour(5)) == 5
-    assert cancelling.cancel(trigger, None, hour(5)) == 5
+    assert cancel.preview(trigger, None, hour(5)) == 5
+    assert cancel.cancel(trigger, None, hour(5)) == 5
     assert rig.runs("t").first().status == RunStatus.CANCELING
     reruns.rerun(trigger, hour(3), hour(4))
     rig.end("t", 0, status=RunStatus.CANCELLED)

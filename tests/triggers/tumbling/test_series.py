@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from factory.definitions.times import iso, parse_time
 from triggers.tumbling.definition import Dependency, DependencyType, Tumbling
 from triggers.tumbling.series import LATEST
-from triggers.tumbling.wording import sentence
+from triggers.tumbling.text import sentence
 
 
 def rule(frequency="Hour", interval=1, start="2027-06-01T00:00:00Z", **more):

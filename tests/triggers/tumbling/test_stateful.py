@@ -17,7 +17,8 @@ from tests.triggers.tumbling.oracle import Oracle, Rule
 from tests.triggers.tumbling.rig import end_runs, hour
 from triggers import lifecycle
 from triggers.models import TriggerRun
-from triggers.tumbling import batch, cancelling, reruns, turn
+from triggers.tumbling import cancel, reruns
+from triggers.tumbling.scheduler import batch, select
 from triggers.tumbling.steps import fire
 
 HORIZON = 24  # hours
@@ -113,7 +114,7 @@ class Game:
         self.rig.clock.move_to(self.latest_time)
         self.rest()
         with suppress(Refused):
-            cancelling.cancel(self.triggers[name], hour(start), hour(end))
+            cancel.cancel(self.triggers[name], hour(start), hour(end))
         self.oracle.cancel(name, start, end, self.latest_time)
 
     def rerun(self, name, span=None):
@@ -155,8 +156,8 @@ class Game:
 def test_no_gap_no_double_and_no_breach(rig, monkeypatch, seed):
     if seed % 2:  # so that every batch is cut short
         monkeypatch.setattr(batch, "EFFORT", 1)
-        monkeypatch.setattr(turn, "CHUNK", 2)
-        monkeypatch.setattr(turn, "STRIDE", 3)
+        monkeypatch.setattr(select, "CHUNK", 2)
+        monkeypatch.setattr(select, "STRIDE", 3)
     game = Game(rig, seed)
     game.play(300)
     game.mend_everything()

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from factory.catalog.loading import load
+from factory.catalog.load import load
 from factory.definitions.sources import read_path
 from factory.models import Factory
 from tests.support import needs

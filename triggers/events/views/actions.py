@@ -17,11 +17,11 @@ from factory.definitions.base import Json
 from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import Factory
-from factory.views.formats import json_text
-from factory.views.pages import done, go, page, posted, refusals_in
+from factory.ui.formats import json_text
+from factory.ui.pages import done, go, page, posted, refusals_in
 from triggers import lifecycle
 from triggers.events import endpoint, inbox, topics
-from triggers.events.kinds import EventKind
+from triggers.events.kind import EventKind
 from triggers.events.views.forms import TestEventForm
 from triggers.events.views.log import find
 from triggers.kinds import kind_of

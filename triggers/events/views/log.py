@@ -6,8 +6,8 @@ from django.shortcuts import render
 from factory.access.roles import Role
 from factory.errors import NotFound
 from factory.models import Factory
-from factory.views.pages import page
-from factory.views.paging import sift
+from factory.ui.pages import page
+from factory.ui.pagination import sift
 from triggers.events import topics
 from triggers.events.messages import Message
 from triggers.events.models import Event, Outcome, WatchedFolder

@@ -7,21 +7,21 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from factory import commands
-from factory.catalog.checking import problems_of
+from factory.catalog.problems import problems_of
 from factory.definitions.base import Json, member
 from factory.definitions.siblings import Siblings
 from factory.definitions.sources import Entry, Source, read_path
 from factory.definitions.sources.collector import UNKNOWN_KIND
 from factory.definitions.times import iso
+from factory.site import command
 from triggers import kinds
-from triggers.envelope import Firing
+from triggers.definition import Firing
 from triggers.management import arguments
 
 MAX_COUNT = 100_000
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "List the next firings of each schedule and tumbling window trigger in a file or folder."
     needs_home = False
 

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from factory import commands
 from factory.models import Factory
+from factory.site import command
 from runs.health import live_clusters
 from triggers import lifecycle
 from triggers.models import Trigger
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Start or stop a trigger."
 
     def add_arguments(self, parser: CommandParser) -> None:

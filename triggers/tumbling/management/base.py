@@ -6,9 +6,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from factory import commands
 from factory.definitions.times import iso
 from factory.models import Factory
+from factory.site import command
 from runs.health import live_clusters
 from triggers import lifecycle
 from triggers.management import arguments
@@ -19,7 +19,7 @@ from triggers.tumbling.windows import Cell
 Span = tuple[datetime | None, datetime | None]
 
 
-class WindowsCommand(commands.Command):
+class WindowsCommand(command.Command):
     """Takes a trigger and a range of time."""
 
     needs_range = True  # so that a slip cannot change every window

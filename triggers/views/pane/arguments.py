@@ -8,9 +8,9 @@ from factory.definitions.base import Json, member
 from factory.definitions.pipelines import Parameter
 from factory.definitions.values import ValueType
 from factory.errors import Refused
-from factory.views.formats import as_text
-from triggers.envelope import PipelineLink
-from triggers.launching import arguments_of
+from factory.ui.formats import as_text
+from triggers.definition import PipelineLink
+from triggers.fire import arguments_of
 from triggers.views.pane.origin import Origin
 
 LONGEST_SHOWN = 300

@@ -16,16 +16,16 @@ from factory.definitions.base import Json, Problem
 from factory.definitions.kinds import TRIGGER
 from factory.models import key_of
 from triggers import kinds
+from triggers.events.forms import CustomForm, StorageForm
+from triggers.schedule.forms import ScheduleForm
+from triggers.tumbling.forms import TumblingForm
 from triggers.views.pane.arguments import values_of
-from triggers.views.pane.events import CustomForm, StorageForm
 from triggers.views.pane.general import GeneralForm, OtherForm
 from triggers.views.pane.links import LinksForm
 from triggers.views.pane.origin import Origin
-from triggers.views.pane.schedule import ScheduleForm
-from triggers.views.pane.sections import Data, Part, Rule, as_posted
-from triggers.views.pane.tumbling import TumblingForm
+from triggers.views.pane.sections import Data, KindForm, Part, as_posted
 
-RULES: dict[str, type[Rule]] = {
+RULES: dict[str, type[KindForm]] = {
     "ScheduleTrigger": ScheduleForm,
     "TumblingWindowTrigger": TumblingForm,
     "BlobEventsTrigger": StorageForm,
@@ -33,7 +33,7 @@ RULES: dict[str, type[Rule]] = {
 }
 
 
-def rule_for(type_name: object) -> type[Rule]:
+def rule_for(type_name: object) -> type[KindForm]:
     kind = kinds.kind_of(type_name)
     return OtherForm if kind is kinds.UNKNOWN else RULES.get(kind.type, OtherForm)
 

@@ -8,10 +8,10 @@ from itertools import islice
 from django.utils import timezone
 
 from factory.definitions.base import Json
-from triggers.envelope import Firing
+from triggers.definition import Firing
 from triggers.models import TriggerRun
 from triggers.tumbling.series import shift
-from triggers.tumbling.wording import duration
+from triggers.tumbling.text import duration
 
 SHOWN = 10
 
@@ -24,7 +24,7 @@ class Entry:
     due: bool
 
 
-class Timetable:
+class NextFirings:
     def __init__(self, firings: Iterable[Firing], zone: tzinfo, label: str, now: datetime) -> None:
         self.firings, self.now = list(islice(firings, SHOWN)), now
         self.zones = {label: zone}

@@ -3,13 +3,13 @@
 from django import forms
 
 from factory.definitions.base import Json, member
-from factory.views.fields import JSONField
-from factory.views.formats import as_text, json_text
+from factory.ui.fields import JSONField
+from factory.ui.formats import as_text, json_text
 from triggers import kinds
 from triggers.models import Missed, Overlap
 from triggers.views.pane.fields import Line, Lines, Text
 from triggers.views.pane.origin import Origin
-from triggers.views.pane.sections import Rule, Section, Values
+from triggers.views.pane.sections import KindForm, Section, Values
 
 
 class GeneralForm(Section):
@@ -48,7 +48,7 @@ class GeneralForm(Section):
         return {name: self.cleaned_data[name] for name in self.kind.options}
 
 
-class OtherForm(Rule):
+class OtherForm(KindForm):
     prefix = "other"
     home = ()
 

@@ -11,10 +11,10 @@ from factory.definitions.base import Json, member
 from factory.definitions.pipelines import Parameter
 from factory.definitions.values import ValueType, coerce, is_secure_string
 from factory.models import key_of
-from factory.views.formats import as_text
+from factory.ui.formats import as_text
+from factory.ui.json_patch import put
 from triggers import kinds
 from triggers.tumbling.definition import TUMBLING
-from triggers.views.pane.amending import put
 from triggers.views.pane.arguments import shown_as
 from triggers.views.pane.fields import Line, LongSelect, Text
 from triggers.views.pane.origin import Origin, is_expression, links_in, pipeline_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from factory.catalog.checking import stored_siblings
+from factory.catalog.problems import stored_siblings
 from factory.definitions import secrets
 from factory.definitions.base import Json, member
 from factory.definitions.pipelines import Parameter

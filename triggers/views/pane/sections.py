@@ -12,8 +12,8 @@ from django.utils.datastructures import MultiValueDict
 from pydantic.alias_generators import to_snake
 
 from factory.definitions.base import Json
+from factory.ui.json_patch import amend, within
 from triggers import kinds
-from triggers.views.pane.amending import amend, within
 from triggers.views.pane.origin import Origin
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ class Section(Part):
         return super().place_of(path)
 
 
-class Rule(Section):
+class KindForm(Section):
     """The fields of one type of trigger, and its share of the preview."""
 
     prefix: str  # also names its template

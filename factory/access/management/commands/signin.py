@@ -3,13 +3,13 @@ from typing import Any
 
 from django.conf import settings
 
-from factory import commands
 from factory.access import first_run, links
 from factory.access.models import User
 from factory.errors import NotFound
+from factory.site import command
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Print a one-time sign-in link, for a user who has no password or forgot it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from factory import commands
 from factory.access import tokens
 from factory.access.roles import Role
 from factory.errors import Refused
+from factory.site import command
 
 
-class Command(commands.Command):
+class Command(command.Command):
     help = "Print a new API token. It cannot be shown again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

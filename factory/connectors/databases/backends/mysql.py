@@ -13,7 +13,7 @@ from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Outcome, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 # Errors about a row's values that the driver files under other headings.
 BAD_DATA = {1265, 1292, 1364, 1366, 3140, 3819, 4025}

@@ -23,8 +23,8 @@ from factory.connectors.databases.names import Name, spelling
 from factory.connectors.databases.session import Batch, Outcome, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
-from factory.connectors.tables import Column, Rows
-from factory.connectors.workspace import Workspace
+from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.workspace import Workspace
 
 CHUNK_BYTES = 1024**2
 WRITES = {TokenType.INSERT, TokenType.UPDATE, TokenType.DELETE, TokenType.MERGE, TokenType.INTO}

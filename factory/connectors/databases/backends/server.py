@@ -13,7 +13,7 @@ from factory.connectors.databases import types
 from factory.connectors.databases.errors import CannotConnect, SqlError, no_file_access
 from factory.connectors.databases.names import Name, spelling
 from factory.connectors.databases.session import Outcome, Session, Table
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 CONNECT_SECONDS = 20
 
@@ -53,7 +53,7 @@ class Server(Session):
         super().run(sql, outcome, *parameters)
 
     def refuse_file_access(self, sql: str) -> None:
-        """A guard rail. What holds against a determined editor is the database user's rights."""
+        """Catches mistakes. Only the database user's rights stop a determined editor."""
         if found := self.file_access and self.file_access.search(sql):
             raise no_file_access(found[1])
 

@@ -16,8 +16,8 @@ from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Batch, Outcome, Session, Table
 from factory.connectors.databases.tsql import builtins
 from factory.connectors.errors import ConnectorError, Unsupported
-from factory.connectors.stores.local import allowed_path
-from factory.connectors.tables import Column
+from factory.connectors.files.stores.local import allowed_path
+from factory.connectors.rows.base import Column
 
 # Writers take turns. What ends the wait is the activity's own timeout.
 LOCK_WAIT_SECONDS = 7 * 24 * 3600

@@ -11,7 +11,7 @@ from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import Outcome, Table
 from factory.connectors.errors import driver
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 PYTHON_TYPES = {
     "bool": "BOOLEAN",

@@ -7,7 +7,7 @@ from factory.connectors.databases.session import Outcome, Table
 from factory.connectors.databases.tsql.inference import sources
 from factory.connectors.databases.tsql.rewriting import assigned
 from factory.connectors.databases.tsql.translator import Translator
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 
 def insert(translator: Translator, tree: exp.Insert, outcome: Outcome) -> None:

@@ -9,7 +9,7 @@ from factory.connectors.databases import types
 from factory.connectors.databases.names import spelling
 from factory.connectors.databases.session import Table
 from factory.connectors.databases.types import ANY_DECIMAL, UNDECLARED
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 _RESULTS = {
     "VARCHAR": "CHAR CONCAT CONCAT_WS DATENAME DB_NAME FORMAT GROUP_CONCAT LEFT LOWER NCHAR "

@@ -12,7 +12,7 @@ from factory.connectors.databases.session import Session
 from factory.connectors.databases.tsql import builtins, dates
 from factory.connectors.databases.tsql.inference import declared, function_name
 from factory.connectors.databases.types import MOMENTS, UNDECLARED
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 from factory.expressions.strptime import to_strptime
 
 EQUALITIES = (exp.EQ, exp.NEQ, exp.In)

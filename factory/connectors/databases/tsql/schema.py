@@ -13,7 +13,7 @@ from factory.connectors.databases.session import Outcome, Session
 from factory.connectors.databases.tsql import procedures
 from factory.connectors.databases.tsql.inference import declared
 from factory.connectors.databases.tsql.translator import Translator
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 STORAGE = re.compile(
     r"""('(?:[^']|'')*'|\[[^\]]*\])  # passed over

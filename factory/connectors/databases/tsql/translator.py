@@ -16,7 +16,7 @@ from factory.connectors.databases.tsql.inference import Inference, common_table,
 from factory.connectors.databases.tsql.parsing import parse
 from factory.connectors.databases.tsql.rewriting import Rewriter
 from factory.connectors.databases.tsql.variables import Frame, variable_name
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 UNTRANSLATABLE: dict[type[exp.Expr], str] = {
     exp.Command: "the syntax",

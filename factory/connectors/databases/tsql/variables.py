@@ -8,7 +8,7 @@ from sqlglot import exp
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
-from factory.connectors.tables import Column
+from factory.connectors.rows.base import Column
 
 
 @dataclass

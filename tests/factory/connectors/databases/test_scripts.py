@@ -161,7 +161,7 @@ def test_other_dialects_run_in_a_sandbox(sandbox, service_type):
     ) == [(2, "xy")]
 
 
-def test_writers_to_a_sandbox_take_turns(sandbox):
+def test_writers_to_a_sandbox_schedule_windows(sandbox):
     service = Resolver(sandbox.factory).linked_service("db")
     assert service.sandboxed  # read here, so that the threads need none of Django's connections
     together, failures = threading.Barrier(6), []

@@ -1,9 +1,9 @@
 from typing import Any
 
+from factory.text import counted
 from triggers.models import Trigger
-from triggers.tumbling import cancelling
+from triggers.tumbling import cancel
 from triggers.tumbling.management.base import Span, WindowsCommand
-from triggers.tumbling.wording import counted
 
 
 class Command(WindowsCommand):
@@ -14,7 +14,7 @@ class Command(WindowsCommand):
 
     def handle_windows(self, trigger: Trigger, span: Span, options: dict[str, Any]) -> None:
         dry_run = options["dry_run"]
-        count = (cancelling.preview if dry_run else cancelling.cancel)(trigger, *span)
+        count = (cancel.preview if dry_run else cancel.cancel)(trigger, *span)
         if options["json"]:
             self.write_json({"dryRun": dry_run, "trigger": trigger.name, "count": count})
         else:

@@ -6,11 +6,11 @@ from django.core.management.base import CommandParser
 from factory.definitions.base import Json
 from factory.definitions.times import iso
 from factory.errors import Refused
+from factory.text import counted
 from triggers.models import Trigger
 from triggers.tumbling import reruns
 from triggers.tumbling.management.base import Span, WindowsCommand
 from triggers.tumbling.stored import rule_of
-from triggers.tumbling.wording import counted
 
 SHOWN = 24
 

@@ -5,7 +5,8 @@ from django.core.management.base import CommandError, CommandParser
 
 from factory.definitions.base import Json
 from triggers.models import Trigger
-from triggers.tumbling import needs, windows, wording
+from triggers.tumbling import text, windows
+from triggers.tumbling.dependencies import needs
 from triggers.tumbling.management.base import Span, WindowsCommand
 from triggers.tumbling.models import State
 from triggers.tumbling.stored import rule_of
@@ -41,7 +42,7 @@ class Command(WindowsCommand):
             self.write_json({"trigger": trigger.name, "counts": counts, "windows": listed})
             return
         summary = ", ".join(f"{n:,} {state.label.lower()}" for state, n in counts.items() if n)
-        self.stdout.write(f"{wording.sentence(rule_of(trigger))}.")
+        self.stdout.write(f"{text.sentence(rule_of(trigger))}.")
         self.stdout.write(f"'{trigger}' is {trigger.state.lower()}: {summary or 'none is due'}.")
         self.write_cells(cells)
         if len(cells) == options["limit"]:

@@ -1,0 +1,112 @@
+"""One Copy, from its datasets and settings to its totals."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from factory.connectors import options
+from factory.connectors.copy.binary import copy_bytes
+from factory.connectors.copy.tabular import RowCopy
+from factory.connectors.errors import ConnectorError
+from factory.connectors.files import datasets
+from factory.connectors.files.stores.connect import open_store
+from factory.connectors.resolve import Dataset
+from factory.connectors.rows.rejects import Rejects, publish_log
+from factory.connectors.rows.sinks import FileSink
+from factory.connectors.rows.sources import FileSource, open_files, table_part
+from factory.connectors.rows.translator import Translator
+from factory.connectors.rows.workspace import Workspace
+from factory.definitions.base import Json, member
+from factory.errors import Refused
+
+
+@dataclass
+class Copy:
+    source: Dataset
+    sink: Dataset
+    properties: Json  # the activity's
+    workspace: Workspace
+    name: str
+    run_id: str
+
+    def run(self) -> Json:
+        """Gives the members of the output that are not in the workspace's counts."""
+        self.workspace.add(dataRead=0, dataWritten=0)
+        is_binary = self._is_binary()
+        with ExitStack() as stack:
+            files = sink = None
+            if datasets.has_files(self.sink):
+                store = stack.enter_context(open_store(self.sink.service))
+                sink = FileSink(self.sink, self._side("sink"), store, self.workspace, self.run_id)
+                self.workspace.add(filesWritten=0)
+            if datasets.has_files(self.source):
+                source = open_files(self.source, self._side("source"), self.workspace)
+                files = stack.enter_context(source)
+                self.workspace.add(filesRead=0)
+            if is_binary and files and sink:
+                copy_bytes(files, sink, skip_missing=self._skips_missing)
+                return {}
+            return self._copy_rows(files, sink)
+
+    @property
+    def _skips_missing(self) -> bool:
+        return options.flag(self.properties, "skipErrorFile", "fileMissing")
+
+    def _side(self, name: str) -> Json:
+        settings = member(self.properties, name)
+        return settings if isinstance(settings, dict) else {}
+
+    def _is_binary(self) -> bool:
+        ends = (self.source, self.sink)
+        if all(map(datasets.is_binary, ends)):
+            return True
+        for dataset in ends:
+            # A legacy dataset without a format is text when the other end has rows.
+            if datasets.is_binary(dataset) and not datasets.is_legacy(dataset):
+                message = (
+                    f"The Binary dataset '{dataset.name}' can be copied only to or from another."
+                )
+                raise ConnectorError(message, "UserErrorFormatMismatch")
+        return False
+
+    def _copy_rows(self, files: FileSource | None, sink: FileSink | None) -> Json:
+        workspace, settings = self.workspace, self._side("sink")
+        translator = Translator.parse(member(self.properties, "translator"))
+        skipping = options.flag(self.properties, "enableSkipIncompatibleRow")
+        writer = datasets.format_of(self.sink, settings) if sink else None
+        parts = (
+            files.parts(skip_missing=self._skips_missing)
+            if files
+            else [table_part(self.source, self._side("source"), workspace)]
+        )
+        with (log := workspace.file()).open("w", encoding="utf-8", newline="") as lines:
+            rejects = Rejects(lines, workspace, skipping=skipping)
+            copy = RowCopy(parts, self.source, files, translator, rejects, workspace)
+            if sink and writer:
+                copied = copy.into_files(sink, writer)
+            else:
+                copied = copy.into_table(self.sink, settings)
+        output: Json = {"rowsRead": copied + rejects.count, "rowsCopied": copied}
+        if skipping:
+            output["rowsSkipped"] = rejects.count
+        if rejects.count:
+            workspace.warn(f"Rows skipped: {rejects.count:,}. The first: {rejects.first}")
+            output |= self._publish_rejects(log)
+        return output
+
+    def _publish_rejects(self, log: Path) -> Json:
+        resolver = self.source.service.resolver
+        redirect = member(self.properties, "redirectIncompatibleRowSettings")
+        logging = member(self.properties, "logSettings", "logLocationSettings")
+        logging = logging or member(self.properties, "logStorageSettings")
+        # The rows are already written, so failing now would have a retry write them again.
+        try:
+            if redirect:
+                name = f"{self.run_id}/skipped.csv"
+                return {"redirectRowPath": publish_log(log, redirect, name, resolver)}
+            if logging:
+                name = f"copyactivity-logs/{self.name}/{self.run_id}/skipped.csv"
+                return {"logFilePath": publish_log(log, logging, name, resolver)}
+        except Refused as error:
+            self.workspace.warn(f"The skipped rows could not be logged. {error.message}")
+        return {}

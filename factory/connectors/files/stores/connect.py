@@ -1,0 +1,94 @@
+"""Choosing the store for a linked service: its binding, else the sandbox, else its definition."""
+
+import re
+from contextlib import suppress
+
+from factory.connectors import registry
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.files.stores.base import Store
+from factory.connectors.files.stores.local import LocalStore
+from factory.connectors.resolve import LinkedService, Resolver
+from factory.definitions.base import Json, member
+from factory.errors import Refused
+from factory.models import key_of
+
+
+def open_store(service: LinkedService, settings: Json | None = None) -> Store:
+    """`settings` are the activity's `storeSettings`, which matter to HTTP."""
+    settings = settings or {}
+    if service.binding is not None:
+        bound = registry.store_schemes.find(_scheme(service, service.binding))
+        if bound is None:
+            raise ConnectorError(
+                f"The linked service '{service.name}' holds files, but it is bound to something "
+                "that is neither a folder nor a storage URL.",
+                "InvalidBinding",
+            )
+        return bound.from_binding(service, service.binding, settings)
+    connector = registry.stores.find(service.type)
+    if service.sandboxed:
+        connector = connector or LocalStore
+        return connector.in_sandbox(service, settings) or LocalStore.sandbox(
+            service.factory, connector.account(service) or service.name
+        )
+    if connector is None:
+        raise Unsupported(
+            f"Headrace cannot read or write files in the {service.type} linked service "
+            f"'{service.name}'. Bind it to a folder or a storage URL, or mock the activity."
+        )
+    return connector.from_service(service, settings)
+
+
+def _scheme(service: LinkedService, binding: str) -> str:
+    if re.search(r"(?i)(^|;)\s*(AccountName|BlobEndpoint)=", binding):
+        return "azure"  # a connection string
+    scheme, found, _ = binding.partition("://")
+    if scheme in ("http", "https") and service.type.lower().startswith("azure"):
+        return "azure"  # an account's address, with or without a shared access signature
+    return scheme if found else ""
+
+
+def account_store(resolver: Resolver, account: str) -> Store:
+    """The store that a storage trigger means by the last segment of its `scope`."""
+    if service := _service_for(resolver, account):
+        return open_store(service)
+    if resolver.factory.sandbox:
+        return LocalStore.sandbox(resolver.factory, account)
+    raise ConnectorError(
+        f"No linked service names the storage account '{account}', so it cannot be watched. "
+        "Add one, or bind a linked service of that name to a folder or a storage URL.",
+        "InvalidReference",
+    )
+
+
+def account_is_local(resolver: Resolver, account: str) -> bool:
+    """Whether `account_store` has no need of the network, told without touching it."""
+    service = _service_for(resolver, account)
+    if service is None:
+        return True
+    if service.binding is not None:
+        return registry.store_schemes.find(_scheme(service, service.binding)) is LocalStore
+    return registry.stores.find(service.type) is LocalStore
+
+
+def _service_for(resolver: Resolver, account: str) -> LinkedService | None:
+    """One that is bound, or else outside a sandbox the first."""
+    services = _services_of(resolver, account)
+    bound = [service for service in services if service.binding is not None]
+    return next(iter(bound if resolver.factory.sandbox else bound + services), None)
+
+
+def _services_of(resolver: Resolver, account: str) -> list[LinkedService]:
+    """Those of that account, then the one of that name."""
+    by_account, by_name = [], []
+    for definition in resolver.factory.definitions.filter(kind="linkedService").order_by("key"):
+        connector = registry.stores.find(str(member(definition.properties, "type")))
+        # One whose parameters have no defaults names no account.
+        with suppress(Refused):
+            if definition.key == key_of(account):
+                by_name.append(resolver.linked_service(definition.name))
+            elif connector:
+                service = resolver.linked_service(definition.name)
+                if key_of(connector.account(service) or "") == key_of(account):
+                    by_account.append(service)
+    return by_account + by_name

@@ -1,0 +1,215 @@
+"""SFTP servers. A server must prove itself with the host key that we were told to expect."""
+
+import asyncio
+import base64
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from factory.connectors import options, registry
+from factory.connectors.errors import ConnectorError, PathNotFound, Unsupported, driver
+from factory.connectors.files.stores import remote
+from factory.connectors.files.stores.base import DRAFT, Entry, Store, draft_name, join
+from factory.connectors.resolve import LinkedService
+from factory.definitions.base import Json
+
+
+@dataclass(frozen=True)
+class Login:
+    host: str
+    port: int
+    user: str
+    fingerprint: str | None  # None only where the definition turns the check off
+    password: str = field(default="", repr=False)
+    private_key: str = field(default="", repr=False)  # base64
+    passphrase: str = field(default="", repr=False)
+
+
+@registry.stores.register("Sftp")
+@registry.store_schemes.register("sftp")
+class SftpStore(remote.RemoteStore):
+    def __init__(self, login: Login, root: str = "") -> None:
+        self.ssh = driver("asyncssh", "sftp")
+        self.login = login
+        self.root = root
+        self.loop = asyncio.new_event_loop()
+        self.connection: Any = None
+        self.offered_key: Any = None
+
+    @classmethod
+    def from_service(cls, service: LinkedService, settings: Json) -> Store:
+        if service.get("privateKeyPath"):
+            raise Unsupported(
+                f"The linked service '{service.name}' names a key file, and definitions cannot "
+                "read this machine's files. Give the key as privateKeyContent."
+            )
+        unchecked = options.flag(service.properties, "skipHostKeyValidation")
+        login = Login(
+            service.text("host"),
+            options.number(service.properties, "port", default=22),
+            service.text("userName"),
+            None if unchecked else service.text("hostKeyFingerprint"),
+            service.text("password"),
+            service.text("privateKeyContent"),
+            service.text("passPhrase"),
+        )
+        return cls(login)
+
+    @classmethod
+    def from_binding(cls, service: LinkedService, url: str, settings: Json) -> Store:
+        parts = remote.StorageUrl.parse(url, service, "fingerprint")
+        host, _, port = parts.host.rpartition(":")
+        if not port.isdecimal():
+            host, port = parts.host, "22"
+        fingerprint = parts.options.get("fingerprint", "")
+        login = Login(host.strip("[]"), int(port), parts.user, fingerprint, parts.secret)
+        return cls(login, join(parts.path))
+
+    def describe(self, path: str) -> str:
+        return f"sftp://{self.login.host}:{self.login.port}{self._remote(path)}"
+
+    def stat(self, path: str) -> Entry | None:
+        with suppress(PathNotFound):
+            return _entry(path, self._call("stat", path))
+        return None
+
+    def children(self, folder: str) -> Iterator[Entry]:
+        for item in self._call("readdir", folder):
+            name = item.filename
+            if name in (".", "..") or name.startswith(DRAFT):
+                continue
+            path = f"{folder}/{name}" if folder else name
+            is_link = stat.S_ISLNK(item.attrs.permissions or 0)
+            entry = self.stat(path) if is_link else _entry(path, item.attrs)
+            if entry and not (is_link and entry.is_folder):  # links to folders can loop
+                yield entry
+
+    def download(self, path: str, file: Path) -> None:
+        self._call("get", path, str(file), follow_symlinks=True, sparse=False)
+
+    def put(self, file: Path, path: str) -> None:
+        folder = path.rpartition("/")[0]
+        if self.stat(folder) is None:
+            self._call("makedirs", folder, exist_ok=True)
+        draft = f"{folder}/{draft_name()}".lstrip("/")
+        try:
+            with self.explained(path):
+                self.loop.run_until_complete(self._upload(file, draft, path))
+        except ConnectorError:
+            with suppress(ConnectorError):
+                self.delete(draft)
+            raise
+
+    def delete(self, path: str) -> None:
+        with suppress(PathNotFound):
+            self._call("remove", path)
+
+    def delete_folder(self, path: str) -> None:
+        # A folder that has gained a file in the meantime stays.
+        with suppress(ConnectorError):
+            for entry in list(self.children(path)):
+                if entry.is_folder:
+                    self.delete_folder(entry.path)
+            if path:
+                self._call("rmdir", path)
+
+    def check(self) -> None:
+        self._call("stat", "")
+
+    def close(self) -> None:
+        if self.connection:
+            self.connection.abort()
+            self.loop.run_until_complete(self.connection.wait_closed())
+        self.loop.close()
+
+    def explain(self, error: Exception, path: str) -> ConnectorError | None:
+        if isinstance(error, self.ssh.SFTPNoSuchFile | self.ssh.SFTPNoSuchPath):
+            return self.not_found(path)
+        if isinstance(error, self.ssh.HostKeyNotVerifiable) and self.offered_key:
+            problem = "is not the one expected" if self.login.fingerprint else "is not known"
+            return ConnectorError(
+                f"The host key of {self.login.host} {problem}. It offered "
+                f"{self.offered_key.get_fingerprint()}. If the server's owner confirms that, set "
+                "it as the linked service's hostKeyFingerprint, or the binding's fingerprint.",
+                "SftpHostKeyNotTrusted",
+            )
+        known = isinstance(error, self.ssh.Error | OSError | ValueError | OverflowError)
+        return self.failure(path, error) if known else None
+
+    def _remote(self, path: str) -> str:
+        return f"/{self.absolute(path)}"
+
+    def _call(self, method: str, path: str, *arguments: Any, **named: Any) -> Any:
+        with self.explained(path):
+            call = getattr(self._sftp, method)
+            return self.loop.run_until_complete(call(self._remote(path), *arguments, **named))
+
+    async def _upload(self, file: Path, draft: str, path: str) -> None:
+        draft, path = self._remote(draft), self._remote(path)
+        await self._sftp.put(str(file), draft, sparse=False)
+        try:
+            await self._sftp.posix_rename(draft, path)
+        except self.ssh.SFTPOpUnsupported:
+            # The protocol's own rename does not replace a file.
+            with suppress(self.ssh.SFTPNoSuchFile):
+                await self._sftp.remove(path)
+            await self._sftp.rename(draft, path)
+
+    @cached_property
+    def _sftp(self) -> Any:
+        return self.loop.run_until_complete(self._connect())
+
+    async def _connect(self) -> Any:
+        login = self.login
+        client = self.ssh.SSHClient()
+        client.validate_host_public_key = self._trusts
+        keys = [base64.b64decode(login.private_key)] if login.private_key else []
+        self.connection = await self.ssh.connect(
+            login.host,
+            login.port,
+            username=login.user,
+            password=login.password or None,
+            client_factory=lambda: client,
+            # Nothing of this machine's: no known hosts, keys, agent, tickets or ~/.ssh/config.
+            known_hosts=([], [], []),
+            client_keys=[self.ssh.import_private_key(k, login.passphrase or None) for k in keys]
+            or None,
+            agent_path=None,
+            gss_host=None,
+            config=None,
+            x509_trusted_certs=None,
+            server_host_key_algs=_algorithms(login.fingerprint or ""),
+            connect_timeout=remote.CONNECT_SECONDS,
+            keepalive_interval=remote.READ_SECONDS // 4,
+        )
+        return await self.connection.start_sftp_client()
+
+    def _trusts(self, host: str, address: str, port: int, key: Any) -> bool:
+        self.offered_key = key
+        if self.login.fingerprint is None:
+            return True
+        sha256, md5 = (key.get_fingerprint(name).partition(":")[2] for name in ("sha256", "md5"))
+        # As Studio has it, "ssh-rsa 2048 aa:bb:...", or as ssh-keygen prints it.
+        words = self.login.fingerprint.replace("SHA256:", "").replace("MD5:", "").split()
+        return any(word.rstrip("=") == sha256 or word.lower() == md5 for word in words)
+
+
+def _algorithms(fingerprint: str) -> Any:
+    """A server has several host keys: ask for the kind that the fingerprint names."""
+    kind = fingerprint.strip().partition(" ")[0]
+    if kind == "ssh-rsa":
+        return ["rsa-sha2-512", "rsa-sha2-256", "ssh-rsa"]
+    return [kind] if kind.startswith(("ssh-", "ecdsa-")) else "default"
+
+
+def _entry(path: str, attributes: Any) -> Entry:
+    size, seconds = attributes.size or 0, attributes.mtime or 0
+    modified = datetime.fromtimestamp(seconds, UTC)
+    if stat.S_ISDIR(attributes.permissions or 0):
+        return Entry(path, is_folder=True, modified=modified)
+    return Entry(path, False, size, modified, f"{seconds:x}-{size:x}")

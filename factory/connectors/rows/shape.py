@@ -1,0 +1,138 @@
+"""From a part, through its additions, mapping and conversions, to whoever takes the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from factory.connectors.errors import ConnectorError
+from factory.connectors.rows.base import Column, Reject, Rows
+from factory.connectors.rows.documents import flatten
+from factory.connectors.rows.mapping import Target, assign
+from factory.connectors.rows.sources import Part
+from factory.connectors.rows.translator import JsonPath, Translator
+from factory.connectors.rows.validation import MISFIT, Converted
+from factory.connectors.rows.workspace import Workspace, literal
+
+T = TypeVar("T")
+
+
+def refuse(error: ConnectorError, values: object) -> None:
+    raise error
+
+
+@dataclass
+class Shaper:
+    workspace: Workspace
+    translator: Translator
+    target: Target
+    reject: Reject = refuse
+
+    def deliver(self, part: Part, take: Callable[[Rows], T]) -> T | None:
+        """Give `take` the part's rows; None if it has no columns.
+
+        Queries are lazy, so trouble with the file shows only inside `take`. It is then called
+        again with rows that were read more carefully, so it must be safe to repeat.
+        """
+        import duckdb
+
+        rows = part.read()
+        if rows is None:
+            return None
+        try:
+            if rows.reread is None:
+                return self._attempt(rows, part, take)
+            if rows.query:
+                try:
+                    return self._attempt(rows, part, take)
+                except duckdb.InvalidInputException as error:
+                    if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
+                        raise
+            return self._attempt(rows.reread(self.reject), part, take)
+        except duckdb.Error as error:
+            raise failure(error, rows.origin) from error
+
+    def _attempt(self, rows: Rows, part: Part, take: Callable[[Rows], T]) -> T | None:
+        import duckdb
+
+        if rows.documents and self._keeps_documents:
+            return take(_extend_documents(rows, part))
+        translator = self.translator
+        if rows.documents:
+            rows, translator = self._flatten(rows, part)
+        if not rows.columns:
+            return None
+        rows = _extend(rows, part)
+        converted = Converted(rows, assign(rows, translator, self.target))
+        try:
+            return take(converted.quickly())
+        except duckdb.InvalidInputException as error:
+            if MISFIT not in str(error):
+                raise
+        if rows.reread and self.reject is not refuse:
+            # Nothing may be rejected twice, so find out first whether the file reads to its end.
+            self.workspace.db.execute(f"SELECT count(COLUMNS(*)) FROM ({rows.query})").fetchall()
+        return take(converted.sifted(self.reject, self.workspace))
+
+    @property
+    def _keeps_documents(self) -> bool:
+        translator = self.translator
+        return self.target.holds_documents and not (translator.mappings or translator.collection)
+
+    def _flatten(self, rows: Rows, part: Part) -> tuple[Rows, Translator]:
+        """Flat rows, and the translator with its paths turned into their ordinals."""
+        added = {name for name, _ in part.additions}
+        paths, mappings = [], []
+        for source, sink in self.translator.mappings:
+            if source.label not in added:
+                paths.append(source.path or JsonPath((source.name,), from_root=False))
+                source = replace(source, name="", path=None, ordinal=len(paths))
+            mappings.append((source, sink))
+        flat = flatten(rows, paths, self.translator.collection, self.workspace)
+        return flat, replace(self.translator, mappings=mappings)
+
+
+def _extend(rows: Rows, part: Part) -> Rows:
+    columns, values = list(rows.columns), ["*"]
+    for name, value in part.additions:
+        names = [column.name for column in columns]
+        if name in names:
+            message = f"{rows.origin} already has a column '{name}', so it cannot be added."
+            raise ConnectorError(message, "DuplicateColumnName")
+        column, sql = Column(name), _constant(value, part)
+        if value and value.startswith("$$COLUMN:"):
+            original = value.removeprefix("$$COLUMN:")
+            if original not in names:
+                raise ConnectorError(f"{rows.origin} has no column '{original}' to duplicate.")
+            index = names.index(original)
+            column, sql = Column(name, columns[index].type), f"c{index}"
+        values.append(f"{sql} AS c{len(columns)}")
+        columns.append(column)
+    return replace(rows, query=f"SELECT {', '.join(values)} FROM ({rows.query})", columns=columns)
+
+
+def _extend_documents(rows: Rows, part: Part) -> Rows:
+    if not part.additions:
+        return rows
+    members = ", ".join(
+        f"{literal(name)}, json_extract(c0, {literal('/' + value.removeprefix('$$COLUMN:'))})"
+        if value and value.startswith("$$COLUMN:")
+        else f"{literal(name)}, {_constant(value, part)}"
+        for name, value in part.additions
+    )
+    query = f"SELECT json_merge_patch(c0, json_object({members})) AS c0 FROM ({rows.query})"
+    return replace(rows, query=query)
+
+
+def _constant(value: str | None, part: Part) -> str:
+    if value is None:
+        return "CAST(NULL AS VARCHAR)"
+    paths = {"$$FILEPATH": part.relative, "$$FILENAME": part.relative.rpartition("/")[2]}
+    return literal(paths.get(value, value))
+
+
+def failure(error: Exception, origin: str) -> ConnectorError:
+    """DuckDB's first line, which leaves out our query and its advice on options of its own."""
+    reason = str(error).partition("\n")[0]
+    if reason.startswith("Out of Memory"):
+        reason = "it needs more memory than HEADRACE_COPY_MEMORY_MB allows."
+    return ConnectorError(f"{origin}: {reason.removeprefix('Invalid Input Error: ')}")

@@ -1,0 +1,81 @@
+"""Naming, compressing and publishing the files that a Copy writes."""
+
+import shutil
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+
+from factory.connectors import options
+from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.files import datasets
+from factory.connectors.files.compression import Compression
+from factory.connectors.files.stores.base import Store, join
+from factory.connectors.resolve import Dataset
+from factory.connectors.rows.sources import store_settings
+from factory.connectors.rows.workspace import Workspace
+from factory.definitions.base import Json
+
+PRESERVE, FLATTEN, MERGE = BEHAVIOURS = ("PreserveHierarchy", "FlattenHierarchy", "MergeFiles")
+
+
+class FileSink:
+    def __init__(
+        self, dataset: Dataset, settings: Json, store: Store, workspace: Workspace, run_id: str
+    ) -> None:
+        self.store = store
+        self.workspace = workspace
+        self.run_id = run_id
+        self.location = datasets.location_of(dataset, store)
+        self.compression = Compression.of(dataset)
+        choices = store_settings(dataset, settings)
+        self.behaviour = options.choice(choices, "copyBehavior", among=BEHAVIOURS)
+        self.names: set[str] = set()
+        self.last = ""  # the name claimed most recently
+        if not store.has_folders:
+            raise Unsupported(f"{store.name_of(self.location.name)} cannot be written to.")
+
+    def name_for(self, relative: str, extension: str | None = None) -> str:
+        """The name under the dataset's folder for what came from `relative`, if from a file."""
+        if self.location.name:
+            return self.location.name
+        path = PurePosixPath(relative)
+        extension = path.suffix if extension is None else extension
+        if relative and self.behaviour == PRESERVE:
+            name = relative.removesuffix(path.suffix) + extension
+        else:
+            name = f"Data_{self.run_id}_{uuid4()}{extension}"
+        return name + (self.compression.suffix if self.compression else "")
+
+    def claim(self, name: str) -> str:
+        if name in self.names:
+            raise ConnectorError(
+                f"Several files would be written to {self.store.name_of(self.path_of(name))}. "
+                "Leave the sink's file name empty, or set copyBehavior to MergeFiles.",
+                "UserErrorDuplicateSinkFile",
+            )
+        self.names.add(name)
+        self.last = name
+        return name
+
+    def path_of(self, name: str) -> str:
+        return join(self.location.base, name)
+
+    def publish(self, name: str, members: list[tuple[str, Path]]) -> None:
+        """Only an archive takes several members. Scratch files are used up."""
+        file = members[0][1]
+        if self.compression:
+            self.compression.pack(members, file := self.workspace.file())
+        elif not file.is_relative_to(self.workspace.folder):
+            file = shutil.copyfile(file, self.workspace.file())
+        size = file.stat().st_size
+        self.store.put(file, self.path_of(name))
+        for used in (file, *(each for _, each in members)):
+            if used.is_relative_to(self.workspace.folder):
+                used.unlink(missing_ok=True)
+        self.workspace.add(filesWritten=1, dataWritten=size)
+
+    def publish_one(self, name: str, file: Path) -> None:
+        inner = name.rpartition("/")[2]
+        self.publish(
+            name,
+            [(inner.removesuffix(self.compression.suffix) if self.compression else inner, file)],
+        )

@@ -1,0 +1,184 @@
+"""A scratch folder and a DuckDB of bounded memory, for the length of one activity."""
+
+import fcntl
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from django.conf import settings
+
+from factory.connectors.errors import ConnectorError
+from factory.connectors.rows.base import Column, Rows
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MAX_ROW_BYTES = 16 * 1024 * 1024
+MAX_DOCUMENT = 64 * 1024 * 1024
+MAX_WARNINGS = 20
+
+
+def literal(text: object) -> str:
+    """Text as a constant in DuckDB's SQL."""
+    return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    # Totals under the names of Copy's output, such as dataRead and rowsRead.
+    counts: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    @cached_property
+    def db(self) -> "DuckDBPyConnection":
+        import duckdb
+
+        db = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "memory_limit": f"{settings.COPY_MEMORY_MB}MB",
+                "threads": settings.COPY_THREADS,
+                "temp_directory": str(self.folder / "spill"),
+            }
+        )
+        db.execute(
+            "SET enable_progress_bar = true; SET enable_progress_bar_print = false; "
+            "SET TimeZone = 'UTC'"
+        )
+        return db
+
+    def file(self, suffix: str = "") -> Path:
+        """A new name in the scratch folder."""
+        return self.folder / f"{next(self._numbers)}{suffix}"
+
+    def add(self, **amounts: int) -> None:
+        for name, amount in amounts.items():
+            self.counts[name] = self.counts.get(name, 0) + amount
+
+    def link(self, file: Path) -> Path:
+        """A plain name for a file: DuckDB reads wildcards, codecs and columns into names."""
+        name = self.file()
+        name.symlink_to(file)
+        return name
+
+    def export(self, query: str, file: Path, options: str = "FORMAT parquet") -> int:
+        """Write a query's rows to a scratch file, and count them."""
+        statement = f"COPY ({query}) TO {literal(file)} ({options}, USE_TMP_FILE false)"
+        return int(self.db.execute(statement).fetchall()[0][0])
+
+    def percent_done(self) -> int | None:
+        """How far the running query has come. Any thread may ask."""
+        percent = self.db.query_progress() if "db" in vars(self) else -1
+        return int(percent) if percent >= 0 else None
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings and len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(message)
+
+    def spool(
+        self, columns: list[Column], batches: Iterable[Sequence[Sequence[Any]]], origin: str
+    ) -> Rows:
+        """Take in batches of rows of Python values, as a database's cursor gives them."""
+
+        def counted() -> Iterator[Sequence[Any]]:
+            for batch in batches:
+                yield from batch
+                self.add(rowsRead=len(batch))
+
+        file = self.file(".jsonl")
+        rows = self.hold(columns, counted(), origin, file)
+        self.add(dataRead=file.stat().st_size)
+        return rows
+
+    def hold(
+        self, columns: list[Column], rows: Iterable[Sequence[Any]], origin: str, file: Path
+    ) -> Rows:
+        encode = json.JSONEncoder(default=_plain, ensure_ascii=False).encode
+        with file.open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{encode(tuple(row))}\n" for row in rows)
+        values = ", ".join(
+            f"{_typed(f'cells[{n + 1}]', column.type)} AS c{n}" for n, column in enumerate(columns)
+        )
+        source = (
+            f"read_json({literal(file)}, format = 'newline_delimited', records = false, "
+            f"columns = {{cells: 'VARCHAR[]'}}, maximum_object_size = {MAX_ROW_BYTES})"
+        )
+        return Rows(f"SELECT {values} FROM {source}", columns, origin)
+
+    def spool_documents(self, documents: Iterable[Any], origin: str) -> Rows:
+        """Take in JSON values, each of them one row."""
+        file = self.file(".jsonl")
+        with file.open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{json.dumps(each, ensure_ascii=False)}\n" for each in documents)
+        return self.documents(file, origin, "newline_delimited")
+
+    def documents(self, file: Path, origin: str, layout: str) -> Rows:
+        query = (
+            f"SELECT json AS c0 FROM read_json_objects({literal(file)}, format = '{layout}', "
+            "compression = 'uncompressed', hive_partitioning = false, "
+            f"maximum_object_size = {max(MAX_ROW_BYTES, min(file.stat().st_size, MAX_DOCUMENT))})"
+        )
+        columns = [Column("document", "JSON")]
+        return Rows(query, columns, origin, documents=True, place="record {}".format)
+
+
+def _plain(value: Any) -> str:
+    return value.hex() if isinstance(value, bytes | bytearray | memoryview) else str(value)
+
+
+def _typed(cell: str, type_name: str) -> str:
+    return f"unhex({cell})" if type_name == "BLOB" else f"CAST({cell} AS {type_name})"
+
+
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    root: Path = settings.HOME / "scratch"
+    _sweep(root)
+    workspace = Workspace(root / uuid4().hex)
+    workspace.folder.mkdir(parents=True)
+    with ExitStack() as stack:
+        stack.enter_context(_locked(workspace.folder))
+        stack.callback(shutil.rmtree, workspace.folder, ignore_errors=True)
+        try:
+            yield workspace
+        except OSError as error:
+            raise ConnectorError(f"Cannot work with {error.filename or root}: {error}") from error
+        finally:
+            if "db" in vars(workspace):
+                workspace.db.close()
+
+
+def _sweep(root: Path) -> None:
+    """Remove what killed workers left. A folder in use is locked, or has only just been made."""
+    for folder in root.glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > 10:
+                with _locked(folder):
+                    shutil.rmtree(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,88 @@
+"""What the apps' Django admin classes share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from factory.access.roles import Role, has_role
+from factory.db.index_hints import are_few
+from factory.models import Factory
+from factory.ui.formats import json_html
+from factory.ui.selections import act_on_each
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+    AnyPaginator = Paginator[Any]
+else:
+    ModelAdmin = admin.ModelAdmin
+    AnyPaginator = Paginator
+
+MOST_ROWS = 10_000
+MOST_SELECTED = 1_000
+
+
+class CappedPaginator(AnyPaginator):
+    """Counting all of a long history would take seconds. Filters reach the rest."""
+
+    @cached_property
+    def count(self) -> int:
+        assert isinstance(self.object_list, QuerySet)
+        return self.object_list.values("pk")[:MOST_ROWS].count()
+
+
+class ReadOnlyAdmin(ModelAdmin):
+    """Rows change only through actions, which call the same functions as the pages."""
+
+    # Subclasses share one list of names between these, whose types differ in Django's stubs.
+    list_display: Any
+    fields: ClassVar[Any]
+
+    paginator = CappedPaginator
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_operate_permission(self, request: HttpRequest) -> bool:
+        return has_role(request.user, Role.OPERATOR)
+
+    def has_administer_permission(self, request: HttpRequest) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
+    def act(
+        self, request: HttpRequest, rows: QuerySet[Any], act: Callable[[Any], object], verb: str
+    ) -> None:
+        noun, selected = str(self.opts.verbose_name), list(rows.order_by("pk")[: MOST_SELECTED + 1])
+        if len(selected) > MOST_SELECTED:
+            message, failed = f"Select at most {MOST_SELECTED:,} {noun}s at a time.", True
+        else:
+            message, failed = act_on_each(self.distinct(selected), act, verb, noun)
+        self.message_user(request, message, messages.WARNING if failed else messages.SUCCESS)
+
+    def distinct(self, rows: list[Any]) -> list[Any]:
+        """Those of the selected rows that each ask for something else."""
+        return rows
+
+
+def narrowed(history: QuerySet[Any]) -> QuerySet[Any]:
+    """Lets a list's filters use the indexes of history, which all begin with the factory."""
+    indexed = history.filter(factory__in=list(Factory.objects.values_list("pk", flat=True)))
+    return history.filter(pk__in=indexed.values("pk")) if are_few(indexed) else history
+
+
+def pretty(value: Any) -> str:
+    return format_html('<pre class="json">{}</pre>', json_html(value))

@@ -1,0 +1,38 @@
+from datetime import timedelta
+from functools import cache
+from urllib.parse import quote
+from zoneinfo import available_timezones
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
+
+from factory.access.roles import Role
+from factory.ui.pages import is_htmx, page
+
+
+@cache
+def _zones() -> list[tuple[str, str]]:
+    names = {name for name in available_timezones() if "/" in name and not name.startswith("Etc/")}
+    return [(name, name.replace("_", " ")) for name in ["UTC", *sorted(names)]]
+
+
+class ZoneForm(forms.Form):
+    zone = forms.ChoiceField(
+        label="Show times in",
+        choices=_zones,
+        help_text="For this browser only. Triggers keep their own zones.",
+    )
+
+
+@page(Role.VIEWER)
+def choose(request: HttpRequest) -> HttpResponse:
+    form = ZoneForm(request.POST or None, initial={"zone": timezone.get_current_timezone_name()})
+    if not form.is_valid():
+        return render(request, "factory/time_zone.html", {"form": form})
+    response = HttpResponseClientRefresh() if is_htmx(request) else redirect("home")
+    zone = quote(form.cleaned_data["zone"], safe="")
+    response.set_cookie("zone", zone, max_age=timedelta(days=365), samesite="Lax")
+    return response

@@ -1,0 +1,1 @@
+"""Activities that run in the loop, and so touch nothing but the database."""

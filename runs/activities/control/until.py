@@ -1,0 +1,41 @@
+from datetime import timedelta
+
+from factory.definitions.times import format_timespan
+from runs.activities.control.containers import end_as
+from runs.engine import values
+from runs.engine.activity_types import ActivityError, Later, Output, control
+from runs.engine.control_context import ControlContext
+
+# A loop without a Wait would otherwise fill the disk long before its timeout.
+MAX_ITERATIONS = 200_000
+
+
+@control("Until", container=True)
+def until(context: ControlContext) -> Output | Later:
+    state = context.state
+    if context.first:
+        timeout = values.timeout(context.properties("timeout").get("timeout"), timedelta(days=7))
+        state.update(iteration=0, timeout=timeout.total_seconds())
+    while outcome := context.run_body("activities", state["iteration"]):
+        expression = context.activity.type_properties["expression"]
+        if values.condition(context.evaluate(expression), "expression"):
+            return end_as(outcome)
+        _check_limits(context)
+        context.forget(state["iteration"])
+        state["iteration"] += 1
+        if not context.execution.may_start():
+            break
+    return Later(reason=f"In iteration {state['iteration'] + 1:,}.")
+
+
+def _check_limits(context: ControlContext) -> None:
+    timeout = timedelta(seconds=context.state["timeout"])
+    if context.now - (context.attempt.started_at or context.now) >= timeout:
+        raise ActivityError(
+            f"The loop timed out after {format_timespan(timeout)}, its expression still false.",
+            "TimedOut",
+        )
+    if context.state["iteration"] + 1 >= MAX_ITERATIONS:
+        raise ActivityError(
+            f"The expression is still false after {MAX_ITERATIONS:,} iterations, the limit."
+        )

@@ -1,0 +1,1 @@
+"""Activities that run on a worker."""

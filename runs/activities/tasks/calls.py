@@ -1,0 +1,96 @@
+"""What the activities that call an HTTP endpoint share."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from factory.connectors import options
+from factory.connectors.http.authentication import sign_in, unsupported
+from factory.connectors.http.client import HttpError, Request, Response, send
+from factory.connectors.http.guard import Reach
+from factory.connectors.http.pools import Tls
+from factory.connectors.http.properties import JSON_TYPE, read_body, read_headers, read_seconds
+from factory.definitions import documents
+from factory.definitions.base import member
+from factory.definitions.pipelines import Activity
+from factory.expressions import is_expression, to_text
+from runs.engine.activity_types import MAX_OUTPUT_BYTES, ActivityError, Finder, Output
+from runs.engine.task_context import TaskContext
+from runs.secrets import scrub
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE")
+MAX_TIMEOUT_SECONDS = 600
+
+
+def web_request(context: TaskContext) -> Request:
+    """A GET of the activity's `url`, signed in as its `authentication` says."""
+    properties = context.properties
+    request = Request(
+        "GET",
+        to_text(revealed(context, "url")),
+        Reach.of(sandbox=context.run.factory.sandbox),
+        timeout=min(read_seconds(properties, "httpRequestTimeout", 60), MAX_TIMEOUT_SECONDS),
+        tls=Tls(verify=not options.flag(properties, "disableCertValidation")),
+    )
+    if kind := options.text(properties, "authentication", "type"):
+        request.check_sandbox()
+        return sign_in(
+            request,
+            kind,
+            lambda name: to_text(revealed(context, "authentication", name)),
+            context.resolver.secrets,
+        )
+    return request
+
+
+def with_message(request: Request, context: TaskContext, method: str, body: Any) -> Request:
+    """Add the activity's headers, and the body if the method takes one."""
+    has_body = method in ("POST", "PUT", "PATCH") or (method == "DELETE" and body is not None)
+    return (
+        replace(request, method=method, body=read_body(body) if has_body else None)
+        .with_headers(JSON_TYPE if has_body else {})
+        .with_headers(read_headers(revealed(context, "headers")))
+    )
+
+
+def revealed(context: TaskContext, *keys: str) -> Any:
+    value = member(context.properties, *keys)
+    return context.resolver.reveal(value) if isinstance(value, dict | list) else value
+
+
+def call(context: TaskContext, request: Request, error_code: str) -> Response:
+    try:
+        response = send(request, limit=MAX_OUTPUT_BYTES)
+    except HttpError as error:
+        raise ActivityError(error.message, error_code) from None
+    # Later activities may need what a server echoes, so it is kept, and masked where shown.
+    answer = f"{dict(response.headers)}{response.text}"
+    for secret in context.secrets:
+        if scrub(answer, [secret]) != answer:
+            context.keep_secret(secret)
+    if not response.ok:
+        raise ActivityError(response.failure, error_code, output=output_of(response))
+    return response
+
+
+def output_of(response: Response) -> Output:
+    return {
+        **members_of(response.text),
+        "ADFWebActivityResponseHeaders": dict(response.headers),
+        "ADFHttpStatusCodeInResponse": str(response.status),
+    }
+
+
+def members_of(text: str) -> Output:
+    """A JSON object's own members. Anything else, arrays included, is kept as text."""
+    if text.lstrip().startswith("{"):
+        with suppress(ValueError):
+            return dict(documents.parse(text))
+    return {"Response": text}
+
+
+def missing_authentication(activity: Activity, find: Finder) -> Iterator[str]:
+    kind = options.text(activity.type_properties, "authentication", "type")
+    if not is_expression(kind) and (reason := unsupported(kind)):
+        yield reason

@@ -1,0 +1,99 @@
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from django.utils import timezone
+
+from factory.definitions.pipelines import Activity
+from factory.definitions.times import iso
+from factory.errors import Refused
+from runs.activities.tasks.data import missing_for, workspace_for
+from runs.engine.activity_types import ActivityError, Finder, Output, task
+
+if TYPE_CHECKING:
+    from factory.connectors.rows.workspace import Workspace
+    from runs.engine.task_context import TaskContext
+
+PROGRESS_SECONDS = 0.5
+ONE_WORKER = {"usedDataIntegrationUnits": 1, "usedParallelCopies": 1}
+
+
+def missing(activity: Activity, find: Finder) -> Iterator[str]:
+    for reference in (*(activity.inputs or []), *(activity.outputs or [])):
+        yield from missing_for(reference, find)
+
+
+@task("Copy", missing=missing)
+def copy(context: "TaskContext") -> Output:
+    from factory.connectors.copy.copy import Copy
+
+    if not context.inputs or len(context.outputs) != 1:
+        raise ActivityError("A Copy needs one dataset in inputs and one in outputs.")
+    started = time.monotonic()
+    details: Output = {"start": iso(timezone.now())}
+    with workspace_for(context) as workspace, _reporting(context, workspace, started):
+        try:
+            source, sink = (
+                context.resolver.dataset(each[0]) for each in (context.inputs, context.outputs)
+            )
+            details |= {
+                "source": {"type": source.service.type},
+                "sink": {"type": sink.service.type},
+            }
+            run_id = str(context.attempt.activity_run_id)
+            totals = Copy(
+                source, sink, context.properties, workspace, context.attempt.name, run_id
+            ).run()
+        except Refused as error:
+            # Pipelines log a failed Copy from its output: output.errors[0].Message.
+            errors = [{"Code": error.code, "Message": context.without_secrets(error.message)}]
+            output = _output(_figures(workspace, started) | {"rowsCopied": 0}, details, errors)
+            raise ActivityError(error.message, error.code, output=output) from error
+    return _output(_figures(workspace, started) | totals, details, [])
+
+
+def _output(figures: Output, details: Output, errors: list[Output]) -> Output:
+    seconds = figures["copyDuration"]
+    outcome = {
+        "status": "Failed" if errors else "Succeeded",
+        "duration": seconds,
+        "detailedDurations": {"queuingDuration": 0, "transferDuration": seconds},
+    }
+    return {
+        **figures,
+        **ONE_WORKER,
+        "sourcePeakConnections": 1,
+        "sinkPeakConnections": 1,
+        "effectiveIntegrationRuntime": "Headrace",
+        "errors": errors,
+        "executionDetails": [details | outcome | ONE_WORKER],
+    }
+
+
+def _figures(workspace: "Workspace", started: float) -> Output:
+    seconds = max(time.monotonic() - started, 0.001)
+    counts = dict(workspace.counts)
+    throughput = round(counts.get("dataRead", 0) / 1000 / seconds, 3)
+    return {**counts, "copyDuration": round(seconds), "throughput": throughput}
+
+
+@contextmanager
+def _reporting(context: "TaskContext", workspace: "Workspace", started: float) -> Iterator[None]:
+    """From a thread, because one query may take all of a Copy's time."""
+    done = threading.Event()
+
+    def report() -> None:
+        while not done.wait(PROGRESS_SECONDS):
+            percent = workspace.percent_done()
+            step = {} if percent is None else {"stepPercent": percent}
+            context.progress = _figures(workspace, started) | step
+
+    reporter = threading.Thread(target=report, name="copy-progress", daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reporter.join()

@@ -1,0 +1,157 @@
+"""Custom: run a command on this machine, where Azure would run it on a Batch pool."""
+
+import json
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from factory.connectors import options
+from factory.connectors.files.stores.base import join
+from factory.connectors.files.stores.connect import open_store
+from factory.connectors.rows.workspace import open_workspace
+from factory.definitions import documents
+from factory.definitions.base import member
+from factory.definitions.pipelines import Activity
+from runs.engine.activity_types import MAX_OUTPUT_BYTES, ActivityError, Finder, Output, task
+from runs.engine.task_context import TaskContext
+
+ERROR_CODE = "2500"
+MAX_LOG_BYTES = 64 * 1024
+INHERITED = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
+TURNED_OFF = "Custom activities are off until the operator sets HEADRACE_CUSTOM_COMMANDS=true."
+# The command gets a process group of its own, and a watcher in it kills the group when its
+# input, a pipe from the worker, closes. That happens however the worker ends, SIGKILL included.
+SUPERVISOR = """
+exec 3<&0 </dev/null
+(trap '' HUP INT TERM; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+exec /bin/sh -c "$1" 3<&-
+"""
+
+
+def missing(activity: Activity, find: Finder) -> Iterator[str]:
+    if not settings.CUSTOM_COMMANDS:
+        yield TURNED_OFF
+
+
+@task("Custom", missing=missing)
+def custom(context: TaskContext) -> Output:
+    if context.run.factory.sandbox:
+        message = "A sandbox runs no commands. Mock the activity, or have the sandbox lifted."
+        raise ActivityError(message, "NotSupported", retryable=False)
+    if not settings.CUSTOM_COMMANDS:
+        raise ActivityError(f"{TURNED_OFF} Or mock the activity.", "NotSupported", retryable=False)
+    command = options.text(context.properties, "command")
+    if not command.strip() or "\0" in command:
+        raise ActivityError("'command' must be a line for the shell.", retryable=False)
+
+    def show(log: str) -> None:
+        context.progress = {"log": context.without_secrets(log)}
+
+    with open_workspace() as workspace:
+        _lay_out(context, workspace.folder)
+        status, log = _run(command, workspace.folder, show)
+        output = {"exitcode": status, "log": context.without_secrets(log)}
+        if status:
+            ending = f"exit code {status}" if status > 0 else f"signal {-status}"
+            message = f"The command ended with {ending}. {log[-1000:].strip()}".strip()
+            raise ActivityError(message, ERROR_CODE, output=output)
+        return output | _custom_output(workspace.folder / "outputs.json", output)
+
+
+def _lay_out(context: TaskContext, folder: Path) -> None:
+    """The files that a command written for Azure Batch expects beside it."""
+    if reference := member(context.properties, "resourceLinkedService"):
+        _download(context, reference, folder)
+    resolver, references = context.resolver, member(context.properties, "referenceObjects")
+    files = {
+        "activity.json": _document(context, context.attempt.name, "Custom", context.properties),
+        "linkedServices.json": [
+            _document(context, each.name, each.type, each.properties)
+            for each in map(resolver.linked_service, member(references, "linkedServices") or [])
+        ],
+        "datasets.json": [
+            _document(context, each.name, each.type, each.properties)
+            for each in map(resolver.dataset, member(references, "datasets") or [])
+        ],
+    }
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content, indent=2))
+
+
+def _document(context: TaskContext, name: str, type_name: str, properties: Any) -> Output:
+    described = {"type": type_name, "typeProperties": context.resolver.reveal(properties)}
+    if type_name == "Custom":
+        return {"name": name, **described}
+    return {"name": name, "properties": described}
+
+
+def _download(context: TaskContext, reference: Any, folder: Path) -> None:
+    source = join(options.text(context.properties, "folderPath"))
+    with open_store(context.resolver.linked_service(reference)) as store:
+        for entry in store.files(source):
+            target = folder / join(entry.path.removeprefix(source))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with store.open(entry.path) as stored, target.open("wb") as copy:
+                shutil.copyfileobj(stored, copy)
+            target.chmod(0o700)
+
+
+def _run(command: str, folder: Path, show: Callable[[str], None]) -> tuple[int, str]:
+    names = (*INHERITED, *settings.CUSTOM_VARIABLES)
+    inherited = {name: os.environ[name] for name in names if name in os.environ}
+    process = subprocess.Popen(
+        ["/bin/sh", "-c", SUPERVISOR, "sh", command],
+        cwd=folder,
+        env={"HOME": str(folder), "AZ_BATCH_TASK_WORKING_DIR": str(folder), **inherited},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        bufsize=0,
+    )
+    assert process.stdin
+    log = _Log(process.stdout, show)
+    log.start()
+    try:
+        process.wait()
+    finally:
+        process.stdin.close()
+        process.wait()
+    log.join(timeout=5)  # a daemon that left the group may hold the pipe open
+    return process.returncode, log.text
+
+
+class _Log(threading.Thread):
+    """Keeps the end of what a command prints."""
+
+    def __init__(self, pipe: Any, show: Callable[[str], None]) -> None:
+        super().__init__(daemon=True)
+        self.pipe = pipe
+        self.show = show
+        self.text = ""
+
+    def run(self) -> None:
+        tail, total = b"", 0
+        with self.pipe:
+            while chunk := self.pipe.read(MAX_LOG_BYTES):
+                tail, total = (tail + chunk)[-MAX_LOG_BYTES:], total + len(chunk)
+                note = f"[{total - len(tail)} earlier bytes left out]\n" * (total > len(tail))
+                self.text = note + tail.decode(errors="replace")
+                self.show(self.text)
+
+
+def _custom_output(file: Path, output: Output) -> Output:
+    if not file.is_file():
+        return {}
+    if file.stat().st_size > MAX_OUTPUT_BYTES:
+        raise ActivityError("outputs.json is larger than 4 MB.", ERROR_CODE, output=output)
+    try:
+        return {"customOutput": documents.parse(file.read_bytes())}
+    except ValueError as error:
+        raise ActivityError(f"outputs.json: {error}", ERROR_CODE, output=output) from None

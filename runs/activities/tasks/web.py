@@ -1,0 +1,107 @@
+"""WebActivity: call an endpoint, and poll it for as long as it answers 202."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from django.utils import timezone
+
+from factory.access import vault
+from factory.connectors import options
+from factory.connectors.http.authentication import NEEDS_AZURE
+from factory.connectors.http.client import Response
+from factory.definitions import documents
+from factory.definitions.base import Json, member
+from factory.definitions.pipelines import Activity
+from factory.definitions.secrets import mask
+from factory.models import key_of
+from runs.activities.tasks import calls
+from runs.engine.activity_types import ActivityError, Finder, Later, Output, task
+from runs.engine.task_context import TaskContext
+
+ERROR_CODE = "2108"
+MAX_POLL_SECONDS = 3600
+KEY_VAULT_SECRET = re.compile(
+    r"https://[^/]+\.vault\.azure\.net(?::443)?/+secrets/([\w-]+)/?\w*/?(?:\?.*)?", re.IGNORECASE
+)
+
+
+def missing(activity: Activity, find: Finder) -> Iterator[str]:
+    properties = activity.type_properties
+    resource = options.text(properties, "authentication", "resource")
+    if "vault.azure.net" not in resource or options.text(properties, "method").upper() != "GET":
+        yield from calls.missing_authentication(activity, find)
+
+
+@task("WebActivity", missing=missing)
+def web(context: TaskContext) -> Output | Later:
+    method = options.choice(context.properties, "method", among=calls.METHODS)
+    if method == "GET" and (secret := _from_vault(context)):
+        return secret
+    request = calls.with_message(calls.web_request(context), context, method, _body(context))
+    if polled := context.state.get("location"):
+        request = request.as_get().to(polled)
+    response = calls.call(context, request, ERROR_CODE)
+    if response.status == 202 and not options.flag(context.properties, "turnOffAsync"):
+        location = response.headers.get("Location") or polled
+        if location:
+            return _poll_later(response, location, context.state.get("polls", 0))
+    return calls.output_of(response)
+
+
+def _from_vault(context: TaskContext) -> Output | None:
+    """Pipelines read Key Vault with the factory's identity. Our vault answers in its place."""
+    kind = options.text(context.properties, "authentication", "type").lower()
+    found = kind in NEEDS_AZURE and KEY_VAULT_SECRET.fullmatch(
+        options.text(context.properties, "url")
+    )
+    if not found:
+        return None
+    value = vault.secret(context.run.factory, found[1])
+    context.keep_secret(value)
+    return {"value": value, "id": found[0].partition("?")[0], "attributes": {"enabled": True}}
+
+
+def _body(context: TaskContext) -> Any:
+    body = calls.revealed(context, "body")
+    attached = {
+        key: [_definition(context, kind, reference) for reference in references]
+        for key, kind in (("datasets", "dataset"), ("linkedServices", "linkedService"))
+        if isinstance(references := member(context.properties, key), list) and references
+    }
+    if not attached:
+        return body
+    with suppress(ValueError):
+        body = documents.parse(body) if isinstance(body, str) else body
+    return {**body, **attached} if isinstance(body, dict) else {"body": body, **attached}
+
+
+def _definition(context: TaskContext, kind: str, reference: Any) -> Json:
+    name = options.text(reference, "referenceName")
+    definition = context.run.factory.definitions.filter(kind=kind, key=key_of(name)).first()
+    if definition is None:
+        raise ActivityError(f"There is no {kind} named '{name}'.", "InvalidReference")
+    return {"name": definition.name, "properties": mask(definition.properties)}
+
+
+def _poll_later(response: Response, location: str, polls: int) -> Later:
+    target = response.request.to(location)
+    seconds = _retry_after(response.headers.get("Retry-After", "").strip())
+    if seconds is None:
+        seconds = min(1 + polls, 30)
+    return Later(
+        min(max(seconds, 1), MAX_POLL_SECONDS),
+        f"The endpoint answered 202 Accepted. Polling {target.shown_url}",
+        {"location": target.url, "polls": polls + 1},
+    )
+
+
+def _retry_after(header: str) -> float | None:
+    if header.isdecimal():
+        return float(header)
+    try:
+        return (parsedate_to_datetime(header) - timezone.now()).total_seconds()
+    except (TypeError, ValueError):
+        return None

@@ -1,0 +1,107 @@
+"""What an activity type is: a function that returns its output, waits, or raises."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.conf import settings
+
+from factory.definitions.pipelines import Activity
+from factory.modules import import_modules
+
+if TYPE_CHECKING:
+    from runs.engine.control_context import ControlContext
+    from runs.engine.task_context import TaskContext
+
+Output = dict[str, Any]
+# Gives the `properties` of the definition of a kind and name, or None if there is none.
+Finder = Callable[[str, str], Mapping[str, Any] | None]
+# Says, a sentence each, what an activity needs that Headrace does not have.
+Missing = Callable[[Activity, Finder], Iterable[str]]
+
+MAX_OUTPUT_BYTES = 4 * 1024 * 1024
+MAX_ITEMS = 100_000
+
+
+class ActivityError(Exception):
+    """Fails the attempt with a message for the user."""
+
+    def __init__(
+        self,
+        message: str,
+        code: str = "BadRequest",
+        *,
+        output: Output | None = None,
+        retryable: bool = True,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.output = output
+        self.retryable = retryable
+
+
+@dataclass(frozen=True)
+class Later:
+    """Not finished: call again after `seconds`, or when something else wakes the activity."""
+
+    seconds: float | None = None
+    reason: str = ""
+    state: dict[str, Any] = field(default_factory=dict)  # a task's `context.state` on its next call
+
+
+@dataclass(frozen=True)
+class Control:
+    """Runs in the loop, so it may touch nothing but the database."""
+
+    advance: Callable[["ControlContext"], Output | Later]
+    # Whether a partial rerun goes through it again, to reach the activities inside.
+    container: bool = False
+    # Whether a partial rerun applies it again, with its earlier input, to rebuild variables.
+    replayed: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """Runs on a worker."""
+
+    run: Callable[["TaskContext"], Output | Later]
+    missing: Missing | None = None
+    # For types whose timeout is `typeProperties.timeout`, not the policy's: its default.
+    own_timeout: timedelta | None = None
+
+
+registry: dict[str, Control | Task] = {}
+
+F = TypeVar("F", bound=Callable[..., Output | Later])
+
+
+def control(type_name: str, *, container: bool = False, replayed: bool = False) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        registry[type_name.lower()] = Control(function, container, replayed)
+        return function
+
+    return register
+
+
+def task(
+    *type_names: str, missing: Missing | None = None, own_timeout: timedelta | None = None
+) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        for type_name in type_names:
+            registry[type_name.lower()] = Task(function, missing, own_timeout)
+        return function
+
+    return register
+
+
+def find(type_name: str) -> Control | Task | None:
+    load()
+    return registry.get(type_name.lower())
+
+
+@cache
+def load() -> None:
+    import_modules(*settings.ACTIVITY_PACKAGES)

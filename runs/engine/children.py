@@ -1,0 +1,26 @@
+"""Tells Execute Pipeline activities how their children ended."""
+
+import uuid
+from collections.abc import Sequence
+
+from factory.db.bulk import update_rows
+from runs.models import ActivityRun, Phase, PipelineRun
+
+
+def report_to_parents(finished: Sequence[PipelineRun]) -> None:
+    children = {uuid.UUID(run.invoked_by_id): run for run in finished if run.parent_id}
+    if not children:
+        return
+    PipelineRun.objects.filter(run_id__in={run.parent_id for run in children.values()}).wake()
+    callers = ActivityRun.objects.filter(activity_run_id__in=list(children), phase=Phase.LOOP)
+    waiting = list(callers.only("activity_run_id"))
+    for attempt in waiting:
+        child = children[attempt.activity_run_id]
+        attempt.callback = {
+            "status": child.status,
+            "message": child.message,
+            "code": child.error_code,
+            "returnValue": child.return_value,
+            "secure": child.shown_return_value != child.return_value,
+        }
+    update_rows(waiting, ["callback"])

@@ -1,0 +1,55 @@
+"""What a task activity sees of its attempt."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from factory.definitions.secrets import secret_values
+from factory.expressions import Scope
+from runs.engine.scopes import pipeline_values, trigger_values
+from runs.models import ActivityRun
+from runs.secrets import scrub
+
+if TYPE_CHECKING:
+    from factory.connectors.resolve import Resolver
+
+
+class TaskContext:
+    def __init__(self, attempt: ActivityRun) -> None:
+        self.attempt = attempt
+        self.run = attempt.run
+        # Every expression has been evaluated, in these and in the references below.
+        self.properties: dict[str, Any] = dict(attempt.input or {})
+        references = (attempt.state or {}).get("references", {})
+        self.linked_service: Any = references.get("linkedServiceName")
+        self.inputs: list[Any] = references.get("inputs", [])
+        self.outputs: list[Any] = references.get("outputs", [])
+        # What the last `Later` kept; empty on the first call.
+        self.state: dict[str, Any] = (attempt.state or {}).get("task", {})
+        # What `runs.engine.perform.deliver` brought, if anything yet.
+        self.callback: Any = attempt.callback
+        # Shown while the attempt runs: replace it, as another thread reads it.
+        self.progress: dict[str, Any] | None = None
+        self.warnings: list[str] = list(attempt.warnings or [])
+        self.kept_secrets: set[str] = set()
+        self.performed = False
+
+    @cached_property
+    def resolver(self) -> "Resolver":
+        """Turns references to datasets and linked services into things to connect to."""
+        from factory.connectors.resolve import Resolver
+
+        scope = Scope(pipeline=pipeline_values(self.run), trigger=trigger_values(self.run))
+        return Resolver(self.run.factory, scope)
+
+    @property
+    def secrets(self) -> set[str]:
+        """What must not appear in this attempt's errors and warnings."""
+        met = self.resolver.secrets if "resolver" in self.__dict__ else set()
+        return self.run.secrets | self.kept_secrets | met | secret_values(self.properties)
+
+    def keep_secret(self, value: str) -> None:
+        """Mask `value` wherever this run shows it from now on."""
+        self.kept_secrets.add(value)
+
+    def without_secrets(self, value: Any) -> Any:
+        return scrub(value, self.secrets)

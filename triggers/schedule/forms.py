@@ -1,0 +1,192 @@
+"""The fields and preview of a schedule trigger."""
+
+from datetime import datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from django import forms
+
+from factory.definitions.base import Json
+from factory.expressions.zones import windows_zones
+from triggers.definition import Firing
+from triggers.schedule.definition import STEPS, Frequency, Recurrence, ScheduleProperties, WeekDay
+from triggers.schedule.text import zone_name
+from triggers.views.pane.fields import LongSelect, Numbers, WallTime
+from triggers.views.pane.firings import NextFirings
+from triggers.views.pane.origin import Origin
+from triggers.views.pane.sections import KindForm, Row, Values
+
+RANKS = ["First", "Second", "Third", "Fourth", "Fifth"]
+OCCURRENCES = {
+    **dict(enumerate(RANKS, 1)),
+    -1: "Last",
+    **{-number: f"{rank} from last" for number, rank in enumerate(RANKS[1:], 2)},
+    0: "Every",
+}
+MONTH_BY = {"days": "Month days", "weekdays": "Week days"}
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """Each Windows zone, with a city and its offset in winter."""
+    labels = {"UTC": "UTC"}
+    for name, key in windows_zones().items():
+        seasons = [datetime(2026, month, 1, tzinfo=ZoneInfo(key)) for month in (1, 7)]
+        offset = f"{min(seasons, key=lambda time: time.utcoffset() or timedelta(0)):%z}"
+        city = "" if key.startswith("Etc/") else f"{key.rpartition('/')[2].replace('_', ' ')}, "
+        labels.setdefault(name, f"{name} ({city}UTC{offset[:3]}:{offset[3:]})")
+    return labels
+
+
+def _zone_of(recurrence: Recurrence) -> str:
+    """The zone that it really recurs in, spelled as in the list."""
+    given = "UTC" if (recurrence.start_time or "").endswith("Z") else recurrence.time_zone.strip()
+    return next((name for name in _zones() if name.casefold() == given.casefold()), given)
+
+
+def _expressions(zone: str) -> dict[str, str]:
+    planned = "trigger().scheduledTime"
+    local = planned if zone == "UTC" else f"convertFromUtc({planned}, '{zone}')"
+    return {
+        f"@{planned}": "When the firing was planned, in UTC",
+        "@trigger().startTime": "When it really fired",
+        f"@formatDateTime({local}, 'yyyy-MM-dd')": "The planned day",
+    }
+
+
+class OccurrenceRow(Row):
+    occurrence = forms.TypedChoiceField(choices=OCCURRENCES, coerce=int, initial="1")
+    day = forms.ChoiceField(choices={day.value: day.value for day in WeekDay}, initial="Monday")
+
+    def item(self) -> Json:
+        return {key: value for key, value in self.cleaned_data.items() if value}
+
+
+class ScheduleForm(KindForm):
+    prefix = "schedule"
+    home = ("typeProperties", "recurrence")
+    row_form, rows_member = OccurrenceRow, "monthlyOccurrences"
+    coupled = {"timeZone": ("startTime", "endTime")}
+    icon, purpose = "calendar", "At set times"
+
+    start_time = WallTime(label="Start date")
+    time_zone = forms.ChoiceField(widget=LongSelect)
+    interval = forms.IntegerField(label="Recurrence: every", min_value=1, max_value=1000)
+    frequency = forms.ChoiceField(label="Unit")
+    hours = Numbers(23, "6, 9-17")
+    minutes = Numbers(59, "0, 30")
+    week_days = forms.MultipleChoiceField(
+        label="Run on these days",
+        required=False,
+        choices={day.value: day.value[:3] for day in WeekDay},
+        widget=forms.CheckboxSelectMultiple({"class": "toggles"}),
+    )
+    month_by = forms.ChoiceField(
+        label="Run on", required=False, widget=forms.RadioSelect({"class": "inline"})
+    )
+    month_days = forms.TypedMultipleChoiceField(
+        label="Days of the month",
+        required=False,
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple({"class": "toggles month"}),
+    )
+    has_end = forms.BooleanField(label="Specify an end date", required=False)
+    end_time = WallTime(label="Ends on", required=False)
+    count = forms.IntegerField(label="Number of occurrences", required=False, min_value=1)
+
+    def prepare(self) -> None:
+        """What Studio does not offer is there only for a trigger that already has it."""
+        had = self.read(self.origin) if self.origin.typed else self.blank(self.origin.now)
+        units = [each for each in Frequency if each != Frequency.YEAR or each == had["frequency"]]
+        self.offer("frequency", {unit.value: f"{unit}(s)" for unit in units})
+        self.offer("time_zone", {had["time_zone"]: had["time_zone"], **_zones()})
+        self.offer("month_by", MONTH_BY | ({"both": "Both"} if had["month_by"] == "both" else {}))
+        from_end = {day: f"Last{day + 1}" for day in had.get("month_days", ()) if day < -1}
+        self.offer("month_days", {day: str(day) for day in range(1, 32)} | {-1: "Last"} | from_end)
+        self.fields["start_time"].required = had["start_time"] is not None
+        self.fields["end_time"].required = bool(self["has_end"].data)
+        self.counted = had.get("count") is not None
+        self.by_calendar = self["frequency"].data not in STEPS
+        self.by_month = self["frequency"].data in (Frequency.MONTH, Frequency.YEAR)
+        self.expressions = _expressions(self["time_zone"].data)
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        in_sight = {"hours": self.by_calendar, "minutes": self.by_calendar}
+        for name, shown in (in_sight | {"end_time": self["has_end"].data}).items():
+            if not shown:
+                self.errors.pop(name, None)
+
+    @classmethod
+    def blank(cls, now: datetime) -> Values:
+        return {
+            "start_time": now.replace(second=0),
+            "time_zone": "UTC",
+            "interval": 1,  # Studio's 15 minutes too easily becomes 15 months.
+            "frequency": Frequency.HOUR,
+            "month_by": "days",
+            "rows": [{}],
+        }
+
+    @classmethod
+    def read(cls, origin: Origin) -> Values:
+        recurrence: Recurrence = origin.typed.recurrence
+        schedule, start, end = recurrence.schedule, recurrence.start_time, recurrence.end_time
+        nth = [
+            {"occurrence": each.occurrence or 0, "day": each.day}
+            for each in schedule.monthly_occurrences
+        ]
+        return {
+            "start_time": start and recurrence.local(start),
+            "time_zone": _zone_of(recurrence),
+            "interval": recurrence.interval,
+            "frequency": recurrence.frequency,
+            "hours": ", ".join(map(str, sorted({*schedule.hours, *schedule.hour}))),
+            "minutes": ", ".join(map(str, sorted({*schedule.minutes, *schedule.minute}))),
+            "week_days": [day for day in WeekDay if day in schedule.week_days],
+            "month_by": "days" if not nth else "both" if schedule.month_days else "weekdays",
+            "month_days": schedule.month_days,
+            "rows": nth or [{}],
+            "has_end": bool(end),
+            "end_time": end and recurrence.local(end),
+            "count": recurrence.count,
+        }
+
+    def members(self) -> Json:
+        given = self.cleaned_data
+        start, end = given["start_time"], given["end_time"] if given["has_end"] else None
+        suffix = "Z" if given["time_zone"] == "UTC" else ""
+        return {
+            "frequency": given["frequency"],
+            "interval": given["interval"],
+            "startTime": start and start.isoformat() + suffix,
+            "endTime": end and end.isoformat() + suffix,
+            "timeZone": given["time_zone"],
+            "count": given["count"],
+            "schedule": self._schedule() if self.by_calendar else None,
+        }
+
+    def _schedule(self) -> Json | None:
+        given = self.cleaned_data
+        schedule = {"minutes": given["minutes"], "hours": given["hours"]}
+        if given["frequency"] == Frequency.WEEK:
+            schedule["weekDays"] = given["week_days"]
+        if self.by_month and given["month_by"] != "weekdays":
+            schedule["monthDays"] = sorted(set(given["month_days"]), key=lambda n: (n < 0, n))
+        if self.by_month and given["month_by"] in ("weekdays", "both"):
+            schedule["monthlyOccurrences"] = self.items()
+        return {key: values for key, values in schedule.items() if values} or None
+
+    def preview(self, typed: ScheduleProperties, name: str) -> Json:
+        recurrence, now = typed.recurrence, self.origin.now
+        trigger = self.origin.trigger
+        created = trigger.created_at if trigger else now
+        firings = map(Firing, recurrence.rule(created).between(now))
+        next_firings = NextFirings(firings, recurrence.zone, zone_name(recurrence), now)
+        calendar = recurrence.plan(created).get("calendar")
+        hours, minutes = (calendar["hours"], calendar["minutes"]) if calendar else ([], [])
+        return {
+            "next_firings": next_firings,
+            "samples": next_firings.samples(name),
+            "times_of_day": [f"{hour:02}:{minute:02}" for hour in hours for minute in minutes],
+        }

@@ -1,0 +1,123 @@
+import time
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from factory.definitions.times import iso
+from factory.models import Factory
+from factory.site import command
+from factory.text import counted
+from runs.health import live_clusters
+from triggers import lifecycle
+from triggers.management import arguments
+from triggers.models import Trigger, TriggerRunStatus
+from triggers.schedule import backfills
+from triggers.schedule.models import Backfill, BackfillStatus
+
+POLL_SECONDS = 0.25
+
+
+class Command(command.Command):
+    help = (
+        "Fire a schedule trigger's past occurrences with their original scheduled times. "
+        "With no range, list its backfills. Times are UTC unless they have an offset."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="the trigger's name")
+        parser.add_argument("--factory", required=True)
+        when: dict[str, Any] = {"type": arguments.time, "metavar": "TIME"}
+        what = parser.add_mutually_exclusive_group()
+        what.add_argument("--at", **when, help="fire this one occurrence now")
+        what.add_argument("--cancel", type=int, metavar="ID", help="cancel this backfill")
+        what.add_argument("--from", **when, dest="start", help="the range's start, included")
+        parser.add_argument("--to", **when, dest="end", help="the range's end, included")
+        parser.add_argument(
+            "--concurrency", type=int, default=1, help="occurrences at a time; 1 by default"
+        )
+        parser.add_argument(
+            "--only-missing", action="store_true", help="leave out those that have fired before"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="only list the occurrences")
+        parser.add_argument(
+            "--wait", action="store_true", help="show progress; status 1 unless all succeed"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        for_range = any(
+            options[name] for name in ("start", "end", "only_missing", "dry_run", "wait")
+        )
+        if for_range and not (options["start"] and options["end"]):
+            raise CommandError("--from and --to go together, and the other options need both.")
+        trigger = lifecycle.find(Factory.objects.named(options["factory"]), options["name"])
+        if for_range:
+            self._backfill(trigger, options)
+        elif options["at"]:
+            self._fire(trigger, options)
+        elif options["cancel"] is not None:
+            self._cancel(trigger, options["cancel"])
+        else:
+            lines = [_progress(backfill) for backfill in trigger.backfills.order_by("id")]
+            self.stdout.write("\n".join(lines) or f"'{trigger}' has no backfills.")
+
+    def _backfill(self, trigger: Trigger, options: dict[str, Any]) -> None:
+        span = options["start"], options["end"]
+        self._show(backfills.preview(trigger, *span), options["only_missing"])
+        if options["dry_run"]:
+            return
+        backfill = backfills.create(
+            trigger, *span, options["concurrency"], only_missing=options["only_missing"]
+        )
+        self.stdout.write(f"Started backfill {backfill.pk}, {backfill.concurrency} at a time.")
+        self._mention_cluster()
+        if options["wait"]:
+            self._wait(backfill)
+
+    def _show(self, preview: backfills.Preview, only_missing: bool) -> None:
+        self.stdout.write(f"{counted(preview.total, 'occurrence')}:")
+        for occurrence in preview.first:
+            self.stdout.write(f"  {iso(occurrence)}")
+        if more := preview.unlisted:
+            self.stdout.write(f"  and {more:,} more, up to {iso(preview.last)}")
+        if preview.already_run:
+            fate = "be left out" if only_missing else "fire again, unless you add --only-missing"
+            self.stdout.write(f"{preview.already_run_in_words} fired before and will {fate}.")
+
+    def _wait(self, backfill: Backfill) -> None:
+        shown = ""
+        while not backfill.finished:
+            time.sleep(POLL_SECONDS)
+            try:
+                backfill.refresh_from_db()
+            except Backfill.DoesNotExist:
+                raise CommandError("The trigger has been deleted.") from None
+            if (line := _progress(backfill)) != shown:
+                self.stdout.write(shown := line)
+        if backfill.status != BackfillStatus.SUCCEEDED:
+            raise CommandError(f"{backfill} ended as {backfill.status}. {backfill.reason}".strip())
+
+    def _fire(self, trigger: Trigger, options: dict[str, Any]) -> None:
+        run = backfills.fire_now(trigger, options["at"])
+        for pipeline, run_id in run.pipeline_runs:
+            self.stdout.write(f"Started '{pipeline}' as run {run_id}.")
+        if run.status == TriggerRunStatus.FAILED:
+            raise CommandError(run.reason)
+        self._mention_cluster()
+
+    def _cancel(self, trigger: Trigger, backfill_id: int) -> None:
+        backfill = trigger.backfills.filter(id=backfill_id).first()
+        if backfill is None:
+            raise CommandError(f"'{trigger}' has no backfill {backfill_id}.")
+        backfills.cancel(backfill)
+        self.stdout.write(_progress(backfill))
+
+    def _mention_cluster(self) -> None:
+        if not live_clusters().exists():
+            self.stdout.write("No cluster is running. The work begins once `headrace serve` is.")
+
+
+def _progress(backfill: Backfill) -> str:
+    return (
+        f"{backfill}, {iso(backfill.start)} to {iso(backfill.end)}: {backfill.status}, "
+        f"{backfill.done:,} of {backfill.total:,} done, {backfill.failed:,} failed"
+    )

@@ -1,0 +1,126 @@
+"""A recurrence in words: "Last Friday of every month at 05:15, Amsterdam time"."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from itertools import pairwise
+
+from factory.expressions.zones import is_windows_zone
+from triggers.schedule.definition import STEPS, Frequency, Recurrence, WeekDay
+from triggers.schedule.recurrence.plans import Calendar
+from triggers.schedule.recurrence.rules import SECOND
+
+MOST_LISTED_TIMES = 6
+
+_WEEK_DAYS = list(WeekDay)
+_RANKS = ["", "first", "second", "third", "fourth", "fifth"]
+# Windows zones that people know by another city than the one that they map to.
+_CITIES = {
+    "Europe/Berlin": "Amsterdam",
+    "Europe/Kiev": "Kyiv",
+    "Asia/Calcutta": "India",
+    "Asia/Katmandu": "Kathmandu",
+    "Asia/Rangoon": "Yangon",
+    "America/Godthab": "Nuuk",
+}
+
+
+def sentence(recurrence: Recurrence, now: datetime) -> str:
+    if recurrence.frequency in STEPS:
+        text = _every(recurrence.interval, recurrence.frequency.lower())
+    else:
+        calendar = recurrence.plan(now)["calendar"]
+        text = f"{_days(recurrence, calendar)}{_times(calendar)}, {zone_name(recurrence)}"
+    if recurrence.count:
+        text += ", once" if recurrence.count == 1 else f", {recurrence.count:,} times"
+    if recurrence.end_time:
+        end = recurrence.local(recurrence.end_time)
+        text += f", until {end.day} {end:%B %Y %H:%M}"
+        text += f" {zone_name(recurrence)}" if recurrence.frequency in STEPS else ""
+    return text[0].upper() + text[1:]
+
+
+def _every(interval: int, unit: str) -> str:
+    return f"every {unit}" if interval == 1 else f"every {interval} {unit}s"
+
+
+def _days(recurrence: Recurrence, calendar: Calendar) -> str:
+    interval, start = recurrence.interval, date.fromordinal(calendar["first_day"])
+    if recurrence.frequency is Frequency.DAY:
+        return _every(interval, "day")
+    if recurrence.frequency is Frequency.WEEK:
+        names = _week_days(calendar["week_days"])
+        return f"every {names}" if interval == 1 else f"every {interval} weeks on {names}"
+    period = "every month" if interval == 1 else f"every {_ordinal(interval)} month"
+    if recurrence.frequency is Frequency.YEAR:
+        period = f"{start:%B} {_every(interval, 'year')}"
+    numbers = sorted(calendar["month_days"], key=lambda number: (number < 0, number))
+    month_days = _listed(_month_day(number) for number in numbers)
+    weekdays = sorted(calendar["nth_weekdays"], key=lambda each: (each[1] < 0, each[1], each[0]))
+    nth = _listed(_nth_weekday(*each) for each in weekdays)
+    if not numbers:
+        return f"{nth} of {period}"
+    if nth:
+        return f"{month_days} of {period}, if it is also {nth},"
+    shortest = 28 if calendar["interval"] % 12 or start.month == 2 else start.day
+    clamped = calendar["follows_start"] and start.day > shortest
+    return f"{month_days} of {period}" + (" (the last day of a shorter month)" if clamped else "")
+
+
+def _week_days(numbers: list[int]) -> str:
+    if len(numbers) == len(_WEEK_DAYS):
+        return "day"
+    if len(numbers) > 3 and _spacing(numbers) == 1:
+        return f"{_WEEK_DAYS[numbers[0]]} to {_WEEK_DAYS[numbers[-1]]}"
+    return _listed(_WEEK_DAYS[number] for number in sorted(numbers, key=lambda day: day or 7))
+
+
+def _month_day(number: int) -> str:
+    if number > 0:
+        return f"the {_ordinal(number)}"
+    return "the last day" if number == -1 else f"the {_ordinal(-number)}-to-last day"
+
+
+def _nth_weekday(day: int, rank: int) -> str:
+    if rank >= 0:
+        return f"{_RANKS[rank] or 'every'} {_WEEK_DAYS[day]}"
+    return f"{'last' if rank == -1 else _RANKS[-rank] + '-to-last'} {_WEEK_DAYS[day]}"
+
+
+def _times(calendar: Calendar) -> str:
+    hours, minutes = calendar["hours"], calendar["minutes"]
+    seconds = (
+        f":{calendar['past_minute'] // SECOND:02}" if calendar["past_minute"] >= SECOND else ""
+    )
+    times = [f"{hour:02}:{minute:02}{seconds}" for hour in hours for minute in minutes]
+    if len(times) <= MOST_LISTED_TIMES:
+        return f" at {_listed(times)}"
+    if step := _spacing([hour * 60 + minute for hour in hours for minute in minutes]):
+        pace = _every(step, "minute") if step % 60 else _every(step // 60, "hour")
+        return f", {pace} from {times[0]} to {times[-1]}"
+    which = "every hour" if len(hours) == 24 else _listed(f"{hour:02}:00" for hour in hours)
+    return f" at {_listed(map(str, minutes))} minutes past {which}"
+
+
+def zone_name(recurrence: Recurrence) -> str:
+    key = recurrence.zone.key
+    if key == "Etc/UTC":
+        return "UTC"
+    if key.startswith("Etc/") or "/" not in key:
+        return recurrence.time_zone
+    known = _CITIES.get(key) if is_windows_zone(recurrence.time_zone) else None
+    return f"{known or key.rpartition('/')[2].replace('_', ' ')} time"
+
+
+def _spacing(numbers: Sequence[int]) -> int | None:
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    return steps.pop() if len(steps) == 1 else None
+
+
+def _ordinal(number: int) -> str:
+    suffix = {1: "st", 2: "nd", 3: "rd"}.get(0 if 10 < number % 100 < 14 else number % 10, "th")
+    return f"{number}{suffix}"
+
+
+def _listed(words: Iterable[str]) -> str:
+    *most, last = list(words) or [""]
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,0 +1,138 @@
+"""How the two types of trigger take part in what all triggers share."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from factory.definitions.base import Problem
+from factory.definitions.siblings import Siblings
+from factory.errors import Refused
+from factory.models import key_of
+from factory.text import counted
+from triggers import lifecycle
+from triggers.definition import Firing
+from triggers.kinds import Kind
+from triggers.models import Trigger, TriggerRun
+from triggers.tumbling import cancel, checks, rerun_trigger, reruns, text, windows
+from triggers.tumbling.definition import RERUN, TUMBLING, RerunProperties, TumblingProperties
+from triggers.tumbling.dependencies import needs
+from triggers.tumbling.dependencies.holds import upstreams_of
+from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State
+from triggers.tumbling.scheduler.wakeups import dependants_of, wake
+from triggers.tumbling.stored import next_due, number_of, rule_of
+
+
+class TumblingKind(Kind[TumblingProperties]):
+    type = TUMBLING
+    label = "Tumbling window"
+    model = TumblingProperties
+    timed = True
+
+    def check(self, name: str, typed: TumblingProperties, siblings: Siblings) -> Iterable[Problem]:
+        return checks.check_tumbling(name, typed, siblings)
+
+    def describe(self, typed: TumblingProperties) -> str:
+        return text.sentence(typed.type_properties)
+
+    def upcoming(self, typed: TumblingProperties, after: datetime) -> Iterator[Firing]:
+        series = typed.type_properties.series
+        for number in range(series.due_by(after), series.total):
+            yield Firing(series.due_at(number), *series.bounds(number))
+
+    def saved(self, trigger: Trigger, previous: TumblingProperties | None, now: datetime) -> None:
+        rule = rule_of(trigger)
+        if previous:
+            old, ever_started = previous.type_properties, trigger.started_at is not None
+            checks.refuse_moving_windows(trigger.name, old, rule, ever_started=ever_started)
+            if old.start_time != rule.start_time:
+                trigger.windows.all().delete()  # cancelled ahead of the first start
+            _withdraw_from(trigger, rule.series.total, now)
+        if trigger.started:
+            trigger.next_at = next_due(trigger, now)
+        Dependant.objects.filter(trigger=trigger).delete()
+        keys = {key_of(name) for name in rule.upstream_names}
+        Dependant.objects.bulk_create(Dependant(trigger=trigger, upstream_key=key) for key in keys)
+        wake(dependants_of([trigger]) | ({trigger.pk} if previous else set()), redefined=True)
+
+    def outlook(self, trigger: Trigger, now: datetime) -> str:
+        return f"{text.due_sentence(windows.count_due(trigger, now))}."
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        for upstream in upstreams_of(rule_of(trigger), trigger.factory_id, trigger):
+            if upstream.trigger is None:
+                raise Refused(
+                    f"Trigger '{trigger.name}' depends on '{upstream.name}', but the factory has "
+                    "no tumbling window trigger of that name.",
+                    target=trigger.name,
+                )
+        # Its windows were not waiting while it was stopped.
+        trigger.windows.filter(state=State.BLOCKED, requested=False).update(since=now)
+        trigger.next_at = next_due(trigger, now)
+        wake([trigger.pk])
+
+    def stopping(self, trigger: Trigger, now: datetime) -> None:
+        trigger.windows.filter(state__in=UNFINISHED, requested=True).update(requested=False)
+
+    def deleting(self, trigger: Trigger, now: datetime) -> None:
+        wake(dependants_of([trigger]), redefined=True)
+
+    def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
+        return reruns.rerun_window(trigger, number_of(trigger, run), now)
+
+    def cancel(self, trigger: Trigger, run: TriggerRun, now: datetime, reason: str) -> None:
+        number = number_of(trigger, run)
+        cancel.cancel_stored(trigger, range(number, number + 1), now, reason)
+        run.refresh_from_db()
+
+    def explain(self, runs: list[TriggerRun]) -> None:
+        for run, held in needs.of_runs(runs).items():
+            run.dependency_status = {"dependencies": [each.as_json() for each in held]}
+            run.reason = needs.held_by(held) or run.reason
+
+
+class RerunKind(Kind[RerunProperties]):
+    type = RERUN
+    label = "Tumbling window rerun"
+    model = RerunProperties
+    needs_pipeline = False
+
+    def check(self, name: str, typed: RerunProperties, siblings: Siblings) -> Iterable[Problem]:
+        return checks.check_rerun(typed.type_properties, siblings)
+
+    def describe(self, typed: RerunProperties) -> str:
+        return text.rerun_sentence(typed.type_properties)
+
+    def saved(self, trigger: Trigger, previous: RerunProperties | None, now: datetime) -> None:
+        rule = self.typed(trigger).type_properties
+        if previous and previous.type_properties.request != rule.request:
+            Replay.objects.filter(trigger=trigger).delete()
+        if trigger.started:
+            self.starting(trigger, now)
+
+    def outlook(self, trigger: Trigger, now: datetime) -> str:
+        rule = self.typed(trigger).type_properties
+        if replay := Replay.objects.filter(trigger=trigger).first():
+            left = replay.stop_number - replay.next_number
+            return f"{counted(left, 'window')} left to rerun."
+        try:
+            parent = rerun_trigger.parent_of(trigger, rule)
+        except Refused as refusal:
+            return refusal.message
+        count = len(rerun_trigger.requested(parent, rule))
+        return f"{counted(count, 'window')} of '{parent.name}' will be rerun."
+
+    def starting(self, trigger: Trigger, now: datetime) -> None:
+        rule = self.typed(trigger).type_properties
+        parent = rerun_trigger.parent_of(trigger, rule)
+        lifecycle.lock(parent)
+        numbers = rerun_trigger.requested(parent, rule)
+        shared = {"parent": parent, "concurrency": rule.rerun_concurrency}
+        span = {"next_number": numbers.start, "stop_number": numbers.start + len(numbers)}
+        Replay.objects.update_or_create(shared, shared | span, trigger=trigger)
+        wake([parent.pk])
+
+
+def _withdraw_from(trigger: Trigger, number: int, now: datetime) -> None:
+    """Put back the windows past a new end time that have not run, in case it is moved again."""
+    late = trigger.windows.filter(state__in=PENDING, number__gte=number, attempt=1, run_id=None)
+    TriggerRun.objects.filter(trigger_run_id__in=late.values("trigger_run")).delete()
+    late.update(state=State.WAITING, reason="", since=now, wake_at=None, trigger_run=None)

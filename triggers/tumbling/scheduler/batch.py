@@ -1,0 +1,123 @@
+"""Schedules the windows of many locked triggers, sharing each read and write among them."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import Count, Exists, Min, OuterRef, Subquery
+
+from factory.db import notify
+from factory.db.bulk import update_rows
+from triggers.models import Trigger
+from triggers.tumbling import rerun_trigger
+from triggers.tumbling.models import AT_ONCE, State, Wake, Window
+from triggers.tumbling.scheduler import attempts
+from triggers.tumbling.scheduler.select import WindowCounts, WindowSelection
+from triggers.tumbling.scheduler.transitions import Transitions
+from triggers.tumbling.scheduler.wakeups import dependants_of
+from triggers.tumbling.stored import next_due
+
+EFFORT = 150  # in windows. Triggers that a batch does not come to are first in the next.
+
+_ITS_WINDOWS = Window.objects.filter(trigger=OuterRef("pk"))
+_FACTS = Trigger.objects.values_list(
+    "pk",
+    Exists(_ITS_WINDOWS.filter(state=State.WAITING)),
+    Exists(rerun_trigger.under_way().filter(parent=OuterRef("pk"))),
+    Subquery(_ITS_WINDOWS.order_by("-number").values("number")[:1]),
+)
+
+
+def schedule_windows(triggers: Mapping[int, Trigger], now: datetime) -> None:
+    # Read before any window is, so that whatever changes from here on leaves a wake behind.
+    wakes = list(Wake.objects.filter(trigger__in=triggers).order_by("id"))
+    if not wakes:
+        return
+    Wake.objects.filter(pk__in=[wake.pk for wake in wakes]).delete()
+    transitions = Transitions(now)
+    advanced = _conclude(transitions, triggers, wakes)
+    if redefined := {wake.trigger_id for wake in wakes if wake.redefined}:
+        Window.objects.filter(trigger__in=redefined, state=State.BLOCKED).update(wake_at=AT_ONCE)
+
+    in_order = list(dict.fromkeys(wake.trigger_id for wake in wakes))
+    counts, selections, effort = _count(in_order), [], 0
+    for trigger_id in in_order:
+        selection = WindowSelection(triggers[trigger_id], counts[trigger_id], transitions)
+        selections.append(selection)
+        selection.take()
+        if (effort := effort + selection.effort) >= EFFORT:
+            break
+    attempts.launch(
+        transitions,
+        [(selection.trigger, each) for selection in selections for each in selection.to_launch],
+    )
+    transitions.save()
+
+    for selection in selections:
+        trigger = selection.trigger
+        trigger.next_at, trigger.error = next_due(trigger, now) if trigger.started else None, ""
+        selection.again |= any(window.state == State.FAILED for window in selection.to_launch)
+    update_rows([selection.trigger for selection in selections], ["cursor", "next_at", "error"])
+    again = [*in_order[len(selections) :], *dependants_of(advanced)]
+    again += [selection.trigger.pk for selection in selections if selection.again]
+    _set_wakes(again, selections, now)
+
+
+def _conclude(
+    transitions: Transitions, triggers: Mapping[int, Trigger], wakes: Sequence[Wake]
+) -> set[Trigger]:
+    """Follow the pipeline runs that have ended. Returns the triggers with new successes."""
+    outcomes = {
+        uuid.UUID(run_id): outcome
+        for wake in wakes
+        for run_id, outcome in (wake.outcomes or {}).items()
+    }
+    running = Window.objects.filter(trigger__in=triggers, state=State.RUNNING, run_id__in=outcomes)
+    windows = list(running.select_related("trigger_run")) if outcomes else []
+    for window in windows:
+        assert window.run_id
+        attempts.conclude(
+            transitions, triggers[window.trigger_id], window, *outcomes[window.run_id]
+        )
+    transitions.save()
+    return {triggers[each.trigger_id] for each in windows if each.state == State.SUCCEEDED}
+
+
+def _count(ids: Sequence[int]) -> dict[int, WindowCounts]:
+    counts = {
+        pk: WindowCounts(
+            has_waiting=waiting, has_replays=replay, last_number=-1 if last is None else last
+        )
+        for pk, waiting, replay, last in _FACTS.filter(pk__in=ids)
+    }
+    windows = Window.objects.filter(trigger__in=ids)
+    under_way = windows.filter(state__in=[State.RUNNING, State.BLOCKED, State.RETRYING])
+    by_state = {
+        (pk, s): n for pk, s, n in under_way.values_list("trigger", "state").annotate(Count("pk"))
+    }
+    for pk, each in counts.items():
+        each.running = by_state.get((pk, State.RUNNING), 0)
+        each.blocked = by_state.get((pk, State.BLOCKED), 0)
+    if any(state == State.RETRYING for _, state in by_state):
+        retrying = windows.filter(state=State.RETRYING).select_related("trigger_run")
+        for window in sorted(retrying, key=lambda each: each.number):
+            counts[window.trigger_id].retrying.append(window)
+    return counts
+
+
+def _set_wakes(
+    at_once: Sequence[int], selections: Sequence[WindowSelection], now: datetime
+) -> None:
+    wakes = {pk: Wake(trigger_id=pk, at=AT_ONCE) for pk in at_once}
+    timed = Window.objects.filter(
+        trigger__in=[selection.trigger.pk for selection in selections],
+        state__in=[State.BLOCKED, State.RETRYING],
+        wake_at__gt=now,
+    )
+    soonest = dict(timed.values_list("trigger").annotate(Min("wake_at")))
+    for trigger in (selection.trigger for selection in selections):
+        if times := [time for time in (trigger.next_at, soonest.get(trigger.pk)) if time]:
+            wakes.setdefault(trigger.pk, Wake(trigger=trigger, at=min(times), set_at=now))
+    Wake.objects.bulk_create(wakes.values())
+    if at_once:
+        notify.send()

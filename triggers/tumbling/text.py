@@ -1,0 +1,68 @@
+"""Rules and windows in words."""
+
+from datetime import datetime, timedelta
+
+from factory.definitions.times import iso
+from factory.text import counted
+from triggers.tumbling.definition import Dependency, Rerun, Tumbling
+from triggers.tumbling.series import Series
+
+_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
+def due_sentence(count: int) -> str:
+    return f"{counted(count, 'window')} {'is' if count == 1 else 'are'} due"
+
+
+def span(series: Series, numbers: range) -> str:
+    return f"{iso(series.boundary(numbers.start))} to {iso(series.boundary(numbers.stop))}"
+
+
+def window(series: Series, number: int) -> str:
+    return span(series, range(number, number + 1))
+
+
+def duration(length: timedelta) -> str:
+    seconds, parts = int(abs(length).total_seconds()), []
+    for unit, size in _UNITS.items():
+        count, seconds = divmod(seconds, size)
+        if count:
+            parts.append(counted(count, unit))
+    return " ".join(parts) or "0 seconds"
+
+
+def sentence(rule: Tumbling) -> str:
+    """Such as "A window every 2 hours from 1 June 2027 06:20 UTC, one at a time"."""
+    every = counted(rule.interval, rule.frequency.lower()).removeprefix("1 ")
+    until = f" to {_moment(rule.end_time)}" if rule.end_time else ""
+    parts = [f"A window every {every} from {_moment(rule.start_time)}{until} UTC"]
+    if rule.delay:
+        parts.append(f"due {duration(rule.delay)} after it ends")
+    parts.append(
+        "one at a time" if rule.max_concurrency == 1 else f"up to {rule.max_concurrency} at a time"
+    )
+    if rule.depends_on:
+        parts.append("after " + " and ".join(map(_dependency, rule.depends_on)))
+    return ", ".join(parts)
+
+
+def rerun_sentence(rule: Rerun) -> str:
+    return (
+        f"Reruns the windows of '{rule.parent_trigger}' from {_moment(rule.requested_start_time)} "
+        f"to {_moment(rule.requested_end_time)} UTC, {rule.rerun_concurrency} at a time"
+    )
+
+
+def _moment(time: datetime) -> str:
+    return f"{time.day} {time:%B} {time.year} {time:%H:%M:%S}".removesuffix(":00")
+
+
+def _dependency(dependency: Dependency) -> str:
+    whose = "its own windows" if dependency.on_itself else f"'{dependency.reference_trigger}'"
+    if not dependency.offset and not dependency.size:
+        return f"{whose} for the same period"
+    length = duration(dependency.size) if dependency.size else "the period"
+    if not dependency.offset:
+        return f"{whose} for {length} from its start"
+    side = "earlier" if dependency.offset < timedelta(0) else "later"
+    return f"{whose} for {length} starting {duration(dependency.offset)} {side}"

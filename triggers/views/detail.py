@@ -1,0 +1,62 @@
+"""A trigger's own page."""
+
+from itertools import islice
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from factory.access.roles import Role
+from factory.definitions.secrets import mask
+from factory.errors import NotFound
+from factory.models import Factory, key_of
+from factory.ui.pages import is_htmx, page
+from triggers import kinds, lifecycle
+from triggers.events.definition import BLOB_EVENTS, CUSTOM_EVENTS
+from triggers.events.views import sources
+from triggers.schedule import views
+from triggers.schedule.kind import ScheduleKind
+from triggers.tumbling.definition import RERUN, TUMBLING
+from triggers.tumbling.views import windows
+from triggers.views.history.rows import rows_of
+
+SECTIONS = {
+    ScheduleKind.type: views.section,
+    TUMBLING: windows.section,
+    RERUN: windows.replay_section,
+    BLOB_EVENTS: sources.storage_section,
+    CUSTOM_EVENTS: sources.topic_section,
+}
+MOST_RUNS = 15
+MOST_UPCOMING = 5
+
+
+@page(Role.VIEWER)
+def show(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
+    history = factory.trigger_runs.filter(trigger_key=key_of(name)).defer("body")
+    try:
+        trigger = lifecycle.find(factory, name)
+    except NotFound:
+        if is_htmx(request) or not history.exists():
+            raise
+        # Runs link here, and outlive their trigger.
+        url = reverse("trigger-runs", args=[factory.name])
+        return redirect(f"{url}?{urlencode({'trigger': name})}")
+    kind = kinds.kind_of(trigger.type)
+    typed = kind.typed(trigger)
+    context = {
+        "trigger": trigger,
+        "kind": kind,
+        "sentence": kind.describe(typed),
+        "description": typed.description,
+        "annotations": mask(typed.annotations),
+        "links": [(link.pipeline_name, mask(link.parameters)) for link in typed.links],
+        "upcoming": list(islice(kind.upcoming(typed, timezone.now()), MOST_UPCOMING)),
+        "outlook": lifecycle.outlook(trigger),
+        "rows": rows_of(history.order_by("-created_at", "-pk")[:MOST_RUNS]),
+    }
+    if section := SECTIONS.get(trigger.type):
+        context |= section(request, trigger)
+    return render(request, "monitoring/trigger.html", context)

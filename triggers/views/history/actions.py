@@ -1,0 +1,42 @@
+"""Rerun and cancel for a selection of trigger runs."""
+
+from collections.abc import Iterable
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from factory.access.roles import Role
+from factory.errors import Refused
+from factory.models import Factory
+from factory.ui.pages import done, page
+from factory.ui.selections import act_on_each
+from triggers import lifecycle
+from triggers.models import TriggerRun
+
+
+@page(Role.OPERATOR)
+@require_POST
+def rerun_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
+    runs = one_per_occurrence(_selected(request, factory))
+    message, failed = act_on_each(runs, lifecycle.rerun, "Reran", "trigger run")
+    return done(request, message, failed=failed)
+
+
+@page(Role.OPERATOR)
+@require_POST
+def cancel_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
+    runs = _selected(request, factory)
+    message, failed = act_on_each(runs, lifecycle.cancel, "Cancelled", "trigger run")
+    return done(request, message, failed=failed)
+
+
+def one_per_occurrence(runs: Iterable[TriggerRun]) -> list[TriggerRun]:
+    """The last of each, since two attempts at one occurrence ask for one rerun."""
+    return list({(run.trigger_id, run.occurrence): run for run in runs}.values())
+
+
+def _selected(request: HttpRequest, factory: Factory) -> list[TriggerRun]:
+    runs = [lifecycle.find_run(factory, each) for each in set(request.POST.getlist("run"))]
+    if not runs:
+        raise Refused("Select at least one trigger run.")
+    return sorted(runs, key=lambda run: run.pk)

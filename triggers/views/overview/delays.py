@@ -1,0 +1,96 @@
+"""What is running, and what is late."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from statistics import median
+
+from django.db.models import Count, Min
+
+from factory.models import Factory
+from runs.models import RUNNING, PipelineRun, RunStatus
+from triggers.models import Trigger, TriggerRun, TriggerRunStatus, TriggerState
+from triggers.schedule import missed
+from triggers.tumbling import windows
+from triggers.tumbling.definition import TUMBLING
+from triggers.tumbling.stored import rule_of, taken
+from triggers.views.history.rows import SHOWN_FIELDS
+
+GRACE = timedelta(minutes=1)
+MOST_SHOWN = 8
+MOST_TUMBLING = 200
+SAMPLE = 30  # the runs of a pipeline that say how long it usually takes
+
+
+@dataclass(frozen=True)
+class Running:
+    run: PipelineRun
+    elapsed: timedelta
+    usual: timedelta | None
+
+    @property
+    def slow(self) -> bool:
+        return self.usual is not None and self.elapsed > 2 * self.usual + GRACE
+
+
+def running(factory: Factory, now: datetime) -> list[Running]:
+    """The runs that have been going longest."""
+    going = factory.runs.filter(ended_at=None, status__in=RUNNING).only(*SHOWN_FIELDS)
+    runs = list(going.order_by("started_at", "pk")[:MOST_SHOWN])
+    usual = {key: _usual(factory, key) for key in {run.pipeline_key for run in runs}}
+    return [Running(run, now - (run.started_at or now), usual[run.pipeline_key]) for run in runs]
+
+
+def queues(factory: Factory, now: datetime) -> list[tuple[str, int, datetime]]:
+    """Pipelines whose runs wait for their concurrency: the name, how many, and since when."""
+    queued = factory.runs.filter(ended_at=None, status=RunStatus.QUEUED)
+    groups = queued.values_list("pipeline_name").annotate(Count("pk"), since=Min("created_at"))
+    return list(groups.filter(since__lt=now - GRACE).order_by("since")[:MOST_SHOWN])
+
+
+def held_firings(factory: Factory, now: datetime) -> list[tuple[str, int, datetime]]:
+    """The same for triggers whose overlap rule makes firings wait."""
+    holding = factory.triggers.filter(waits_for__isnull=False)
+    held = TriggerRun.objects.filter(
+        trigger__in=holding, ended_at=None, status=TriggerRunStatus.WAITING
+    )
+    groups = held.values_list("trigger_name").annotate(Count("pk"), since=Min("created_at"))
+    return list(groups.filter(since__lt=now - GRACE).order_by("since")[:MOST_SHOWN])
+
+
+def overdue(factory: Factory, now: datetime) -> list[Trigger]:
+    """Schedules that should have fired by now."""
+    late = factory.triggers.filter(next_at__lt=now - GRACE).exclude(type=TUMBLING)
+    return list(late.order_by("next_at")[:MOST_SHOWN])
+
+
+def backlogs(factory: Factory, now: datetime) -> list[tuple[Trigger, int, datetime]]:
+    """Started triggers with due windows that they have not come to: how many, and the oldest."""
+    started = factory.triggers.filter(type=TUMBLING, state=TriggerState.STARTED)
+    behind = [
+        trigger
+        for trigger in started.order_by("cursor")[:MOST_TUMBLING]
+        if rule_of(trigger).series.due_by(now - GRACE) > taken(trigger)
+    ]
+    return [
+        (trigger, count, rule_of(trigger).series.boundary(taken(trigger)))
+        for trigger in behind[:MOST_SHOWN]
+        if (count := windows.count_due(trigger, now))
+    ]
+
+
+def missed_by_trigger(factory: Factory, since: datetime) -> list[tuple[list[TriggerRun], int]]:
+    groups = defaultdict(list)
+    for run in missed.outstanding(factory.trigger_runs.filter(created_at__gte=since)):
+        groups[run.trigger_id].append(run)
+    return [(runs, missed.count(runs)) for runs in groups.values()][:MOST_SHOWN]
+
+
+def _usual(factory: Factory, pipeline_key: str) -> timedelta | None:
+    newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at")
+    seconds = [
+        (end - start).total_seconds()
+        for status, start, end in newest.values_list("status", "started_at", "ended_at")[:SAMPLE]
+        if status == RunStatus.SUCCEEDED and start and end
+    ]
+    return timedelta(seconds=median(seconds)) if seconds else None

@@ -1,0 +1,114 @@
+"""A factory's front page: what broke, what is running, what is late, what fires next."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from factory.access.roles import Role
+from factory.definitions.kinds import PIPELINE
+from factory.models import Factory
+from factory.ui.pages import page
+from runs.models import RUNNING, RunStatus
+from runs.views.filters import PERIODS
+from runs.views.timeline import Durations
+from triggers import kinds
+from triggers.models import TriggerState
+from triggers.schedule.models import Backfill
+from triggers.tumbling.models import State
+from triggers.views.history.rows import SHOWN_FIELDS
+from triggers.views.overview import delays, failures
+
+DEFAULT_PERIOD = "24h"
+MOST_COUNTED = 10_000
+MOST_BARS = 40
+MOST_SHOWN = delays.MOST_SHOWN
+
+
+@page(Role.VIEWER)
+def show(request: HttpRequest, factory: Factory) -> HttpResponse:
+    period = request.GET.get("period", "")
+    period = period if period in PERIODS else DEFAULT_PERIOD
+    now = timezone.now()
+    since = now - PERIODS[period][1]
+    running = delays.running(factory, now)
+    backfills = Backfill.objects.filter(trigger__factory=factory, ended_at=None)
+    latest = factory.runs.only(*SHOWN_FIELDS).order_by("-created_at")[:MOST_BARS]
+    context = {
+        "period": period,
+        "period_name": PERIODS[period][0],
+        "periods": PERIODS,
+        "has_pipelines": factory.definitions.filter(kind=PIPELINE).exists(),
+        "counts": _counts(factory, since),
+        "broken": _broken(factory, since),
+        "running": running,
+        "backfills": backfills.select_related("trigger").order_by("id")[:MOST_SHOWN],
+        "late": _late(factory, now, since, running),
+        "durations": Durations(list(latest)[::-1]),
+        **_triggers(factory),
+    }
+    return render(request, "monitoring/overview.html", context)
+
+
+def _counts(factory: Factory, since: datetime) -> dict[str, str]:
+    # Unordered, PostgreSQL would look for the newest runs by reading from the oldest.
+    recent = factory.runs.filter(created_at__gte=since).order_by("-created_at")
+    unfinished = factory.runs.filter(ended_at=None)
+    return {
+        "failed": _count(recent.filter(status=RunStatus.FAILED)),
+        "succeeded": _count(recent.filter(status=RunStatus.SUCCEEDED)),
+        "running": _count(unfinished.filter(status__in=RUNNING)),
+        "queued": _count(unfinished.filter(status=RunStatus.QUEUED)),
+    }
+
+
+def _count(rows: QuerySet[Any]) -> str:
+    count = rows.values("pk")[: MOST_COUNTED + 1].count()
+    return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else f"{count:,}"
+
+
+def _broken(factory: Factory, since: datetime) -> dict[str, Any]:
+    pipelines, more = failures.of_pipelines(factory, since)
+    windows = failures.windows_in(factory, State.FAILED)
+    told = {cell.run_id for _, _, cell in windows}
+    return _not_empty(
+        triggers=list(factory.triggers.exclude(error="").order_by("key")[:MOST_SHOWN]),
+        pipelines=[group for group in pipelines if told.isdisjoint(r.run_id for r in group.runs)],
+        more=more,
+        firings=failures.of_firings(factory, since),
+        windows=windows,
+    )
+
+
+def _late(
+    factory: Factory, now: datetime, since: datetime, running: list[delays.Running]
+) -> dict[str, Any]:
+    return _not_empty(
+        overdue=delays.overdue(factory, now),
+        missed=delays.missed_by_trigger(factory, since),
+        slow=[each for each in running if each.slow],
+        queues=delays.queues(factory, now),
+        held=delays.held_firings(factory, now),
+        blocked=failures.windows_in(factory, State.BLOCKED),
+        backlogs=delays.backlogs(factory, now),
+    )
+
+
+def _triggers(factory: Factory) -> dict[str, Any]:
+    triggers = factory.triggers.all()
+    stopped = triggers.filter(state=TriggerState.STOPPED)
+    on_events = [kind.type for kind in kinds.registered() if kind.needs_pipeline and not kind.timed]
+    upcoming = triggers.filter(next_at__isnull=False).order_by("next_at", "key")
+    return {
+        "upcoming": upcoming.prefetch_related("links")[:MOST_SHOWN],
+        "listening": triggers.filter(state=TriggerState.STARTED, type__in=on_events).count(),
+        "stopped": stopped.exclude(stopped_at=None).order_by("-stopped_at")[:MOST_SHOWN],
+        "never_started": stopped.filter(stopped_at=None).count(),
+    }
+
+
+def _not_empty(**findings: Any) -> dict[str, Any]:
+    return {name: found for name, found in findings.items() if found}
