@@ -1,4 +1,20 @@
+"""Amounts in words."""
+
+from datetime import timedelta
+
+_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
 def counted(count: int, noun: str) -> str:
     if count != 1:
         noun = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
     return f"{count:,} {noun}"
+
+
+def duration(length: timedelta) -> str:
+    seconds, parts = int(abs(length).total_seconds()), []
+    for unit, size in _UNITS.items():
+        count, seconds = divmod(seconds, size)
+        if count:
+            parts.append(counted(count, unit))
+    return " ".join(parts) or "0 seconds"

@@ -14,6 +14,8 @@ urlpatterns = [
     path("", include("factory.views.urls")),
     path("", include("runs.views.urls")),
     path("", include("triggers.views.urls")),
+    path("", include("triggers.schedule.urls")),
+    path("", include("triggers.tumbling.urls")),
     path("", include("triggers.alerts.urls")),
     # What is left of Data Factory's address space answers in JSON too.
     path("", include("factory.api.base.urls")),

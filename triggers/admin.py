@@ -9,7 +9,7 @@ from factory.models import key_of
 from factory.ui.admin import ReadOnlyAdmin, narrowed
 from triggers import kinds, lifecycle
 from triggers.models import Link, Trigger, TriggerRun
-from triggers.views.history.actions import one_per_occurrence
+from triggers.views.history.selections import one_per_occurrence
 
 
 class TypeFilter(admin.SimpleListFilter):

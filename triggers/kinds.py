@@ -2,12 +2,13 @@
 
 import builtins
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from django.db.models import Max
+from django.db.models import Max, OuterRef, QuerySet
 
 from factory.definitions.base import Json, Problem, member, warning
 from factory.definitions.siblings import Siblings
@@ -18,6 +19,15 @@ from triggers.definition import Firing, TriggerProperties
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 
 Typed = TypeVar("Typed", bound=TriggerProperties)
+
+
+@dataclass(frozen=True)
+class LateWindow:
+    trigger: Trigger
+    number: int
+    start: datetime
+    end: datetime
+    reason: Callable[[], str]
 
 
 class Kind(Generic[Typed]):
@@ -33,6 +43,14 @@ class Kind(Generic[Typed]):
     options: tuple[str, ...] = ()  # which of "overlap" and "missed" apply
     timed = False  # whether `upcoming` knows its firings
     needs_pipeline = True
+    # Whether a trigger run has one pipeline, and lasts until that has succeeded or is given up.
+    follows_pipeline = False
+
+    icon = "trigger"
+    occurrence_label = ""  # what one is called in a list of its trigger runs
+    # Dotted paths, so that the loop need not import pages. Without a form, it is edited as JSON.
+    form = ""  # a KindForm
+    pages = "triggers.views.kind_pages.KindPages"
 
     def typed(self, trigger: Trigger) -> Typed:
         typed: Typed = _typed(self, trigger.version_id)
@@ -82,6 +100,18 @@ class Kind(Generic[Typed]):
 
     def explain(self, runs: list[TriggerRun]) -> None:
         """Bring `reason` and `dependency_status` of runs about to be shown up to date. No lock."""
+
+    def still_missed(self, runs: list[TriggerRun]) -> Collection[TriggerRun]:
+        """Those of its Missed trigger runs that can be run, and have not been since."""
+        return ()
+
+    def late(self, triggers: QuerySet[Trigger], cutoff: datetime) -> Iterable[LateWindow]:
+        """For each of these started triggers, the oldest window due by `cutoff` that waits."""
+        return ()
+
+    def gaps(self, factory_id: int, key: OuterRef, since: OuterRef) -> QuerySet[Any] | None:
+        """A trigger's failures `since` that a later success does not make up for, if any can be."""
+        return None
 
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
         """Make and return the next attempt of a finished trigger run."""
@@ -134,6 +164,10 @@ def register(kind: Kind[Any]) -> None:
 
 def registered() -> list[Kind[Any]]:
     return list(_kinds.values())
+
+
+def following_pipelines() -> list[str]:
+    return [kind.type for kind in registered() if kind.follows_pipeline]
 
 
 def kind_of(type_name: object) -> Kind[Any]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from factory.definitions.base import Json
@@ -249,3 +249,9 @@ class TriggerRun(models.Model):
 
     def finish(self, status: TriggerRunStatus, now: datetime, reason: str = "") -> None:
         self.status, self.ended_at, self.reason = status, now, reason
+
+
+def fired_since() -> Exists:
+    """For a query of trigger runs: whether the occurrence has a later attempt."""
+    same = TriggerRun.objects.filter(trigger=OuterRef("trigger"), occurrence=OuterRef("occurrence"))
+    return Exists(same.filter(attempt__gt=OuterRef("attempt")))

@@ -5,6 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from factory.definitions.base import describe
 
+EARLIEST = datetime.min.replace(tzinfo=UTC)
+LATEST = datetime.max.replace(tzinfo=UTC)
+
 _TIMESPAN = re.compile(
     r"(-)?(?:(\d{1,6})[.:])?(\d{1,4}):([0-5]?\d):([0-5]?\d(?:\.\d{1,7})?)", re.ASCII
 )
@@ -52,3 +55,11 @@ def parse_time(text: object) -> datetime:
 def iso(time: datetime) -> str:
     text = time.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
     return text.rstrip("0").removesuffix(".") + "Z"
+
+
+def shift(time: datetime, span: timedelta) -> datetime:
+    """`time + span`, stopping at the ends of the calendar."""
+    try:
+        return time + span
+    except OverflowError:
+        return LATEST if span > timedelta(0) else EARLIEST

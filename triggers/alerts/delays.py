@@ -11,13 +11,12 @@ from factory.db.index_hints import unindexed
 from factory.definitions.base import Json
 from factory.definitions.times import iso
 from runs.models import ActivityStatus, PipelineRun, RunStatus
+from triggers import kinds
 from triggers.alerts import facts
 from triggers.alerts.models import About
 from triggers.alerts.scope import Scope
 from triggers.alerts.text import in_words
 from triggers.models import Link, Trigger, TriggerRun, TriggerRunStatus, TriggerState
-from triggers.tumbling.models import PENDING, UNFINISHED, Window
-from triggers.tumbling.stored import rule_of, taken
 
 
 @dataclass(frozen=True)
@@ -77,29 +76,20 @@ def _queued_firings(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[De
 
 
 def _late_windows(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
-    """Windows that are due and not running. A backfill's and a rerun's are due when asked for."""
-
-    def describe(trigger: Trigger, number: int) -> Json:
-        start, end = rule_of(trigger).series.bounds(number)
-        reason = trigger.windows.filter(number=number).values_list("reason", flat=True).first()
+    def describe(window: kinds.LateWindow) -> Json:
         return facts.of_trigger(
-            trigger,
+            window.trigger,
             scope.factory,
-            f"A window of {trigger.name} {is_late}",
-            windowStart=start,
-            windowEnd=end,
-            reason=(reason or "It waits for earlier windows.")[: facts.ERROR_CHARACTERS],
+            f"A window of {window.trigger.name} {is_late}",
+            windowStart=window.start,
+            windowEnd=window.end,
+            reason=window.reason()[: facts.ERROR_CHARACTERS],
         )
 
     started = scope.triggers.filter(state=TriggerState.STARTED, started_at__lte=cutoff)
-    # A trigger leaves a due window without a row only while others of its own are under way.
-    under_way = Window.objects.filter(trigger__in=started, state__in=UNFINISHED)
-    waiting = Q(attempt=1) | Q(since__lte=cutoff), Q(state__in=PENDING)
-    oldest = dict(under_way.values_list("trigger").annotate(n=Min("number", filter=Q(*waiting))))
-    for trigger in Trigger.objects.filter(pk__in=oldest):
-        number = taken(trigger) if oldest[trigger.pk] is None else oldest[trigger.pk]
-        if number < rule_of(trigger).series.due_by(cutoff):
-            yield Delay(About.TRIGGER, trigger.key, str(number), partial(describe, trigger, number))
+    for kind in kinds.registered():
+        for each in kind.late(started, cutoff):
+            yield Delay(About.TRIGGER, each.trigger.key, str(each.number), partial(describe, each))
 
 
 def no_success(

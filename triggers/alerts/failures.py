@@ -10,12 +10,11 @@ from django.db.models import Exists, F, OuterRef, Q, Subquery
 from factory.db.index_hints import unindexed
 from factory.definitions.base import Json
 from runs.models import PipelineRun, RunStatus
+from triggers import kinds
 from triggers.alerts import facts
 from triggers.alerts.models import About, Condition, Failure, Rule
 from triggers.alerts.scope import Scope, covers
 from triggers.models import TriggerRun, TriggerRunStatus
-from triggers.tumbling.definition import TUMBLING
-from triggers.tumbling.models import UNFINISHED, State, Window
 
 BATCH = 200
 # Another cluster may commit a trigger run this long after the time that it wrote in it.
@@ -25,7 +24,8 @@ OVERLAP = timedelta(minutes=1)
 def record_runs(runs: Sequence[PipelineRun], now: datetime, **_: Any) -> None:
     """Receives `runs_finished`. Its sender holds locks on runs, so this must lock no rule."""
     # A window has failed only when its retries are spent, which its trigger run tells.
-    failed = [r for r in runs if r.status == RunStatus.FAILED and r.invoked_by_type != TUMBLING]
+    followed = kinds.following_pipelines()
+    failed = [r for r in runs if r.status == RunStatus.FAILED and r.invoked_by_type not in followed]
     if not failed:
         return
     rules = Rule.objects.filter(failed=True, factory__in={run.factory_id for run in failed})
@@ -92,19 +92,14 @@ def mended(scope: Scope) -> dict[int, bool]:
     alerts = scope.rule.alerts.filter(condition=Condition.FAILED, closed_at=None)
     runs = scope.runs_of(OuterRef("subject"))
     firings = scope.firings.filter(trigger_key=OuterRef("subject"))
-    # A later window's success does not fill the gap that a failed one has left.
-    gaps = Window.objects.filter(
-        Q(state=State.FAILED, trigger_run__ended_at__gte=OuterRef("opened_at"))
-        | Q(state__in=UNFINISHED, attempt__gt=1),
-        state__in=[State.FAILED, *UNFINISHED],  # said again for the index
-        trigger__factory=scope.rule.factory_id,
-        trigger__key=OuterRef("subject"),
-    )
+    about = scope.rule.factory_id, OuterRef("subject"), OuterRef("opened_at")
+    gaps = [kind.gaps(*about) for kind in kinds.registered()]
+    no_gaps = [~Exists(each) for each in gaps if each is not None]
     pipelines = alerts.filter(about=About.PIPELINE).annotate(
         latest=_latest(runs, RunStatus.SUCCEEDED, RunStatus.FAILED),
         busy=Q(subject__in=scope.running.values("pipeline_key")),
     )
-    triggers = alerts.filter(~Exists(gaps), about=About.TRIGGER).annotate(
+    triggers = alerts.filter(*no_gaps, about=About.TRIGGER).annotate(
         latest=_latest(
             firings, TriggerRunStatus.SUCCEEDED, TriggerRunStatus.FAILED, TriggerRunStatus.MISSED
         ),

@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from factory.connectors import registry
 from factory.connectors.resolve import Resolver
@@ -24,6 +26,7 @@ from triggers.events.definition import (
 )
 from triggers.events.kind import CustomEventsKind
 from triggers.events.messages import BlobEventType
+from triggers.events.preview import existing_files
 from triggers.models import TriggerRun
 from triggers.views.pane.fields import Line, Lines, Text
 from triggers.views.pane.origin import Origin
@@ -69,8 +72,8 @@ class EventForm(KindForm):
 
 
 class StorageForm(EventForm):
-    prefix = "storage"
-    icon, purpose = "file", "When a file arrives"
+    prefix, template = "storage", "events/pane/storage.html"
+    purpose = "When a file arrives"
     expressions = {
         "@triggerBody().folderPath": "The file's folder, with its container first",
         "@triggerBody().fileName": "The file's name",
@@ -144,6 +147,10 @@ class StorageForm(EventForm):
         listing = hashlib.sha256(wanted.model_dump_json().encode()).hexdigest()[:16]
         return self.tried(typed, name, found) | {"listing": listing}
 
+    def listing(self, request: HttpRequest, typed: Any) -> HttpResponse:
+        found = existing_files(self.origin.factory, typed.type_properties)
+        return render(request, "events/pane/files.html", {"found": found})
+
 
 class FilterRow(Row):
     key = Line(widget=forms.TextInput({"placeholder": "data.region"}))
@@ -184,9 +191,9 @@ def _operand(operator: operators.Operator, text: str) -> Any:
 
 
 class CustomForm(EventForm):
-    prefix = "custom"
+    prefix, template = "custom", "events/pane/custom.html"
     row_form, rows_member = FilterRow, "advancedFilters"
-    icon, purpose = "event", "On a posted event"
+    purpose = "On a posted event"
     expressions = {
         "@triggerBody().event.data.key": "A value in the event's data: replace key",
         "@triggerBody().event.subject": "The event's subject",

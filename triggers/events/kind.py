@@ -58,6 +58,9 @@ class BlobEventsKind(EventKind[BlobEventsProperties]):
     type = BLOB_EVENTS
     label = "Storage events"
     model = BlobEventsProperties
+    icon, occurrence_label = "file", "File"
+    form = "triggers.events.forms.StorageForm"
+    pages = "triggers.events.views.pages.StoragePages"
 
     def check(
         self, name: str, typed: BlobEventsProperties, siblings: Siblings
@@ -85,6 +88,9 @@ class CustomEventsKind(EventKind[CustomEventsProperties]):
     type = CUSTOM_EVENTS
     label = "Custom events"
     model = CustomEventsProperties
+    icon, occurrence_label = "event", "Subject"
+    form = "triggers.events.forms.CustomForm"
+    pages = "triggers.events.views.pages.CustomPages"
 
     def check(
         self, name: str, typed: CustomEventsProperties, siblings: Siblings

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from factory.db.bulk import update_rows
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus, TriggerState
-from triggers.schedule.due import DOWNTIME, summarise
+from triggers.schedule.occurrences.due import DOWNTIME, summarise
 from triggers.schedule.recurrence.plans import rule_of
 
 # Less than any two occurrences lie apart, and more than the clocks of a fleet should differ.

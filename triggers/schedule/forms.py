@@ -63,11 +63,11 @@ class OccurrenceRow(Row):
 
 
 class ScheduleForm(KindForm):
-    prefix = "schedule"
+    prefix, template = "schedule", "schedule/pane.html"
     home = ("typeProperties", "recurrence")
     row_form, rows_member = OccurrenceRow, "monthlyOccurrences"
     coupled = {"timeZone": ("startTime", "endTime")}
-    icon, purpose = "calendar", "At set times"
+    purpose = "At set times"
 
     start_time = WallTime(label="Start date")
     time_zone = forms.ChoiceField(widget=LongSelect)

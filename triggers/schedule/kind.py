@@ -13,7 +13,8 @@ from triggers.kinds import Kind
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.schedule import backfills, checks, clock
 from triggers.schedule.definition import ScheduleProperties
-from triggers.schedule.due import DueOccurrences
+from triggers.schedule.occurrences import missed
+from triggers.schedule.occurrences.due import DueOccurrences
 from triggers.schedule.recurrence.plans import rule_of
 from triggers.schedule.recurrence.rules import DAY, TICK, instant_of, time_of
 from triggers.schedule.text import sentence
@@ -27,6 +28,9 @@ class ScheduleKind(Kind[ScheduleProperties]):
     model = ScheduleProperties
     options = ("overlap", "missed")
     timed = True
+    icon, occurrence_label = "calendar", "Scheduled time"
+    form = "triggers.schedule.forms.ScheduleForm"
+    pages = "triggers.schedule.views.pages.SchedulePages"
 
     def check(self, name: str, typed: ScheduleProperties, siblings: Siblings) -> Iterable[Problem]:
         return checks.problems(typed.recurrence, timezone.now())
@@ -79,6 +83,9 @@ class ScheduleKind(Kind[ScheduleProperties]):
         due = DueOccurrences(now)
         due.abandon(trigger)
         due.save()
+
+    def still_missed(self, runs: list[TriggerRun]) -> list[TriggerRun]:
+        return missed.outstanding(TriggerRun.objects.filter(pk__in=[run.pk for run in runs]))
 
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
         """A summary of missed occurrences becomes a backfill, and is itself returned."""

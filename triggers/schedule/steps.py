@@ -9,9 +9,9 @@ from factory.db.bulk import together_or_alone, update_rows
 from triggers.models import Trigger
 from triggers.schedule.backfills import advance
 from triggers.schedule.clock import ClockWatch
-from triggers.schedule.due import DueOccurrences
 from triggers.schedule.kind import ScheduleKind
 from triggers.schedule.models import Backfill
+from triggers.schedule.occurrences.due import DueOccurrences
 
 BATCH = 500
 BACKFILL_BATCH = 10

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
 from factory.definitions.base import Choice, Model, describe, member
-from factory.definitions.times import parse_time, parse_timespan
+from factory.definitions.times import parse_time, parse_timespan, shift
 from triggers.definition import TriggerProperties
-from triggers.tumbling.series import Series, common, shift
+from triggers.tumbling.series import Series, common
 
 TUMBLING = "TumblingWindowTrigger"
 RERUN = "RerunTumblingWindowTrigger"

@@ -59,9 +59,9 @@ class DependencyRow(Row):
 
 
 class TumblingForm(KindForm):
-    prefix = "tumbling"
+    prefix, template = "tumbling", "tumbling/pane.html"
     row_form, rows_member = DependencyRow, "dependsOn"
-    icon, purpose = "grid", "For each period"
+    purpose = "For each period"
     expressions = {
         "@trigger().outputs.windowStartTime": "The start of the window",
         "@trigger().outputs.windowEndTime": "The end of the window",

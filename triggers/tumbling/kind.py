@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from django.db.models import OuterRef, QuerySet
+
 from factory.definitions.base import Problem
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
@@ -10,13 +12,13 @@ from factory.models import key_of
 from factory.text import counted
 from triggers import lifecycle
 from triggers.definition import Firing
-from triggers.kinds import Kind
+from triggers.kinds import Kind, LateWindow
 from triggers.models import Trigger, TriggerRun
-from triggers.tumbling import cancel, checks, rerun_trigger, reruns, text, windows
+from triggers.tumbling import cancel, checks, delays, rerun_trigger, reruns, text, windows
 from triggers.tumbling.definition import RERUN, TUMBLING, RerunProperties, TumblingProperties
 from triggers.tumbling.dependencies import needs
 from triggers.tumbling.dependencies.holds import upstreams_of
-from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State
+from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State, Window
 from triggers.tumbling.scheduler.wakeups import dependants_of, wake
 from triggers.tumbling.stored import next_due, number_of, rule_of
 
@@ -25,7 +27,10 @@ class TumblingKind(Kind[TumblingProperties]):
     type = TUMBLING
     label = "Tumbling window"
     model = TumblingProperties
-    timed = True
+    timed = follows_pipeline = True
+    icon, occurrence_label = "grid", "Window"
+    form = "triggers.tumbling.forms.TumblingForm"
+    pages = "triggers.tumbling.views.pages.TumblingPages"
 
     def check(self, name: str, typed: TumblingProperties, siblings: Siblings) -> Iterable[Problem]:
         return checks.check_tumbling(name, typed, siblings)
@@ -75,6 +80,12 @@ class TumblingKind(Kind[TumblingProperties]):
     def deleting(self, trigger: Trigger, now: datetime) -> None:
         wake(dependants_of([trigger]), redefined=True)
 
+    def late(self, triggers: QuerySet[Trigger], cutoff: datetime) -> Iterator[LateWindow]:
+        return delays.late(triggers, cutoff)
+
+    def gaps(self, factory_id: int, key: OuterRef, since: OuterRef) -> QuerySet[Window]:
+        return delays.gaps(factory_id, key, since)
+
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
         return reruns.rerun_window(trigger, number_of(trigger, run), now)
 
@@ -94,6 +105,7 @@ class RerunKind(Kind[RerunProperties]):
     label = "Tumbling window rerun"
     model = RerunProperties
     needs_pipeline = False
+    pages = "triggers.tumbling.views.pages.RerunPages"
 
     def check(self, name: str, typed: RerunProperties, siblings: Siblings) -> Iterable[Problem]:
         return checks.check_rerun(typed.type_properties, siblings)

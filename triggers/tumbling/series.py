@@ -5,16 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-EARLIEST = datetime.min.replace(tzinfo=UTC)
-LATEST = datetime.max.replace(tzinfo=UTC)
-
-
-def shift(time: datetime, span: timedelta) -> datetime:
-    """`time + span`, stopping at the ends of the calendar."""
-    try:
-        return time + span
-    except OverflowError:
-        return LATEST if span > timedelta(0) else EARLIEST
+from factory.definitions.times import LATEST, shift
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,9 @@
 from datetime import datetime, timedelta
 
 from factory.definitions.times import iso
-from factory.text import counted
+from factory.text import counted, duration
 from triggers.tumbling.definition import Dependency, Rerun, Tumbling
 from triggers.tumbling.series import Series
-
-_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def due_sentence(count: int) -> str:
@@ -20,15 +18,6 @@ def span(series: Series, numbers: range) -> str:
 
 def window(series: Series, number: int) -> str:
     return span(series, range(number, number + 1))
-
-
-def duration(length: timedelta) -> str:
-    seconds, parts = int(abs(length).total_seconds()), []
-    for unit, size in _UNITS.items():
-        count, seconds = divmod(seconds, size)
-        if count:
-            parts.append(counted(count, unit))
-    return " ".join(parts) or "0 seconds"
 
 
 def sentence(rule: Tumbling) -> str:

@@ -11,11 +11,11 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from factory.definitions.base import Json
-from factory.definitions.times import iso
+from factory.definitions.times import EARLIEST, LATEST, iso
 from factory.errors import Refused
 from triggers.models import Trigger, TriggerRun
 from triggers.tumbling.models import UNFINISHED, State, Window
-from triggers.tumbling.series import EARLIEST, LATEST, common
+from triggers.tumbling.series import common
 from triggers.tumbling.stored import rule_of, taken
 
 MAX_CELLS = 10_000

@@ -14,21 +14,9 @@ from factory.errors import NotFound
 from factory.models import Factory, key_of
 from factory.ui.pages import is_htmx, page
 from triggers import kinds, lifecycle
-from triggers.events.definition import BLOB_EVENTS, CUSTOM_EVENTS
-from triggers.events.views import sources
-from triggers.schedule import views
-from triggers.schedule.kind import ScheduleKind
-from triggers.tumbling.definition import RERUN, TUMBLING
-from triggers.tumbling.views import windows
 from triggers.views.history.rows import rows_of
+from triggers.views.kind_pages import pages_of
 
-SECTIONS = {
-    ScheduleKind.type: views.section,
-    TUMBLING: windows.section,
-    RERUN: windows.replay_section,
-    BLOB_EVENTS: sources.storage_section,
-    CUSTOM_EVENTS: sources.topic_section,
-}
 MOST_RUNS = 15
 MOST_UPCOMING = 5
 
@@ -57,6 +45,5 @@ def show(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         "outlook": lifecycle.outlook(trigger),
         "rows": rows_of(history.order_by("-created_at", "-pk")[:MOST_RUNS]),
     }
-    if section := SECTIONS.get(trigger.type):
-        context |= section(request, trigger)
-    return render(request, "monitoring/trigger.html", context)
+    pages = pages_of(kind)
+    return render(request, pages.template, context | pages.section(request, trigger))

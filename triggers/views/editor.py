@@ -12,10 +12,8 @@ from factory.errors import NotFound, Refused
 from factory.models import Factory, key_of
 from factory.ui.pages import done, go, is_htmx, page
 from triggers import kinds, lifecycle
-from triggers.events import preview as trials
-from triggers.events.definition import BlobEventsProperties
 from triggers.views.pane import save
-from triggers.views.pane.draft import RULES, Draft, opening
+from triggers.views.pane.draft import Draft, forms_by_type, opening
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import Data
 
@@ -64,7 +62,8 @@ def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:
     draft, action = Draft(origin, data), data.get("action")
     draft.check()
     if action == "files":
-        return _files(request, draft)
+        listing = draft.typed and draft.rule.listing(request, draft.typed)
+        return listing or HttpResponse(status=204)
     if action in ("save", PARAMETERS):
         data["tried"] = "on"
     data["step"] = _step_after(action, draft)
@@ -110,7 +109,7 @@ def _context(draft: Draft) -> Json:
         "overtaken": overtaken,
         "difference": save.difference(draft) if overtaken else [],
         "on_parameters": draft.data.get("step") == PARAMETERS,
-        "types": [(kinds.kind_of(name), rule.icon, rule.purpose) for name, rule in RULES.items()],
+        "types": [(kinds.kind_of(name), form.purpose) for name, form in forms_by_type().items()],
     }
 
 
@@ -118,11 +117,3 @@ def _saved(request: HttpRequest, draft: Draft, message: str) -> HttpResponse:
     if draft.data.get("alone"):
         return go(request, reverse("trigger", args=[draft.origin.factory, draft.name]), message)
     return done(request, message)
-
-
-def _files(request: HttpRequest, draft: Draft) -> HttpResponse:
-    """Apart from the rest of the preview, since a store may be slow to answer."""
-    if not isinstance(draft.typed, BlobEventsProperties):
-        return HttpResponse(status=204)
-    found = trials.existing_files(draft.origin.factory, draft.typed.type_properties)
-    return render(request, "triggers/pane/files.html", {"found": found})

@@ -1,4 +1,4 @@
-"""Forms that choose times: a range of windows, a backfill, one occurrence."""
+"""What forms that choose times share, such as a backfill or a range of windows."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -9,7 +9,6 @@ from django.http import HttpRequest
 
 from factory.ui import fields
 from factory.ui.formats import local
-from triggers.schedule.backfills import MAX_CONCURRENCY
 
 
 class MomentInput(forms.DateTimeInput):
@@ -45,7 +44,7 @@ class PreviewedForm(forms.Form):
     def __init__(self, data: Mapping[str, Any]) -> None:
         super().__init__(data)
         for field in self.fields.values():
-            field.template_name = "monitoring/field.html"  # type: ignore[attr-defined]
+            field.template_name = "triggers/field.html"  # type: ignore[attr-defined]
 
     @classmethod
     def of(cls, request: HttpRequest, **defaults: Any) -> Self:
@@ -53,24 +52,3 @@ class PreviewedForm(forms.Form):
             return cls(request.POST)
         spelled = {k: typed_as(v) if isinstance(v, datetime) else v for k, v in defaults.items()}
         return cls(spelled | request.GET.dict())
-
-
-class WindowRangeForm(PreviewedForm):
-    start = MomentField(label="From")
-    end = MomentField(label="Up to")
-
-
-class RerunWindowsForm(WindowRangeForm):
-    failed_only = forms.BooleanField(label="Only the windows that failed", required=False)
-    dependants = forms.BooleanField(label="Also the windows that depend on them", required=False)
-
-
-class BackfillForm(PreviewedForm):
-    start = MomentField(label="From")
-    end = MomentField(label="To, inclusive")
-    concurrency = forms.IntegerField(label="At a time", min_value=1, max_value=MAX_CONCURRENCY)
-    only_missing = forms.BooleanField(label="Leave out those that have fired", required=False)
-
-
-class OccurrenceForm(PreviewedForm):
-    time = MomentField(label="Scheduled time")

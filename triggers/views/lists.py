@@ -18,7 +18,6 @@ from factory.ui.pagination import paginate
 from runs.models import PipelineRun, RunStatus
 from triggers import kinds
 from triggers.models import Link, Trigger, TriggerRun, TriggerRunStatus, TriggerState
-from triggers.tumbling.definition import TUMBLING
 
 MOST_OF_A_PIPELINE = 20
 
@@ -115,7 +114,7 @@ def choose(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         _searched(request, factory)
         .filter(type__in=[kind.type for kind in kinds.registered() if kind.needs_pipeline])
         .exclude(pk__in=factory.triggers.of_pipeline(name))
-        .exclude(type=TUMBLING, links__isnull=False)  # It starts one pipeline only.
+        .exclude(type__in=kinds.following_pipelines(), links__isnull=False)
     )
     found = list(others.order_by("key")[: MOST_OF_A_PIPELINE + 1])
     context = _of_pipeline(factory, name) | {

@@ -1,10 +1,18 @@
 from django.urls import include, path
 
-from triggers.views import actions, editor, lists
+from triggers.views import actions, detail, editor, lists
+from triggers.views.history import pages, selections
+from triggers.views.overview import page
 
 in_factory = [
+    path("", page.show, name="overview"),
+    path("trigger-runs/", pages.index, name="trigger-runs"),
+    path("trigger-runs/rerun/", selections.rerun_selected, name="rerun-trigger-runs"),
+    path("trigger-runs/cancel/", selections.cancel_selected, name="cancel-trigger-runs"),
+    path("trigger-runs/<str:trigger_run_id>/", pages.show, name="trigger-run"),
     path("triggers/", lists.index, name="triggers"),
     path("new/trigger/", editor.new, name="trigger-new"),
+    path("triggers/<str:name>/", detail.show, name="trigger"),
     path("triggers/<str:name>/edit/", editor.edit, name="trigger-edit"),
     path("triggers/<str:name>/clone/", editor.clone, name="trigger-clone"),
     path("triggers/<str:name>/start/", actions.start, name="trigger-start"),
@@ -14,7 +22,4 @@ in_factory = [
     path("pipelines/<str:name>/add-trigger/", lists.choose, name="pipeline-triggers"),
 ]
 
-urlpatterns = [
-    path("factories/<str:factory>/", include(in_factory)),
-    path("", include("triggers.monitoring.urls")),
-]
+urlpatterns = [path("factories/<str:factory>/", include(in_factory))]

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factory.definitions.times import iso, parse_time
+from factory.definitions.times import LATEST, iso, parse_time
 from triggers.tumbling.definition import Dependency, DependencyType, Tumbling
-from triggers.tumbling.series import LATEST
 from triggers.tumbling.text import sentence
 
 

@@ -6,14 +6,13 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from factory.definitions.times import iso
+from factory.definitions.times import iso, shift
 from factory.models import Factory
 from factory.site import command
 from runs.health import live_clusters
 from triggers import lifecycle
 from triggers.management import arguments
 from triggers.models import Trigger
-from triggers.tumbling.series import shift
 from triggers.tumbling.windows import Cell
 
 Span = tuple[datetime | None, datetime | None]

@@ -10,18 +10,11 @@ from factory.ui.pages import page
 from factory.ui.pagination import sift
 from triggers import kinds, lifecycle
 from triggers.models import TriggerRun
-from triggers.tumbling.stored import number_of
-from triggers.tumbling.views import windows
 from triggers.views.history.filters import TriggerRunFilters
 from triggers.views.history.rows import rows_of
+from triggers.views.kind_pages import pages_of
 
 MOST_ATTEMPTS = 20
-OCCASIONS = {
-    "ScheduleTrigger": "Scheduled time",
-    "TumblingWindowTrigger": "Window",
-    "BlobEventsTrigger": "File",
-    "CustomEventsTrigger": "Subject",
-}
 
 
 @page(Role.VIEWER)
@@ -31,19 +24,20 @@ def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     context = {
         "filters": filters,
         "kinds": [kind for kind in kinds.registered() if kind.needs_pipeline],
-        "occasion": OCCASIONS.get(request.GET.get("type", "")),
+        "occasion": kinds.kind_of(request.GET.get("type")).occurrence_label,
         "page": runs,
         "rows": rows_of(runs),
     }
-    return render(request, "monitoring/trigger_runs.html", context)
+    return render(request, "triggers/history/list.html", context)
 
 
 @page(Role.VIEWER)
 def show(request: HttpRequest, factory: Factory, trigger_run_id: str) -> HttpResponse:
     run = lifecycle.find_run(factory, trigger_run_id)
     trigger = factory.triggers.filter(pk=run.trigger_id).first()
-    if trigger and run.window_start:
-        return windows.pane(request, trigger, number_of(trigger, run))
+    pages = pages_of(kinds.kind_of(run.trigger_type))
+    if trigger and (pane := pages.trigger_run(request, trigger, run)):
+        return pane
     others = TriggerRun.objects.filter(trigger=run.trigger_id, occurrence=run.occurrence)
     row, *attempts = rows_of([run, *others.exclude(pk=run.pk).order_by("-attempt")[:MOST_ATTEMPTS]])
     context = {
@@ -53,4 +47,4 @@ def show(request: HttpRequest, factory: Factory, trigger_run_id: str) -> HttpRes
         "attempts": attempts,
         "body": mask(run.body),
     }
-    return render(request, "monitoring/trigger_run.html", context)
+    return render(request, "triggers/history/run.html", context)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from runs.models import PipelineRun, RunStatus
 from triggers import kinds
 from triggers.models import TriggerRun, TriggerRunStatus
-from triggers.schedule import missed
-from triggers.tumbling.definition import TUMBLING
 
 MOST_PIPELINE_RUNS = 20  # of one trigger run; a window has one for each retry
 MOST_ON_A_ROW = 3
@@ -32,7 +30,7 @@ class Row:
     @property
     def latest(self) -> list[tuple[str, PipelineRun | None]]:
         """Failures first, and without the runs that a retry has replaced."""
-        if self.run.trigger_type == TUMBLING:
+        if kinds.kind_of(self.run.trigger_type).follows_pipeline:
             return self.started[-1:]
         return sorted(self.started, key=lambda pair: not _failed(pair[1]))[:MOST_ON_A_ROW]
 
@@ -64,8 +62,12 @@ def rows_of(trigger_runs: Iterable[TriggerRun]) -> list[Row]:
     run_ids = [run_id for run in runs for run_id in run.run_ids[-MOST_PIPELINE_RUNS:]]
     found = PipelineRun.objects.filter(run_id__in=run_ids).only(*SHOWN_FIELDS)
     by_id = {str(each.run_id): each for each in found}
-    absent = [run.pk for run in runs if run.status == TriggerRunStatus.MISSED]
-    still_missed = missed.outstanding(TriggerRun.objects.filter(pk__in=absent))
+    missed = [run for run in runs if run.status == TriggerRunStatus.MISSED]
+    still_missed = {
+        run
+        for kind in kinds.registered()
+        for run in kind.still_missed([run for run in missed if run.trigger_type == kind.type])
+    }
     return [
         Row(
             run,

@@ -1,6 +1,5 @@
 """What is running, and what is late."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
@@ -9,16 +8,12 @@ from django.db.models import Count, Min
 
 from factory.models import Factory
 from runs.models import RUNNING, PipelineRun, RunStatus
-from triggers.models import Trigger, TriggerRun, TriggerRunStatus, TriggerState
-from triggers.schedule import missed
-from triggers.tumbling import windows
-from triggers.tumbling.definition import TUMBLING
-from triggers.tumbling.stored import rule_of, taken
+from triggers import kinds
+from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.views.history.rows import SHOWN_FIELDS
 
 GRACE = timedelta(minutes=1)
 MOST_SHOWN = 8
-MOST_TUMBLING = 200
 SAMPLE = 30  # the runs of a pipeline that say how long it usually takes
 
 
@@ -60,30 +55,9 @@ def held_firings(factory: Factory, now: datetime) -> list[tuple[str, int, dateti
 
 def overdue(factory: Factory, now: datetime) -> list[Trigger]:
     """Schedules that should have fired by now."""
-    late = factory.triggers.filter(next_at__lt=now - GRACE).exclude(type=TUMBLING)
+    late = factory.triggers.filter(next_at__lt=now - GRACE)
+    late = late.exclude(type__in=kinds.following_pipelines())  # these have a backlog instead
     return list(late.order_by("next_at")[:MOST_SHOWN])
-
-
-def backlogs(factory: Factory, now: datetime) -> list[tuple[Trigger, int, datetime]]:
-    """Started triggers with due windows that they have not come to: how many, and the oldest."""
-    started = factory.triggers.filter(type=TUMBLING, state=TriggerState.STARTED)
-    behind = [
-        trigger
-        for trigger in started.order_by("cursor")[:MOST_TUMBLING]
-        if rule_of(trigger).series.due_by(now - GRACE) > taken(trigger)
-    ]
-    return [
-        (trigger, count, rule_of(trigger).series.boundary(taken(trigger)))
-        for trigger in behind[:MOST_SHOWN]
-        if (count := windows.count_due(trigger, now))
-    ]
-
-
-def missed_by_trigger(factory: Factory, since: datetime) -> list[tuple[list[TriggerRun], int]]:
-    groups = defaultdict(list)
-    for run in missed.outstanding(factory.trigger_runs.filter(created_at__gte=since)):
-        groups[run.trigger_id].append(run)
-    return [(runs, missed.count(runs)) for runs in groups.values()][:MOST_SHOWN]
 
 
 def _usual(factory: Factory, pipeline_key: str) -> timedelta | None:

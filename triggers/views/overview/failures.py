@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zlib import crc32
 
-from django.db.models import Count, Max, Q
+from django.db.models import Q
 
 from factory.db.index_hints import unindexed
 from factory.models import Factory
 from runs.models import PipelineRun, RunStatus
-from triggers.models import Trigger, TriggerRun, TriggerRunStatus
-from triggers.schedule.missed import FIRED_SINCE
-from triggers.tumbling import windows
-from triggers.tumbling.definition import TUMBLING
-from triggers.tumbling.models import State, Window
+from triggers import kinds
+from triggers.models import TriggerRun, TriggerRunStatus, fired_since
 from triggers.views.history.rows import SHOWN_FIELDS
 
 MOST_READ = 200
@@ -88,25 +85,13 @@ def of_pipelines(factory: Factory, since: datetime) -> tuple[list[Failures], int
 def of_firings(factory: Factory, since: datetime) -> list[list[TriggerRun]]:
     """Firings that could not start a pipeline and have not been rerun, by trigger."""
     failed = factory.trigger_runs.filter(status=TriggerRunStatus.FAILED, created_at__gte=since)
-    newest = failed.exclude(trigger_type=TUMBLING).defer("body").order_by("-created_at")
+    failed = failed.exclude(trigger_type__in=kinds.following_pipelines())
+    newest = failed.defer("body").order_by("-created_at")
     groups: dict[str, list[TriggerRun]] = defaultdict(list)
-    for run in newest.annotate(fired_since=FIRED_SINCE)[:MOST_READ]:
+    for run in newest.annotate(fired_since=fired_since())[:MOST_READ]:
         if not run.fired_since:
             groups[run.trigger_key].append(run)
     return list(groups.values())[:MOST_GROUPS]
-
-
-def windows_in(factory: Factory, state: State) -> list[tuple[Trigger, int, windows.Cell]]:
-    """The triggers that have windows in this state, however old: how many, and the latest."""
-    tumbling = factory.triggers.filter(type=TUMBLING)
-    rows = Window.objects.filter(trigger__in=tumbling, state=state).values_list("trigger")
-    counts = list(rows.annotate(Count("pk"), Max("number")).order_by("trigger")[:MOST_GROUPS])
-    triggers = tumbling.in_bulk([pk for pk, _, _ in counts])
-    return [
-        (triggers[pk], count, windows.cell(triggers[pk], number))
-        for pk, count, number in counts
-        if pk in triggers
-    ]
 
 
 def _kind(run: PipelineRun) -> tuple[str, str, str]:

@@ -1,5 +1,6 @@
 """A factory's front page: what broke, what is running, what is late, what fires next."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -17,9 +18,8 @@ from runs.views.filters import PERIODS
 from runs.views.timeline import Durations
 from triggers import kinds
 from triggers.models import TriggerState
-from triggers.schedule.models import Backfill
-from triggers.tumbling.models import State
 from triggers.views.history.rows import SHOWN_FIELDS
+from triggers.views.kind_pages import Findings, Place, pages_of
 from triggers.views.overview import delays, failures
 
 DEFAULT_PERIOD = "24h"
@@ -35,7 +35,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     now = timezone.now()
     since = now - PERIODS[period][1]
     running = delays.running(factory, now)
-    backfills = Backfill.objects.filter(trigger__factory=factory, ended_at=None)
+    findings = _findings(factory, now, since)
     latest = factory.runs.only(*SHOWN_FIELDS).order_by("-created_at")[:MOST_BARS]
     context = {
         "period": period,
@@ -43,14 +43,23 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
         "periods": PERIODS,
         "has_pipelines": factory.definitions.filter(kind=PIPELINE).exists(),
         "counts": _counts(factory, since),
-        "broken": _broken(factory, since),
+        "broken": _broken(factory, since, findings["broken"]),
         "running": running,
-        "backfills": backfills.select_related("trigger").order_by("id")[:MOST_SHOWN],
-        "late": _late(factory, now, since, running),
+        "under_way": findings["running"],
+        "late": _late(factory, now, running, findings),
         "durations": Durations(list(latest)[::-1]),
         **_triggers(factory),
     }
-    return render(request, "monitoring/overview.html", context)
+    return render(request, "triggers/overview/page.html", context)
+
+
+def _findings(factory: Factory, now: datetime, since: datetime) -> dict[Place, list[Findings]]:
+    places = defaultdict(list)
+    for kind in kinds.registered():
+        for each in pages_of(kind).findings(factory, now, since):
+            if each.items:
+                places[each.place].append(each)
+    return places
 
 
 def _counts(factory: Factory, since: datetime) -> dict[str, str]:
@@ -70,30 +79,31 @@ def _count(rows: QuerySet[Any]) -> str:
     return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else f"{count:,}"
 
 
-def _broken(factory: Factory, since: datetime) -> dict[str, Any]:
+def _broken(factory: Factory, since: datetime, of_kinds: list[Findings]) -> dict[str, Any]:
     pipelines, more = failures.of_pipelines(factory, since)
-    windows = failures.windows_in(factory, State.FAILED)
-    told = {cell.run_id for _, _, cell in windows}
+    told = {run_id for each in of_kinds for run_id in each.run_ids}
     return _not_empty(
         triggers=list(factory.triggers.exclude(error="").order_by("key")[:MOST_SHOWN]),
         pipelines=[group for group in pipelines if told.isdisjoint(r.run_id for r in group.runs)],
         more=more,
         firings=failures.of_firings(factory, since),
-        windows=windows,
+        of_kinds=of_kinds,
     )
 
 
 def _late(
-    factory: Factory, now: datetime, since: datetime, running: list[delays.Running]
+    factory: Factory,
+    now: datetime,
+    running: list[delays.Running],
+    findings: dict[Place, list[Findings]],
 ) -> dict[str, Any]:
     return _not_empty(
         overdue=delays.overdue(factory, now),
-        missed=delays.missed_by_trigger(factory, since),
+        of_kinds=findings["late"],
         slow=[each for each in running if each.slow],
         queues=delays.queues(factory, now),
         held=delays.held_firings(factory, now),
-        blocked=failures.windows_in(factory, State.BLOCKED),
-        backlogs=delays.backlogs(factory, now),
+        waiting=findings["waiting"],
     )
 
 
@@ -101,9 +111,11 @@ def _triggers(factory: Factory) -> dict[str, Any]:
     triggers = factory.triggers.all()
     stopped = triggers.filter(state=TriggerState.STOPPED)
     on_events = [kind.type for kind in kinds.registered() if kind.needs_pipeline and not kind.timed]
-    upcoming = triggers.filter(next_at__isnull=False).order_by("next_at", "key")
+    upcoming = (
+        triggers.filter(next_at__isnull=False).order_by("next_at", "key").prefetch_related("links")
+    )
     return {
-        "upcoming": upcoming.prefetch_related("links")[:MOST_SHOWN],
+        "upcoming": [(each, kinds.kind_of(each.type)) for each in upcoming[:MOST_SHOWN]],
         "listening": triggers.filter(state=TriggerState.STARTED, type__in=on_events).count(),
         "stopped": stopped.exclude(stopped_at=None).order_by("-stopped_at")[:MOST_SHOWN],
         "never_started": stopped.filter(stopped_at=None).count(),

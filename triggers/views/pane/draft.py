@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
+from django.utils.module_loading import import_string
 from django.utils.text import capfirst
 from pydantic import ValidationError
 
@@ -16,26 +17,22 @@ from factory.definitions.base import Json, Problem
 from factory.definitions.kinds import TRIGGER
 from factory.models import key_of
 from triggers import kinds
-from triggers.events.forms import CustomForm, StorageForm
-from triggers.schedule.forms import ScheduleForm
-from triggers.tumbling.forms import TumblingForm
 from triggers.views.pane.arguments import values_of
 from triggers.views.pane.general import GeneralForm, OtherForm
 from triggers.views.pane.links import LinksForm
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import Data, KindForm, Part, as_posted
 
-RULES: dict[str, type[KindForm]] = {
-    "ScheduleTrigger": ScheduleForm,
-    "TumblingWindowTrigger": TumblingForm,
-    "BlobEventsTrigger": StorageForm,
-    "CustomEventsTrigger": CustomForm,
-}
+
+def forms_by_type() -> dict[str, type[KindForm]]:
+    """The types that can be made in the pane. The first is the default."""
+    return {kind.type: import_string(kind.form) for kind in kinds.registered() if kind.form}
 
 
-def rule_for(type_name: object) -> type[KindForm]:
-    kind = kinds.kind_of(type_name)
-    return OtherForm if kind is kinds.UNKNOWN else RULES.get(kind.type, OtherForm)
+def form_for(type_name: object) -> type[KindForm]:
+    path = kinds.kind_of(type_name).form
+    form: type[KindForm] = import_string(path) if path else OtherForm
+    return form
 
 
 def opening(origin: Origin, pipeline: str = "") -> Data:
@@ -43,11 +40,11 @@ def opening(origin: Origin, pipeline: str = "") -> Data:
     general = {"name": origin.name, "stamp": origin.stamp, **origin.options}
     if origin.document:
         general |= GeneralForm.read(origin)
-        rule = rule_for(origin.typed.type)
+        rule = form_for(origin.typed.type)
         values = {rule.prefix: rule.read(origin), LinksForm.prefix: LinksForm.read(origin)}
     else:
-        general |= {"type": next(iter(RULES)), "start": "on"}
-        values = {rule.prefix: rule.blank(origin.now) for rule in RULES.values()}
+        general |= {"type": next(iter(forms_by_type())), "start": "on"}
+        values = {rule.prefix: rule.blank(origin.now) for rule in forms_by_type().values()}
     links = values.setdefault(LinksForm.prefix, {"rows": []})["rows"]
     if not links or (pipeline and key_of(pipeline) not in {key_of(e["pipeline"]) for e in links}):
         links.append({"pipeline": pipeline})
@@ -64,7 +61,7 @@ class Draft:
             origin = replace(origin, document={})  # Someone has since changed its type.
         self.origin = origin
         self.general = GeneralForm(data, origin)
-        self.rule = rule_for(self.type)(data, origin)
+        self.rule = form_for(self.type)(data, origin)
         self.links = LinksForm(data, origin)
         self.sections = [self.general, self.rule, self.links]
         for part in self.parts:
@@ -178,7 +175,7 @@ class Draft:
 
     def other_fields(self) -> Iterator[tuple[str, str]]:
         """What was typed for the other types, which is kept in case the user goes back."""
-        others = {rule.prefix for rule in RULES.values()} - {self.rule.prefix}
+        others = {rule.prefix for rule in forms_by_type().values()} - {self.rule.prefix}
         for name, values in self.data.lists():
             if name.partition("-")[0] in others:
                 yield from ((name, value) for value in values)

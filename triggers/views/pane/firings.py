@@ -8,10 +8,10 @@ from itertools import islice
 from django.utils import timezone
 
 from factory.definitions.base import Json
+from factory.definitions.times import shift
+from factory.text import duration
 from triggers.definition import Firing
 from triggers.models import TriggerRun
-from triggers.tumbling.series import shift
-from triggers.tumbling.text import duration
 
 SHOWN = 10
 

@@ -49,7 +49,7 @@ class GeneralForm(Section):
 
 
 class OtherForm(KindForm):
-    prefix = "other"
+    prefix, template = "other", "triggers/pane/other.html"
     home = ()
 
     type_properties = JSONField(12, help_text="This type of trigger has no form of its own.")

@@ -14,7 +14,6 @@ from factory.models import key_of
 from factory.ui.formats import as_text
 from factory.ui.json_patch import put
 from triggers import kinds
-from triggers.tumbling.definition import TUMBLING
 from triggers.views.pane.arguments import shown_as
 from triggers.views.pane.fields import Line, LongSelect, Text
 from triggers.views.pane.origin import Origin, is_expression, links_in, pipeline_of
@@ -121,7 +120,7 @@ class LinksForm(Section):
         if kind is kinds.UNKNOWN:
             self.single = bool(typed and typed.pipeline)
         else:
-            self.single = kind.type == TUMBLING
+            self.single = kind.follows_pipeline
 
     @classmethod
     def read(cls, origin: Origin) -> Values:

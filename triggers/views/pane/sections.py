@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from django import forms
+from django.http import HttpRequest, HttpResponse
 from django.utils.datastructures import MultiValueDict
 from pydantic.alias_generators import to_snake
 
@@ -131,9 +132,9 @@ class Section(Part):
 class KindForm(Section):
     """The fields of one type of trigger, and its share of the preview."""
 
-    prefix: str  # also names its template
+    prefix: str
+    template: ClassVar[str]
     home: ClassVar[tuple[str, ...]] = ("typeProperties",)
-    icon: ClassVar[str] = "trigger"
     purpose: ClassVar[str] = ""
     expressions: dict[str, str] = {}  # what its parameters can read, and the meaning
 
@@ -146,6 +147,6 @@ class KindForm(Section):
         """Context for its template. `samples` are what `trigger()` gives at the next firings."""
         return {"samples": [kinds.kind_of(typed.type).sample(name, typed, self.origin.now)]}
 
-    @property
-    def template(self) -> str:
-        return f"triggers/pane/{self.prefix}.html"
+    def listing(self, request: HttpRequest, typed: Any) -> HttpResponse | None:
+        """The part of the preview that asks a store, which may be slow to answer."""
+        return None
