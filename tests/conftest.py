@@ -6,7 +6,12 @@ import time_machine
 
 from factory.models import Factory
 
-pytest_plugins = ["tests.support.product", "tests.support.lake", "tests.support.stores"]
+pytest_plugins = [
+    "tests.support.tiers",
+    "tests.support.product",
+    "tests.support.lake",
+    "tests.support.stores",
+]
 
 # A shell's background jobs ignore Ctrl-C, and the processes that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,6 +1,6 @@
 """Each way to install gives a `headrace` that works outside the checkout.
 
-These download packages, so they run only when named: `make test ARGS=tests/e2e/installs.py`.
+These download packages, so they run only when named: `make test-all ARGS=tests/e2e/installs.py`.
 """
 
 import os

@@ -1,0 +1,49 @@
+"""Marks each test with its tier, from what it uses. docs/testing.md describes the tiers."""
+
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parents[1]
+
+PROCESS_FOLDERS = {"browser", "clients", "e2e", "upgrade"}
+SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server"}
+TIERS = {
+    "quick": "needs only Python, and is part of `make test`",
+    "servers": "runs in pytest's process, against a server that is not written in Python",
+    "processes": "starts Headrace's own processes",
+}
+
+
+def pytest_configure(config):
+    for name, meaning in TIERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def fixtures_of(item):
+    """With those that a parameter names, for `request.getfixturevalue`."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    named = (parameters.get(name) for name in ("database", "server"))
+    return {*item.fixturenames, *(name for name in named if isinstance(name, str))}
+
+
+def tier_of(item):
+    if marked := next((name for name in TIERS if item.get_closest_marker(name)), None):
+        return marked
+    fixtures = fixtures_of(item)
+    if "product" in fixtures or item.path.relative_to(TESTS).parts[0] in PROCESS_FOLDERS:
+        return "processes"
+    return "servers" if fixtures & SERVERS else "quick"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(tier_of(item))
+
+
+@pytest.fixture(autouse=True)
+def _quick_tests_need_no_server(request):
+    yield
+    if request.node.get_closest_marker("quick"):
+        assert not SERVERS & set(request.fixturenames), "Mark this test `servers`."
