@@ -21,6 +21,25 @@ WINDOW_LIMIT = 50
 EVENT_LIMIT = 3
 MOST_INTERRUPTIONS = 3
 
+# A stop records an occurrence that is due, and not yet fired, as missed. With one due each second
+# that is soon the case, so such a stop is rolled back and tried again after the loop's turn.
+STOP_SCHEDULES = """
+import time
+from django.db import transaction
+from triggers import lifecycle
+
+for trigger in Trigger.objects.filter(type="ScheduleTrigger"):
+    missed = TriggerRun.objects.filter(trigger=trigger, status="Missed")
+    while True:
+        with transaction.atomic():
+            before = missed.count()
+            lifecycle.stop(Trigger.objects.get(pk=trigger.pk))
+            if missed.count() == before:
+                break
+            transaction.set_rollback(True)
+        time.sleep(0.05)
+"""
+
 
 class Workload:
     def __init__(self, product, receiver, windows):
@@ -92,12 +111,7 @@ class Workload:
         wait_for(lambda: product.count(windows) >= self.windows, 600, "the windows")
         wait_for(lambda: self.acknowledged <= self._runs().keys(), what="the events")
         until = datetime.now(UTC) - timedelta(seconds=1)
-        product.command(
-            "shell",
-            "-c",
-            "from triggers import lifecycle\n"
-            "for each in Trigger.objects.filter(type='ScheduleTrigger'): lifecycle.stop(each)",
-        )
+        product.command("shell", "-c", STOP_SCHEDULES)
         wait_for(lambda: not product.count("runs_pipelinerun WHERE ended_at IS NULL"), 300)
         return until
 
