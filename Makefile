@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Without bytecode files, every process that a test starts compiles Headrace again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-all lint bench faults
 
 run: $(VENV)/.product  ## Serve the dashboard with the demo factory. Options: ARGS="--port 8080"

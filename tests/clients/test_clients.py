@@ -12,8 +12,8 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with running_product(tmp_path_factory.mktemp("clients")) as product:
+def server(tmp_path_factory, migrated):
+    with running_product(tmp_path_factory.mktemp("clients"), template=migrated) as product:
         main = {"activities": [], "parameters": {"day": {"type": "String"}}}
         product.load("shop", "--sandbox", pipeline={"main": main})
         product.serve("--workers", 1)

@@ -46,9 +46,9 @@ def listens(port):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, migrated):
     folder, port = tmp_path_factory.mktemp("proxy"), free_port()
-    with running_product(folder) as product:
+    with running_product(folder, template=migrated) as product:
         product.public = product.env["HEADRACE_PUBLIC_URL"] = f"https://localhost:{port}"
         product.certificate = make_certificate(folder)
         product.load("shop", "--sandbox", pipeline=PIPELINES)

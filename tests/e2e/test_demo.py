@@ -6,14 +6,13 @@ import shutil
 import pytest
 import requests
 
-from tests.support.product import Product, wait_for
+from tests.support.product import running_product, wait_for
 
 
 @pytest.mark.quick
 def test_a_first_start_serves_the_demo_and_runs_it(tmp_path):
-    product = Product(tmp_path)
-    lake = product.storage / "demo/lake"
-    try:
+    with running_product(tmp_path) as product:
+        lake = product.storage / "demo/lake"
         product.serve("--demo", "--workers", 2)
         shutil.copy(lake / "samples/dairy-0001.csv", lake / "landing/deliveries")
         wait_for((lake / "archive/deliveries/dairy-0001.csv").exists)
@@ -26,7 +25,5 @@ def test_a_first_start_serves_the_demo_and_runs_it(tmp_path):
             assert "Pipeline runs" in page.text
             assert assets
             assert all(session.get(product.url + path, timeout=60).ok for path in assets)
-    finally:
-        product.stop()
     assert '"Wheat flour",85' in (lake / "reports/orders/Mill.csv").read_text()
     assert "Traceback" not in product.log

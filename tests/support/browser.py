@@ -28,9 +28,9 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")
 def browser():
-    """One for each test: while Playwright's event loop runs, Django refuses queries."""
+    """Shared by a folder of tests and no longer: while Playwright runs, Django refuses queries."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield launch(playwright)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -42,16 +43,17 @@ def wait_for(condition, seconds=90, what=None):
 
 
 @contextmanager
-def new_database(server_url):
-    """The URL of an empty database on a PostgreSQL server, or "" without one."""
+def new_database(server_url, copy_of=""):
+    """The URL of a new database on a PostgreSQL server, or "" without one."""
     if not server_url:
         yield ""
         return
     import psycopg
 
     name = f"headrace_{uuid.uuid4().hex}"
+    template = urlsplit(copy_of).path.removeprefix("/") or "DEFAULT"
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
         yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
     finally:
@@ -235,20 +237,33 @@ class Product:
 
 
 @contextmanager
-def running_product(folder, database_server=None):
+def running_product(folder, database_server=None, *, template=None):
+    """Its database is empty, or a copy of that of the product `template`."""
     server = os.environ.get("TEST_DATABASE_URL", "") if database_server is None else database_server
-    with new_database(server) as url:
+    with new_database(server, template.env["DATABASE_URL"] if template else "") as url:
         product = Product(folder, url)
+        if template and not url:
+            product.home.mkdir(mode=0o700)
+            for file in template.home.glob("headrace.sqlite3*"):
+                shutil.copy(file, product.home)
         try:
             yield product
         finally:
             product.stop()
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """A template that spares each test the migrations."""
+    with running_product(tmp_path_factory.mktemp("migrated")) as product:
+        product.command("migrate")
+        yield product
+
+
 @pytest.fixture
-def product(tmp_path_factory):
+def product(tmp_path_factory, migrated):
     """Nothing runs until the test calls `serve` or `start`."""
-    with running_product(tmp_path_factory.mktemp("product")) as product:
+    with running_product(tmp_path_factory.mktemp("product"), template=migrated) as product:
         yield product
         if product.log_path.exists():
             print(product.log)  # shown if the test fails
