@@ -54,14 +54,6 @@ def _start(trigger_runs: Sequence[TriggerRun], gate: Gate, now: datetime) -> Non
             run.finish(TriggerRunStatus.SUCCEEDED, now, "" if run.blocked_by else run.reason)
 
 
-def start_pipelines(trigger_runs: Sequence[TriggerRun], now: datetime) -> Refusals:
-    """Launch every link, and add to `pipeline_runs`. The caller saves the trigger runs."""
-    launcher = Launcher({run.trigger_id for run in trigger_runs}, now)
-    for run in trigger_runs:
-        launcher.add(run)
-    return launcher.launch()
-
-
 class Launcher:
     """Prepares pipeline runs in memory and saves them together, in a fixed number of queries."""
 

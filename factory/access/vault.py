@@ -1,4 +1,4 @@
-"""Headrace's stand-in for Key Vault: a store for each factory, then the environment."""
+"""Headrace's substitute for Key Vault: a store for each factory, then the environment."""
 
 import os
 import re

@@ -65,12 +65,12 @@ def set_globals(factory: Factory, declared: Any, *, etag: object = None) -> None
 
 @transaction.atomic
 def set_sandbox(factory: Factory, sandbox: bool) -> None:
-    """Callers must let only an admin lift a sandbox."""
+    """Callers must let only an admin turn off a sandbox."""
     changes.lock(factory)
     if factory.sandbox != sandbox:
         factory.sandbox, factory.etag = sandbox, uuid.uuid4()
         factory.save(update_fields=["sandbox", "etag"])
-        detail = "made it a sandbox" if sandbox else "lifted its sandbox"
+        detail = "made it a sandbox" if sandbox else "turned off its sandbox"
         audit.record("changed", f"factory {factory}", factory=factory, detail=detail)
 
 

@@ -25,7 +25,7 @@ class LoadRefused(Refused):
 def load(
     source: Source, name: str, *, sandbox: bool = False, prune: bool = False, may_bind: bool = True
 ) -> Report:
-    """Create or update the factory `name`. `sandbox` can impose a sandbox, but never lifts one.
+    """Create or update the factory `name`. `sandbox` can turn a sandbox on, but never off.
 
     Only an admin `may_bind`. For anyone else, the source's bindings are left out with a note.
     """

@@ -24,7 +24,7 @@ class Failure(Model):
     message: str
 
 
-class Outcome(Model):
+class MockResult(Model):
     output: Json | None = None
     error: Failure | None = None
     seconds: float = Field(default=0, ge=0, le=7 * 24 * 3600)
@@ -43,7 +43,7 @@ def save(factory: Factory, pipeline: str, activity: str, outcome: Any) -> Mock:
     keys = {"pipeline_key": key_of(pipeline), "activity_key": key_of(activity)}
     mock = factory.mocks.filter(**keys).first() or Mock(factory=factory, **keys)
     before = outcome_of(mock) if mock.pk else None
-    typed = Outcome.model_validate(secrets.restore(outcome, before))
+    typed = MockResult.model_validate(secrets.restore(outcome, before))
     mock.pipeline, mock.activity = pipeline, activity
     mock.output, mock.seconds = typed.output, typed.seconds
     mock.error = typed.error and typed.error.model_dump(by_alias=True)
@@ -74,7 +74,7 @@ def _check(pipeline: str, activity: str, outcome: Any, path: str) -> Iterator[Pr
     elif len(json.dumps(outcome)) > limits.DEFINITION_BYTES:
         yield Problem(path, f"is larger than {limits.size(limits.DEFINITION_BYTES)}, the limit")
     try:
-        unknown = Outcome.model_validate(outcome).model_extra or ()
+        unknown = MockResult.model_validate(outcome).model_extra or ()
     except ValidationError as error:
         yield from problems_from(error, path)
     else:

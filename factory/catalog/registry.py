@@ -54,15 +54,15 @@ class Section(Protocol):
 
 
 class NoConnector(str):
-    """A lack that a binding for the linked service, or a sandbox's stand-in, makes up for."""
+    """A lack that a binding for the linked service, or a sandbox's substitute, makes up for."""
 
     linked_service: str
 
-    def __new__(cls, linked_service: str, type_name: str, stand_in: str) -> Self:
+    def __new__(cls, linked_service: str, type_name: str, substitute: str) -> Self:
         lack = super().__new__(
             cls,
             f"Headrace has no connector for the {type_name} linked service '{linked_service}', "
-            f"so {stand_in} must stand in for it.",
+            f"so {substitute} must stand in for it.",
         )
         lack.linked_service = linked_service
         return lack

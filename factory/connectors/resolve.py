@@ -53,7 +53,7 @@ class LinkedService:
 
     @property
     def sandboxed(self) -> bool:
-        """Whether a local stand-in takes the place of what the definition names."""
+        """Whether a local substitute takes the place of what the definition names."""
         return self.factory.sandbox and self.binding is None
 
     def get(self, *keys: str) -> Any:

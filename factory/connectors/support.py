@@ -30,5 +30,5 @@ def missing_for(reference: Any, find: Finder, *, parsed: bool = True) -> Iterato
     service = find("linkedService", service_name) if isinstance(service_name, str) else None
     kind = str(member(service, "type"))
     if service and not (registry.stores if file_format else registry.tables).find(kind):
-        stand_in = "a folder or a store" if file_format else "a database"
-        yield NoConnector(service_name, kind, stand_in)
+        substitute = "a folder or a store" if file_format else "a database"
+        yield NoConnector(service_name, kind, substitute)

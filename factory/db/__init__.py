@@ -1,0 +1,1 @@
+"""Headrace's own database: backends, fast reads and writes, and backups."""

@@ -1,0 +1,1 @@
+"""One installation: its home, logs, commands and outages."""

@@ -24,7 +24,7 @@ class FactoryForm(forms.Form):
         initial=True,
         required=False,
         help_text="It reaches nothing that its definitions name: storage is a local folder and "
-        "databases are SQLite files. Only an admin can lift a sandbox.",
+        "databases are SQLite files. Only an admin can turn off a sandbox.",
     )
 
     def for_user(self, user: object) -> None:

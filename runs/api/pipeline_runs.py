@@ -38,7 +38,7 @@ def _latest_only(values: list[str]) -> Q:
     words = {value.lower() for value in values}
     if words - {"true", "false"}:
         raise ValueError("must be true or false")
-    # False lifts the restriction. It does not ask for the runs that were superseded.
+    # False removes the restriction. It does not ask for the runs that were superseded.
     return Q() if "false" in words else Q(is_latest=True)
 
 

@@ -81,7 +81,7 @@ def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     context |= {
         "pipeline": pipeline,
         "graph": lay_out(pipeline.activities),
-        "marks": _marks(request, definition, pipeline),
+        "labels": _labels(request, definition, pipeline),
         "readiness": readiness.report(factory, definition.name),
         "declared": [(heading, _rows(names)) for heading, names in declared.items() if names],
     }
@@ -92,7 +92,7 @@ def _rows(declared: Any) -> list[tuple[str, str, str]]:
     return [(name, each.type, as_text(default_of(each))) for name, each in declared.items()]
 
 
-def _marks(request: HttpRequest, definition: Definition, pipeline: Pipeline) -> dict[str, Any]:
+def _labels(request: HttpRequest, definition: Definition, pipeline: Pipeline) -> dict[str, Any]:
     mocks = definition.factory.mocks.filter(pipeline_key=definition.key)
     mocked = set(mocks.values_list("activity_key", flat=True))
     return {

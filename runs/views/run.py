@@ -39,7 +39,7 @@ def detail(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
         "run": run,
         "verdict": explain(run, tallies),
         "graph": lay_out(run.pipeline.activities),
-        "marks": _marks(request, run, tallies),
+        "labels": _labels(request, run, tallies),
         "parent": others.filter(run_id=run.parent_id).first() if run.parent_id else None,
         "children": others.filter(parent=run)[:RELATIVES_SHOWN],
         "reruns": group[:RELATIVES_SHOWN] if run.group_id or not run.is_latest else [],
@@ -62,15 +62,15 @@ def _attempts(request: HttpRequest, run: PipelineRun) -> dict[str, Any]:
     return {"filters": filters, "page": rows, "lines": lines}
 
 
-def _marks(request: HttpRequest, run: PipelineRun, tallies: list[Tally]) -> dict[str, Any]:
+def _labels(request: HttpRequest, run: PipelineRun, tallies: list[Tally]) -> dict[str, Any]:
     reached = {key_of(each.name): each for each in tallies}
-    marks = {}
+    labels = {}
     for activity in run.pipeline.walk():
         url = f"{request.path}activity/?{urlencode({'name': activity.name})}"
         found = reached.get(key_of(activity.name))
-        mark = {"status": found.status, "note": found.note} if found else {"faint": True}
-        marks[key_of(activity.name)] = {"url": url, **mark}
-    return marks
+        label = {"status": found.status, "note": found.note} if found else {"faint": True}
+        labels[key_of(activity.name)] = {"url": url, **label}
+    return labels
 
 
 @page(Role.VIEWER)

@@ -44,7 +44,7 @@ def test_an_upload_is_mocked_and_run(page):
     page.get_by_role("link", name="main", exact=True).click()
     page.get_by_role("link", name="Mock it").click()
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Runs with stand-ins")).to_be_visible()
+    expect(page.get_by_text("Runs with substitutes")).to_be_visible()
     page.get_by_text("Add trigger", exact=True).first.click()
     page.get_by_role("link", name="Trigger now").click()
     page.get_by_role("button", name="Run", exact=True).click()

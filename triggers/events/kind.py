@@ -78,10 +78,10 @@ class BlobEventsKind(EventKind[BlobEventsProperties]):
 
     def listen(self, trigger: Trigger, now: datetime) -> None:
         super().listen(trigger, now)
-        watches.enrol(trigger, self.typed(trigger).type_properties.folder, now)
+        watches.add(trigger, self.typed(trigger).type_properties.folder, now)
 
     def stopping(self, trigger: Trigger, now: datetime) -> None:
-        watches.withdraw(trigger)
+        watches.remove(trigger)
 
 
 class CustomEventsKind(EventKind[CustomEventsProperties]):

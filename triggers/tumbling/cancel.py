@@ -1,4 +1,4 @@
-"""Cancels windows, whether they are running, waiting or only owed."""
+"""Cancels windows, whether they are running, waiting or only due."""
 
 from datetime import datetime
 
@@ -17,14 +17,14 @@ from triggers.tumbling.scheduler.wakeups import wake
 from triggers.tumbling.series import common
 from triggers.tumbling.stored import rule_of, taken
 
-MAX_OWED = 10_000  # each becomes a row
+MAX_UNTAKEN = 10_000  # each becomes a row
 
 
 def preview(trigger: Trigger, start: datetime | None, end: datetime | None) -> int:
     """How many windows `cancel` would take in."""
     numbers = windows.numbers_in(trigger, start, end)
     unfinished = windows.rows_in(trigger, numbers).filter(state__in=UNFINISHED)
-    return unfinished.count() + len(_owed(trigger, numbers, timezone.now()))
+    return unfinished.count() + len(_untaken(trigger, numbers, timezone.now()))
 
 
 @transaction.atomic
@@ -32,13 +32,13 @@ def cancel(trigger: Trigger, start: datetime | None, end: datetime | None) -> in
     """Cancel each due, unfinished window that shares time with `[start, end)`, and count them."""
     lifecycle.lock(trigger)
     now, numbers = timezone.now(), windows.numbers_in(trigger, start, end)
-    reason, owed = f"Cancelled by {audit.actor()}.", _owed(trigger, numbers, now)
-    count = len(owed) + cancel_stored(trigger, numbers, now, reason)
+    reason, untaken = f"Cancelled by {audit.actor()}.", _untaken(trigger, numbers, now)
+    count = len(untaken) + cancel_stored(trigger, numbers, now, reason)
     if not count:
         raise Refused(f"Trigger '{trigger.name}' has no due or unfinished window in that range.")
     Window.objects.bulk_create(
         Window(trigger=trigger, number=number, state=State.CANCELLED, reason=reason, since=now)
-        for number in owed
+        for number in untaken
     )
     series = rule_of(trigger).series
     reached = common(numbers, range(max(series.due_by(now), taken(trigger))))
@@ -62,12 +62,12 @@ def cancel_stored(trigger: Trigger, numbers: range, now: datetime, reason: str) 
     return count
 
 
-def _owed(trigger: Trigger, numbers: range, now: datetime) -> list[int]:
-    owed = common(numbers, range(taken(trigger), rule_of(trigger).series.due_by(now)))
-    if len(owed) > MAX_OWED:
+def _untaken(trigger: Trigger, numbers: range, now: datetime) -> list[int]:
+    untaken = common(numbers, range(taken(trigger), rule_of(trigger).series.due_by(now)))
+    if len(untaken) > MAX_UNTAKEN:
         raise Refused(
-            f"The trigger has yet to come to {len(owed):,} windows of that range, and at most "
-            f"{MAX_OWED:,} of those can be cancelled at once. Stop the trigger to pause it."
+            f"The trigger has yet to come to {len(untaken):,} windows of that range, and at most "
+            f"{MAX_UNTAKEN:,} of those can be cancelled at once. Stop the trigger to pause it."
         )
-    cancelled = set(windows.rows_in(trigger, owed).values_list("number", flat=True))
-    return [number for number in owed if number not in cancelled]
+    cancelled = set(windows.rows_in(trigger, untaken).values_list("number", flat=True))
+    return [number for number in untaken if number not in cancelled]

@@ -144,8 +144,8 @@ class TumblingForm(KindForm):
         """The next firings are the oldest windows that it has not taken up, even if long due."""
         rule, now = typed.type_properties, self.origin.now
         series, first = rule.series, stored.taken(self.stored) if self.stored else 0
-        owed = range(first, series.due_by(now))
-        due = len(owed) - (windows.rows_in(self.stored, owed).count() if self.stored else 0)
+        untaken = range(first, series.due_by(now))
+        due = len(untaken) - (windows.rows_in(self.stored, untaken).count() if self.stored else 0)
         numbers = range(first, min(first + SHOWN, series.total))
         firings = [Firing(series.due_at(number), *series.bounds(number)) for number in numbers]
         next_firings = NextFirings(firings, UTC, "UTC", now)
@@ -157,7 +157,7 @@ class TumblingForm(KindForm):
             "samples": next_firings.samples(name),
             "due": due,
             "due_sentence": due_sentence(due),
-            "due_span": span(series.boundary(owed.start), series.boundary(owed.stop)),
+            "due_span": span(series.boundary(untaken.start), series.boundary(untaken.stop)),
             "needing": "" if typical is None else span(*series.bounds(typical)),
             "needs": [] if typical is None else needs[typical],
         }

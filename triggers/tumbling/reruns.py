@@ -88,7 +88,7 @@ def rerun(
     for selection in selections:
         each, numbers = selection.trigger, selection.numbers
         for _, rows in _in_chunks(each, numbers):
-            # One that was cancelled before the trigger came to it is simply owed again.
+            # One that was cancelled before the trigger came to it is simply due again.
             rows.filter(number__gte=taken(each)).delete()
             reopen(rows, now)
         span = text.span(rule_of(each).series, range(numbers[0], numbers[-1] + 1))

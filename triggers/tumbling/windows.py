@@ -120,8 +120,8 @@ def describe(trigger: Trigger, numbers: Iterable[int], rows: QuerySet[Window]) -
 
 def count_due(trigger: Trigger, now: datetime) -> int:
     """How many windows are due and have not been taken up."""
-    owed = range(taken(trigger), rule_of(trigger).series.due_by(now))
-    return len(owed) - rows_in(trigger, owed).count()
+    untaken = range(taken(trigger), rule_of(trigger).series.due_by(now))
+    return len(untaken) - rows_in(trigger, untaken).count()
 
 
 def tally(trigger: Trigger) -> Counter[State]:

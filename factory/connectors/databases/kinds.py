@@ -20,7 +20,7 @@ DIALECTS = {
     "MySql": "mysql",
 }
 # Headrace cannot connect to these, but can translate for their sandbox or binding.
-STAND_IN_DIALECTS = {
+SUBSTITUTED_DIALECTS = {
     "AmazonRedshift": "redshift",
     "Oracle": "oracle",
     "Snowflake": "snowflake",
@@ -29,7 +29,7 @@ STAND_IN_DIALECTS = {
 
 
 def dialect_of(service_type: str) -> str | None:
-    known = {name.lower(): dialect for name, dialect in (DIALECTS | STAND_IN_DIALECTS).items()}
+    known = {name.lower(): dialect for name, dialect in (DIALECTS | SUBSTITUTED_DIALECTS).items()}
     return known.get(service_type.lower())
 
 

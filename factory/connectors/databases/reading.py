@@ -10,7 +10,7 @@ from factory.connectors.databases import scripts, types, values
 from factory.connectors.databases.errors import SqlError
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.results import typed
-from factory.connectors.databases.session import Batch, Outcome, Result, Session
+from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session
 from factory.connectors.databases.sources import query_of
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows.base import Column, Rows
@@ -48,20 +48,20 @@ def read(
             found.append(_Spool(result, workspace).rows(origin, limit))
 
     if query:
-        scripts.run(session, query, [], Outcome(on_result))
+        scripts.run(session, query, [], ScriptOutput(on_result))
     elif procedure:
         parameters = scripts.read_parameters(
             dataset.service.resolver.reveal(member(settings, "storedProcedureParameters"))
         )
         scripts.call(
-            session, procedure, {p.name: p.variable for p in parameters}, Outcome(on_result)
+            session, procedure, {p.name: p.variable for p in parameters}, ScriptOutput(on_result)
         )
     else:
         name = Name.of(dataset)
         table = session.require(name)
         session.run(
             session.select_all(table, limit),
-            Outcome(
+            ScriptOutput(
                 lambda result: on_result(typed(session, result, table.columns), f"the table {name}")
             ),
         )

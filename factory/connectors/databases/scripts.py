@@ -12,7 +12,7 @@ from factory.connectors import options
 from factory.connectors.databases import values
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Outcome, Result, Session
+from factory.connectors.databases.session import Result, ScriptOutput, Session
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.databases.tsql import procedures
 from factory.connectors.databases.tsql.interpreter import Interpreter
@@ -74,7 +74,7 @@ def _parameter(written: Any) -> Parameter:
     return Parameter(name, variable, "output" in options.text(written, "direction").lower())
 
 
-def run(session: Session, sql: str, parameters: list[Parameter], outcome: Outcome) -> None:
+def run(session: Session, sql: str, parameters: list[Parameter], outcome: ScriptOutput) -> None:
     """Output parameters hold their new values afterwards."""
     if session.written_in != "tsql":
         if any(parameter.is_output for parameter in parameters):
@@ -90,7 +90,7 @@ def run(session: Session, sql: str, parameters: list[Parameter], outcome: Outcom
 
 
 def call(
-    session: Session, written: str, arguments: Mapping[str, Variable | Name], outcome: Outcome
+    session: Session, written: str, arguments: Mapping[str, Variable | Name], outcome: ScriptOutput
 ) -> None:
     """Call a stored procedure. An argument that is a name is a table that holds its rows."""
     name = Name.parse(written)
@@ -111,7 +111,7 @@ def call(
 
 
 def _run_on_sql_server(
-    session: Session, sql: str, parameters: list[Parameter], outcome: Outcome
+    session: Session, sql: str, parameters: list[Parameter], outcome: ScriptOutput
 ) -> None:
     declared = "".join(
         f"DECLARE @{each.name} {session.declare(each.variable.column)} = ?; " for each in parameters
@@ -128,7 +128,7 @@ def _run_on_sql_server(
         else:
             outcome.on_result(result)
 
-    own = Outcome(on_result, log=outcome.log)
+    own = ScriptOutput(on_result, log=outcome.log)
     session.run(declared + sql + selected, own, *(each.variable.value for each in parameters))
     outcome.records_affected += own.records_affected
 

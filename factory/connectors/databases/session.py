@@ -40,7 +40,7 @@ class Result:
 
 
 @dataclass
-class Outcome:
+class ScriptOutput:
     """Receives what a script produces, as it runs."""
 
     on_result: Callable[[Result], None] = lambda result: None
@@ -140,7 +140,7 @@ class Session(ABC):
             cursor.execute(sql, *[parameters] * bool(parameters))
             return list(cursor.fetchall())
 
-    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+    def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         """Send SQL that is in the database's own dialect, and pass on every result."""
         with self.explained(), closing(self.cursor_for_results()) as cursor:
             cursor.execute(sql, *[parameters] * bool(parameters))
@@ -155,11 +155,11 @@ class Session(ABC):
     def cursor_for_results(self) -> Any:
         return self.connection.cursor()
 
-    def run_native(self, sql: str, outcome: Outcome) -> None:
+    def run_native(self, sql: str, outcome: ScriptOutput) -> None:
         """Like `run`, for SQL that comes from a definition untranslated."""
         self.run(sql, outcome)
 
-    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+    def call(self, name: Name, arguments: dict[str, Any], outcome: ScriptOutput) -> None:
         """Call one of the database's own procedures."""
         raise NotImplementedError
 

@@ -8,7 +8,7 @@ from factory.connectors import options
 from factory.connectors.databases import scripts, types
 from factory.connectors.databases.loading import Loader
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Outcome, Session, Table
+from factory.connectors.databases.session import ScriptOutput, Session, Table
 from factory.connectors.databases.tsql.variables import Variable
 from factory.connectors.errors import ConnectorError
 from factory.connectors.resolve import Dataset
@@ -26,7 +26,7 @@ def open_sink(
     with session.transaction():
         if dataset.service.sandboxed and not _may_create(settings):
             _create_as_declared(session, dataset, workspace)
-        scripts.run(session, options.text(settings, "preCopyScript"), [], Outcome())
+        scripts.run(session, options.text(settings, "preCopyScript"), [], ScriptOutput())
         yield Sink(session, dataset, settings)
 
 
@@ -115,7 +115,7 @@ class Sink:
         }
         parameter = options.text(self.settings, "storedProcedureTableTypeParameterName")
         arguments[(parameter or Name.parse(self.table_name).name).removeprefix("@")] = STAGE
-        scripts.call(self.session, self.procedure, arguments, Outcome())
+        scripts.call(self.session, self.procedure, arguments, ScriptOutput())
 
 
 def _as_offered(column: Column) -> Column:

@@ -1,0 +1,1 @@
+"""Files: the stores that hold them, and their formats."""

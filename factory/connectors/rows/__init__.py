@@ -1,0 +1,1 @@
+"""Reading, converting and writing rows, for Copy, Lookup and previews."""

@@ -122,13 +122,6 @@ class Workspace:
         )
         return Rows(f"SELECT {values} FROM {source}", columns, origin)
 
-    def spool_documents(self, documents: Iterable[Any], origin: str) -> Rows:
-        """Take in JSON values, each of them one row."""
-        file = self.file(".jsonl")
-        with file.open("w", encoding="utf-8") as lines:
-            lines.writelines(f"{json.dumps(each, ensure_ascii=False)}\n" for each in documents)
-        return self.documents(file, origin, "newline_delimited")
-
     def documents(self, file: Path, origin: str, layout: str) -> Rows:
         query = (
             f"SELECT json AS c0 FROM read_json_objects({literal(file)}, format = '{layout}', "

@@ -42,7 +42,7 @@ def missing(activity: Activity, find: Finder) -> Iterator[str]:
 @task("Custom", missing=missing)
 def custom(context: TaskContext) -> Output:
     if context.run.factory.sandbox:
-        message = "A sandbox runs no commands. Mock the activity, or have the sandbox lifted."
+        message = "A sandbox runs no commands. Mock the activity, or have the sandbox turned off."
         raise ActivityError(message, "NotSupported", retryable=False)
     if not settings.CUSTOM_COMMANDS:
         raise ActivityError(f"{TURNED_OFF} Or mock the activity.", "NotSupported", retryable=False)

@@ -44,13 +44,13 @@ def _pool_of(activity: Activity | None) -> Any:
 def script(context: TaskContext) -> Output:
     from factory.connectors.databases import scripts, values
     from factory.connectors.databases.opening import connect
-    from factory.connectors.databases.session import Outcome
+    from factory.connectors.databases.session import ScriptOutput
 
     blocks = member(context.properties, "scripts")
     if not isinstance(blocks, list):
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
     service = context.resolver.linked_service(context.linked_service, "SqlServer")
-    results, outcome, returned = _ResultSets(), Outcome(), Output()
+    results, outcome, returned = _ResultSets(), ScriptOutput(), Output()
     timeout = read_seconds(context.properties, "scriptBlockExecutionTimeout", 0)
     with connect(service, timeout) as session:
         for block in context.resolver.reveal(blocks):
@@ -94,13 +94,13 @@ def pool_procedure(context: TaskContext) -> Output:
 def _call(context: TaskContext, service: LinkedService) -> Output:
     from factory.connectors.databases import scripts
     from factory.connectors.databases.opening import connect
-    from factory.connectors.databases.session import Outcome
+    from factory.connectors.databases.session import ScriptOutput
 
     given = context.resolver.reveal(member(context.properties, "storedProcedureParameters"))
     arguments = {each.name: each.variable for each in scripts.read_parameters(given)}
     with connect(service) as session:
         name = options.text(context.properties, "storedProcedureName")
-        scripts.call(session, name, arguments, Outcome(_discard))
+        scripts.call(session, name, arguments, ScriptOutput(_discard))
     return {}
 
 

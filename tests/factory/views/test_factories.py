@@ -99,7 +99,7 @@ def test_the_pipeline_page_leads_to_a_mock(factory, editor):
     assert "must be an object" in text(editor.post(url, {"output": "[1]"}))
     editor.post(url, {"output": '{"rows": 3}', "seconds": "2"})
     assert factory.mocks.get().output == {"rows": 3}
-    assert "Runs with stand-ins" in text(editor.get(page))
+    assert "Runs with substitutes" in text(editor.get(page))
     assert '"rows": 3' in text(editor.get(f"{page}activity/?name=Score / rank"))
     editor.post(url, {"remove": 1})
     assert not factory.mocks.exists()

@@ -53,18 +53,18 @@ def note(watch: Watch, old: Sequence[Change], folders: Sequence[WatchedFolder]) 
                 watch.save()
 
 
-def announce(watch: Watch, changes: Sequence[Change], audience: Folders, store: Store) -> None:
-    events = [event for each in changes if (event := _event(watch, each, audience, store))]
+def announce(watch: Watch, changes: Sequence[Change], folders: Folders, store: Store) -> None:
+    events = [event for each in changes if (event := _event(watch, each, folders, store))]
     with _holding(watch):
         snapshot.store(watch.pk, changes)
         inbox.store(events)
 
 
-def _event(watch: Watch, change: Change, audience: Folders, store: Store) -> Event | None:
+def _event(watch: Watch, change: Change, folders: Folders, store: Store) -> Event | None:
     """None if no trigger takes its type, as when a pipeline deletes what it has loaded."""
     type_ = BlobEventType.CREATED if change.file else BlobEventType.DELETED
-    folders = audience.over(change.path)
-    matchers = (topics.matcher_of(each.trigger.version_id) for each in folders)
+    over = folders.over(change.path)
+    matchers = (topics.matcher_of(each.trigger.version_id) for each in over)
     if not any(type_.casefold() in matcher.types for matcher in matchers):
         return None
     message = Message.about(
@@ -78,13 +78,13 @@ def _event(watch: Watch, change: Change, audience: Folders, store: Store) -> Eve
         url=store.describe(change.path),
     )
     event = inbox.entry(watch.factory_id, watch.account, message, Source.WATCHED)
-    event.not_for = [each.trigger_id for each in folders if not is_news(change, each)] or None
+    event.not_for = [each.trigger_id for each in over if not is_news(change, each)] or None
     return event
 
 
-def report(audience: Folders, troubles: Mapping[int, str]) -> None:
+def report(folders: Folders, troubles: Mapping[int, str]) -> None:
     """Show on each trigger why it cannot be watched, or that it can again."""
-    for folder in audience.folders:
+    for folder in folders.all:
         trouble = troubles[folder.trigger_id]
         error = trouble and storable(f"Headrace cannot watch its files. {trouble}")
         if error != folder.trigger.error:
@@ -96,22 +96,22 @@ def report(audience: Folders, troubles: Mapping[int, str]) -> None:
 class Comparison:
     """A full listing against the snapshot."""
 
-    def __init__(self, listing: Listing, known: dict[str, str], audience: Folders) -> None:
-        self.listing, self.audience = listing, audience
+    def __init__(self, listing: Listing, known: dict[str, str], folders: Folders) -> None:
+        self.listing, self.folders = listing, folders
         self.news: list[Change] = []
         self.old: list[Change] = []  # from before its triggers started, so it is only noted
         self.vanished: set[str] = set()  # containers that had files
         for path, file in listing.found.items():
             if (before := known.get(path, "")) != file.etag:
                 change = Change(path, before, file)
-                (self.news if audience.expects(change) else self.old).append(change)
+                (self.news if folders.expects(change) else self.old).append(change)
         for path in known.keys() - listing.found.keys():
             self._absent(Change(path, known[path], None))
 
     def _absent(self, change: Change) -> None:
         if self.listing.failure_at(change.path.casefold()):
             return
-        if not self.audience.expects(change):
+        if not self.folders.expects(change):
             self.old.append(change)
         elif self.listing.lacks_container(container := paths.container(change.path)):
             self.vanished.add(container.casefold())
@@ -121,7 +121,7 @@ class Comparison:
     def advance_folders(self) -> list[WatchedFolder]:
         """Note which folders have now been listed. Returns those that changed, unsaved."""
         changed, waiting = [], {change.path for change in self.news}
-        for folder in self.audience.folders:
+        for folder in self.folders.all:
             if self.listing.failure_at(folder.path):
                 continue
             if folder.listed != folder.path or (
@@ -144,7 +144,7 @@ class Comparison:
         local = isinstance(self.listing, LocalListing)
         absent = self.vanished | (set() if local else self.listing.missing)
         troubles = {}
-        for folder in self.audience.folders:
+        for folder in self.folders.all:
             inside = (why for name, why in failures.items() if paths.within(name, folder.path))
             trouble = self.listing.failure_at(folder.path) or next(inside, "")
             container = paths.container(folder.path)

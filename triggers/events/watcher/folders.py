@@ -10,9 +10,9 @@ from triggers.events.watcher.snapshot import Change
 
 class Folders:
     def __init__(self, watch_id: int) -> None:
-        self.folders = list(WatchedFolder.objects.filter(watch=watch_id).select_related("trigger"))
+        self.all = list(WatchedFolder.objects.filter(watch=watch_id).select_related("trigger"))
         self._by_path: dict[str, list[WatchedFolder]] = defaultdict(list)
-        for folder in self.folders:
+        for folder in self.all:
             self._by_path[folder.path].append(folder)
         self._over: dict[str, list[WatchedFolder]] = {}
 

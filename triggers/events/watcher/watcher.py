@@ -37,7 +37,7 @@ class Watcher:
     def __init__(self, watch: Watch, *, local: bool | None = None) -> None:
         self.watch = watch
         self._source = Source(local)
-        self._audience = Folders(watch.pk)
+        self._folders = Folders(watch.pk)
         self._known: dict[str, str] = {}
         self._settling = Settling()
         self._revision: int | None = None  # of the last comparison; None calls for another
@@ -49,8 +49,8 @@ class Watcher:
         try:
             files, folders = source.notices.take() if source.notices else ((), ())
             due = watch.revision != self._revision or not self._surveyed_at <= now < self._survey_at
-            if due or any(map(self._audience.touches, folders)):
-                self._audience = Folders(watch.pk)
+            if due or any(map(self._folders.touches, folders)):
+                self._folders = Folders(watch.pk)
                 store = source.open(watch, now)
                 changes = self._compare(store) if store else []
                 self._rest(time.monotonic() - began, peers)
@@ -74,9 +74,9 @@ class Watcher:
     def _compare(self, store: Store) -> list[Change]:
         began, self._known = timezone.now(), snapshot.load(self.watch.pk)
         listing = local.listing_of(store, self._source.notices)
-        listing.take(self._audience.paths)
+        listing.take(self._folders.paths)
         self._follow_move(listing)
-        comparison = Comparison(listing, self._known, self._audience)
+        comparison = Comparison(listing, self._known, self._folders)
         note(self.watch, comparison.old, comparison.advance_folders())
         for change in comparison.old:
             change.apply_to(self._known)
@@ -97,17 +97,17 @@ class Watcher:
             failures = filter(None, listing.failures.values())
             raise ConnectorError(next(failures, f"{location} has no watched container yet."))
         relocate(self.watch, location, self._listed_at)
-        self._audience = Folders(self.watch.pk)
+        self._folders = Folders(self.watch.pk)
 
     def _glance(self, store: Store, candidates: Iterable[str]) -> list[Change]:
         changes = []
         try:
-            for path in filter(self._audience.over, candidates):
+            for path in filter(self._folders.over, candidates):
                 file = local.file_at(store, path, store.describe(path))
                 change = Change(path, self._known.get(path, ""), file)
                 if change.after == change.before:
                     self._settling.forget(path)
-                elif self._audience.expects(change) and (file or store.stat(paths.container(path))):
+                elif self._folders.expects(change) and (file or store.stat(paths.container(path))):
                     changes.append(change)
                 else:
                     self._revision = None  # only a comparison can judge it
@@ -118,7 +118,7 @@ class Watcher:
     def _announce(self, changes: list[Change], store: Store) -> None:
         for start in range(0, len(changes), BATCH):
             batch = changes[start : start + BATCH]
-            announce(self.watch, batch, self._audience, store)
+            announce(self.watch, batch, self._folders, store)
             for change in batch:
                 change.apply_to(self._known)
                 self._settling.forget(change.path)
@@ -138,11 +138,11 @@ class Watcher:
 
     def _report(self, troubles: Mapping[int, str]) -> None:
         scrub = self._source.scrub
-        report(self._audience, {id_: why and scrub(why) for id_, why in troubles.items()})
+        report(self._folders, {id_: why and scrub(why) for id_, why in troubles.items()})
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, Refused):
             logger.error("Watching %s failed: %s", self.watch, self._source.scrub(repr(error)))
         trouble = error.message if isinstance(error, Refused) else "The log has the cause."
-        self._report({folder.trigger_id: trouble for folder in self._audience.folders})
+        self._report({folder.trigger_id: trouble for folder in self._folders.all})
         self.close()

@@ -17,14 +17,14 @@ from triggers.models import Trigger
 FIRST_LISTING_SECONDS = 5
 
 
-def enrol(trigger: Trigger, folder: str, now: datetime) -> None:
+def add(trigger: Trigger, folder: str, now: datetime) -> None:
     """For a trigger that is being started, or edited while started."""
     path = topics.key(f"/{folder}/")[1:-1]
     watch, _ = Watch.objects.get_or_create(factory_id=trigger.factory_id, account=trigger.plan)
     _revise(watch.pk)
     watched = WatchedFolder.objects.filter(trigger=trigger, watch=watch).first()
     if watched is None:
-        withdraw(trigger)
+        remove(trigger)
         WatchedFolder.objects.create(trigger=trigger, watch=watch, path=path, since=now)
     elif watched.path != path:
         # What the old and the new folder share goes on as it was.
@@ -39,7 +39,7 @@ def enrol(trigger: Trigger, folder: str, now: datetime) -> None:
     transaction.on_commit(lambda: _await_first_listing(trigger), robust=True)
 
 
-def withdraw(trigger: Trigger) -> None:
+def remove(trigger: Trigger) -> None:
     trigger.error = ""
     if watched := WatchedFolder.objects.filter(trigger=trigger).first():
         _revise(watched.watch_id)

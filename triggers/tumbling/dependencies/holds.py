@@ -29,7 +29,7 @@ _UNSUCCEEDED = """
 
 @dataclass(frozen=True)
 class Hold:
-    """An upstream window that has not succeeded. Without a trigger, nothing can lift it."""
+    """An upstream window that has not succeeded. Without a trigger, nothing can release it."""
 
     name: str
     trigger: Trigger | None = None
@@ -101,7 +101,7 @@ def upstreams_of(rule: Tumbling, factory_id: int, itself: Trigger | None) -> lis
 
 
 def holds(upstreams: Sequence[Upstream], numbers: Sequence[int]) -> dict[int, Hold]:
-    """One hold for each held window: the newest, since that is likely to be lifted last."""
+    """One hold for each held window: the newest, since that is likely to succeed last."""
     found: dict[int, Hold] = {}
     for upstream in upstreams:
         found |= upstream.holds([number for number in numbers if number not in found])

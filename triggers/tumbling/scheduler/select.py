@@ -88,8 +88,10 @@ class WindowSelection:
         if not (limit := free + room):
             return
         waiting = self._waiting(limit)
-        owed, reach = self._owed(limit - len(waiting))
-        windows = waiting + [Window(trigger=self.trigger, number=n, since=self.now) for n in owed]
+        untaken, reach = self._untaken(limit - len(waiting))
+        windows = waiting + [
+            Window(trigger=self.trigger, number=n, since=self.now) for n in untaken
+        ]
         held = holds(self.upstreams, [window.number for window in windows])
         for window in windows:
             if window.number in held and room:
@@ -117,7 +119,7 @@ class WindowSelection:
         )
         return list(windows.select_related("trigger_run").order_by("number")[:limit])
 
-    def _owed(self, limit: int) -> tuple[list[int], int]:
+    def _untaken(self, limit: int) -> tuple[list[int], int]:
         """Up to `limit` due windows that have no row yet, and where the cursor is after them."""
         first = taken(self.trigger)
         ahead = range(first, min(self._due, first + STRIDE))

@@ -10,7 +10,7 @@ from sqlglot import TokenType
 from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Outcome, Table
+from factory.connectors.databases.session import ScriptOutput, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column
@@ -85,14 +85,14 @@ class MySql(Server):
             return BadData(self.message(error))
         return super().explain(error)
 
-    def run_native(self, sql: str, outcome: Outcome) -> None:
+    def run_native(self, sql: str, outcome: ScriptOutput) -> None:
         if self.depth:
             # TRUNCATE would commit, and a Copy that then failed would leave the table empty.
             starts = {t.start for t in tokenize(sql, "mysql") if t.token_type is TokenType.TRUNCATE}
             sql = TRUNCATE.sub(lambda at: "DELETE FROM " if at.start() in starts else at[0], sql)
         self.run(sql, outcome)
 
-    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+    def call(self, name: Name, arguments: dict[str, Any], outcome: ScriptOutput) -> None:
         """MySQL takes arguments by position, so they are put in the procedure's order."""
         schema, routine = self.locate(name)
         declared = self.fetch(

@@ -20,7 +20,7 @@ from factory.connectors.databases.errors import (
     no_procedure,
 )
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import Batch, Outcome, Table
+from factory.connectors.databases.session import Batch, ScriptOutput, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column, Rows
@@ -137,7 +137,7 @@ class Postgres(Server):
     def described_type(self, description: Any) -> str | None:
         return self.column("", description.type_display.upper(), True).type
 
-    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+    def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         def notice(diagnosis: Any) -> None:
             outcome.note(diagnosis.message_primary)
 
@@ -157,13 +157,13 @@ class Postgres(Server):
         finally:
             self.connection.remove_notice_handler(notice)
 
-    def run_native(self, sql: str, outcome: Outcome) -> None:
+    def run_native(self, sql: str, outcome: ScriptOutput) -> None:
         kinds = [TokenType.SEMICOLON, *(token.token_type for token in tokenize(sql, "postgres"))]
         if (TokenType.SEMICOLON, TokenType.COPY) in pairwise(kinds):
             raise no_file_access("COPY")
         self.run(sql, outcome)
 
-    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+    def call(self, name: Name, arguments: dict[str, Any], outcome: ScriptOutput) -> None:
         """A procedure or a function. Names match in any letter case, as SQL Server's do."""
         schema, _ = self.locate(name)
         routines = self.fetch(

@@ -12,7 +12,7 @@ from sqlalchemy.exc import CompileError, DBAPIError, SAWarning, SQLAlchemyError
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import CannotConnect, SqlError, no_file_access
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import Outcome, Session, Table
+from factory.connectors.databases.session import ScriptOutput, Session, Table
 from factory.connectors.rows.base import Column
 
 CONNECT_SECONDS = 20
@@ -48,7 +48,7 @@ class Server(Session):
         self.alchemy.invalidate()  # closes it without another word, whatever state it is in
         self.alchemy.close()
 
-    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+    def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         self.refuse_file_access(sql)
         super().run(sql, outcome, *parameters)
 

@@ -13,7 +13,7 @@ from django.conf import settings
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError, timed_out
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Batch, Outcome, Session, Table
+from factory.connectors.databases.session import Batch, ScriptOutput, Session, Table
 from factory.connectors.databases.tsql import builtins
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.files.stores.local import allowed_path
@@ -82,7 +82,7 @@ class Sqlite(Session):
             return Unsupported(f"SQLite cannot run this SQL ({message}). {WAY_OUT}")
         return super().explain(error)
 
-    def run(self, sql: str, outcome: Outcome, *parameters: Any) -> None:
+    def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         # The driver counts no rows for a statement that starts with WITH.
         expected = outcome.records_affected - self.connection.total_changes
         super().run(sql, outcome, *parameters)

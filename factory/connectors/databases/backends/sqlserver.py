@@ -9,7 +9,7 @@ from sqlalchemy.engine import URL
 from factory.connectors.databases import types
 from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Outcome, Table
+from factory.connectors.databases.session import ScriptOutput, Table
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column
 
@@ -66,7 +66,7 @@ class SqlServer(Server):
     def described_type(self, description: Any) -> str | None:
         return PYTHON_TYPES.get(getattr(description[1], "__name__", ""))
 
-    def call(self, name: Name, arguments: dict[str, Any], outcome: Outcome) -> None:
+    def call(self, name: Name, arguments: dict[str, Any], outcome: ScriptOutput) -> None:
         listed = ", ".join(f"@{key} = ?" for key in arguments)
         target = self.qualified(name.schema, name.name)
         self.run(f"EXEC {target} {listed}", outcome, *arguments.values())

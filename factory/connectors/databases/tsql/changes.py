@@ -3,14 +3,14 @@
 from sqlglot import exp
 
 from factory.connectors.databases.errors import SqlError, Untranslatable
-from factory.connectors.databases.session import Outcome, Table
+from factory.connectors.databases.session import ScriptOutput, Table
 from factory.connectors.databases.tsql.inference import sources
 from factory.connectors.databases.tsql.rewriting import assigned
 from factory.connectors.databases.tsql.translator import Translator
 from factory.connectors.rows.base import Column
 
 
-def insert(translator: Translator, tree: exp.Insert, outcome: Outcome) -> None:
+def insert(translator: Translator, tree: exp.Insert, outcome: ScriptOutput) -> None:
     listed = tree.this.expressions if isinstance(tree.this, exp.Schema) else []
     target = tree.this.this if listed else tree.this
     table, source = _table(translator, target), tree.expression
@@ -51,7 +51,7 @@ def _assigning(query: exp.Expr, columns: list[Column], common: exp.With | None) 
     return selection
 
 
-def update(translator: Translator, tree: exp.Update, outcome: Outcome) -> None:
+def update(translator: Translator, tree: exp.Update, outcome: ScriptOutput) -> None:
     joined = tree.args["from_"].this if tree.args.get("from_") else None
     target, joined = _target(tree.this, joined)
     table = _table(translator, target)
@@ -78,7 +78,7 @@ def update(translator: Translator, tree: exp.Update, outcome: Outcome) -> None:
     translator.run(_returning(tree), outcome)
 
 
-def delete(translator: Translator, tree: exp.Delete, outcome: Outcome) -> None:
+def delete(translator: Translator, tree: exp.Delete, outcome: ScriptOutput) -> None:
     named = tree.args.pop("tables", None)
     target, joined = _target(named[0], tree.this or None) if named else (tree.this, None)
     _table(translator, target)
@@ -99,7 +99,7 @@ def delete(translator: Translator, tree: exp.Delete, outcome: Outcome) -> None:
     translator.run(_returning(tree), outcome)
 
 
-def truncate(translator: Translator, tree: exp.TruncateTable, outcome: Outcome) -> None:
+def truncate(translator: Translator, tree: exp.TruncateTable, outcome: ScriptOutput) -> None:
     session = translator.session
     for table in [_table(translator, node) for node in tree.expressions]:
         if session.dialect == "postgres":

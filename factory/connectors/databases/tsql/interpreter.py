@@ -12,7 +12,7 @@ from sqlglot import UnsupportedError, exp
 from factory.connectors.databases import values
 from factory.connectors.databases.errors import SqlError, Untranslatable, no_procedure, timed_out
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Batch, Outcome, Result, Session
+from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session
 from factory.connectors.databases.tsql import changes, merging, procedures, schema, statements
 from factory.connectors.databases.tsql.inference import declared
 from factory.connectors.databases.tsql.statements import Block, If, Simple, Statement, Try, While
@@ -37,7 +37,7 @@ IGNORED = re.compile(
     r"|SET (?!@|ROWCOUNT|DATE|LANGUAGE|SEARCH_PATH)",
     FLAGS,
 )
-HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any, Outcome], None]] = {
+HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any, ScriptOutput], None]] = {
     exp.Alter: schema.alter,
     exp.Create: schema.create,
     exp.Delete: changes.delete,
@@ -58,7 +58,7 @@ class _Jump(Exception):
 
 
 class Interpreter:
-    def __init__(self, session: Session, outcome: Outcome) -> None:
+    def __init__(self, session: Session, outcome: ScriptOutput) -> None:
         self.session = session
         self.outcome = outcome
         self.frame = Frame()
@@ -265,7 +265,7 @@ class Interpreter:
                 for name, value in zip(names, batch[-1], strict=True):
                     self.frame.variable(name).set(value)
 
-        translator.run(query, Outcome(assign))
+        translator.run(query, ScriptOutput(assign))
 
     def _variable(self, name: str, type_text: str, value: Any) -> Variable:
         cast = self._translator().parse(f"CAST(NULL AS {type_text})")

@@ -6,7 +6,7 @@ from uuid import uuid4
 from sqlglot import exp
 
 from factory.connectors.databases.errors import SqlError, Untranslatable
-from factory.connectors.databases.session import Outcome
+from factory.connectors.databases.session import ScriptOutput
 from factory.connectors.databases.tsql import schema
 from factory.connectors.databases.tsql.changes import bare, delete, insert, update
 from factory.connectors.databases.tsql.translator import Translator
@@ -14,7 +14,7 @@ from factory.connectors.databases.tsql.translator import Translator
 Statement = TypeVar("Statement", bound=exp.Expr)
 
 
-def merge(translator: Translator, tree: exp.Merge, outcome: Outcome) -> None:
+def merge(translator: Translator, tree: exp.Merge, outcome: ScriptOutput) -> None:
     """New rows are set aside first and inserted last, so that each clause sees the old table."""
     if tree.args.get("returning"):
         raise Untranslatable("MERGE with OUTPUT")
@@ -79,12 +79,12 @@ class _Merge:
             .where(condition, self._unmatched(self.target))
         )
         schema.select_into(
-            self.translator, self._with(query), self.translator.name(aside), Outcome()
+            self.translator, self._with(query), self.translator.name(aside), ScriptOutput()
         )
         return [column.copy() for column in action.this.expressions] if action.this else [], aside
 
     def change(
-        self, action: exp.Expr, condition: exp.Expr, outcome: Outcome, *, matched: bool
+        self, action: exp.Expr, condition: exp.Expr, outcome: ScriptOutput, *, matched: bool
     ) -> None:
         joined = self._joined() if matched else self.target.copy()
         where = exp.Where(

@@ -9,7 +9,7 @@ from sqlglot import exp
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import Outcome, Session
+from factory.connectors.databases.session import ScriptOutput, Session
 from factory.connectors.databases.tsql import procedures
 from factory.connectors.databases.tsql.inference import declared
 from factory.connectors.databases.tsql.translator import Translator
@@ -37,7 +37,7 @@ def without_storage(text: str) -> str:
     return STORAGE.sub(lambda found: found[1] or " ", text) if is_definition else text
 
 
-def create(translator: Translator, tree: exp.Create, outcome: Outcome) -> None:
+def create(translator: Translator, tree: exp.Create, outcome: ScriptOutput) -> None:
     session, kind = translator.session, tree.kind
     if kind == "SCHEMA":
         with session.transaction():
@@ -84,11 +84,13 @@ def _make(session: Session, name: Name, body: str, *, unless_present: bool = Fal
             raise SqlError(f"There is already a table named {name}.")
 
 
-def select_into(translator: Translator, query: exp.Expr, name: Name, outcome: Outcome) -> None:
+def select_into(translator: Translator, query: exp.Expr, name: Name, outcome: ScriptOutput) -> None:
     session = translator.session
     sql, columns = translator.translate(query)
     names: list[str] = []
-    session.run(f"SELECT * FROM ({sql}) AS q LIMIT 0", Outcome(lambda r: names.extend(r.names)))
+    session.run(
+        f"SELECT * FROM ({sql}) AS q LIMIT 0", ScriptOutput(lambda r: names.extend(r.names))
+    )
     if session.dialect == "sqlite" and len(columns) == len(names):  # its own way loses the types
         typed = (
             f"{session.quote(n)} {session.declare(c)}" for n, c in zip(names, columns, strict=True)
@@ -129,7 +131,7 @@ def _create_index(translator: Translator, tree: exp.Create) -> None:
     )
 
 
-def alter(translator: Translator, tree: exp.Alter, outcome: Outcome) -> None:
+def alter(translator: Translator, tree: exp.Alter, outcome: ScriptOutput) -> None:
     session, name = translator.session, translator.name(tree.this)
     table = session.require(name)
     for action in tree.args["actions"]:
@@ -144,7 +146,7 @@ def alter(translator: Translator, tree: exp.Alter, outcome: Outcome) -> None:
             raise Untranslatable("an ALTER that does not add or drop a column")
 
 
-def drop(translator: Translator, tree: exp.Drop, outcome: Outcome) -> None:
+def drop(translator: Translator, tree: exp.Drop, outcome: ScriptOutput) -> None:
     session, kind = translator.session, str(tree.kind)
     if kind not in ("TABLE", "VIEW", "PROCEDURE", "PROC"):
         raise Untranslatable(f"DROP {kind}")

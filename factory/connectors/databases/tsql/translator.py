@@ -10,7 +10,7 @@ from factory.connectors.databases import types
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.results import typed
-from factory.connectors.databases.session import Outcome, Result, Session, Table
+from factory.connectors.databases.session import Result, ScriptOutput, Session, Table
 from factory.connectors.databases.tsql import procedures, system
 from factory.connectors.databases.tsql.inference import Inference, common_table, function_name
 from factory.connectors.databases.tsql.parsing import parse
@@ -60,7 +60,7 @@ class Translator:
             return None
         names: list[str] = []
         self.session.run(
-            f"SELECT * FROM ({query}) v LIMIT 0", Outcome(lambda r: names.extend(r.names))
+            f"SELECT * FROM ({query}) v LIMIT 0", ScriptOutput(lambda r: names.extend(r.names))
         )
         return Table(f"({query})", [Column(each, types.UNDECLARED) for each in names])
 
@@ -70,10 +70,12 @@ class Translator:
 
     def rows(self, query: exp.Expr) -> list[Any]:
         rows: list[Any] = []
-        self.run(query, Outcome(lambda result: rows.extend(r for b in result.batches for r in b)))
+        self.run(
+            query, ScriptOutput(lambda result: rows.extend(r for b in result.batches for r in b))
+        )
         return rows
 
-    def run(self, tree: exp.Expr, outcome: Outcome) -> None:
+    def run(self, tree: exp.Expr, outcome: ScriptOutput) -> None:
         sql, columns = self.translate(tree)
 
         def on_result(result: Result) -> None:

@@ -7,7 +7,7 @@ import pytest
 from factory.catalog import definitions
 from factory.connectors.databases import scripts
 from factory.connectors.databases.opening import connect
-from factory.connectors.databases.session import Outcome
+from factory.connectors.databases.session import ScriptOutput
 from factory.connectors.resolve import Resolver
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.engine import run_pipeline
@@ -172,7 +172,7 @@ def test_writers_to_a_sandbox_schedule_windows(sandbox):
             with connect(service) as session:
                 script = "CREATE TABLE IF NOT EXISTS t (a int) INSERT t SELECT COUNT(*) FROM t"
                 for _ in range(10):
-                    scripts.run(session, script, [], Outcome())
+                    scripts.run(session, script, [], ScriptOutput())
         except Exception as error:
             failures.append(error)
 

@@ -1,4 +1,4 @@
-"""The marks with which a dataset's delimited text is written."""
+"""The characters with which a dataset's delimited text is written."""
 
 from dataclasses import dataclass
 

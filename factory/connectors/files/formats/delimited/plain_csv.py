@@ -21,7 +21,7 @@ from factory.connectors.rows.workspace import MAX_ROW_BYTES, literal
 MAX_RESPELLED_BYTES = 2 * MAX_ROW_BYTES
 BLOCK = 64 * 1024
 
-# Stand-ins are pairs of the noncharacters that Unicode sets aside for a program's own use.
+# Substitutes are pairs of the noncharacters that Unicode sets aside for a program's own use.
 _SHIFT = "\ufdd0"
 _DELIMITER, _QUOTE, _ESCAPE, _SPACE = (_SHIFT + code for code in "\ufdd1\ufdd2\ufdd3\ufdd4")
 _FIRST_SPARE = 0xFDD5
@@ -111,13 +111,13 @@ def _swaps(dialect: Dialect) -> tuple[Swaps, Swaps]:
     spare = (_SHIFT + chr(code) for code in count(_FIRST_SPARE))
     ends = [(end, next(spare)) for end in dialect.line_ends]
 
-    # The dialect's marks step aside, and then so does any text that plain CSV would take for one.
+    # The dialect's own step aside, and then so does any text that plain CSV would take for one.
     swaps = [(_SHIFT, next(spare)), *ends, (dialect.delimiter, _DELIMITER)]
     swaps += [(dialect.quote, _QUOTE)] if dialect.quote else []
     swaps += [(dialect.escape, _ESCAPE)] if dialect.has_escape else []
     swaps += [(mark, next(spare)) for mark in ',"\r\n']
     swaps += [(_DELIMITER, ","), (_QUOTE, '"')]
-    swaps += [(stand_in, "\n" + _KIND.format(kind)) for kind, (_, stand_in) in enumerate(ends)]
+    swaps += [(substitute, "\n" + _KIND.format(kind)) for kind, (_, substitute) in enumerate(ends)]
 
     # An escape that protects nothing is text, so that C:\temp keeps its backslash. Where there are
     # quotes, it counts only inside them, which is just where a reader halves a doubled quote.
