@@ -1,11 +1,15 @@
 """Whether anything is there to do the work, and how much waits, with the routes that tell."""
 
+from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from django import db
+from django.conf import settings
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.module_loading import import_string
 from django.views.decorators.cache import never_cache
 
 from factory.access import tokens
@@ -43,15 +47,19 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+class _Metrics:
+    def collect(self) -> Iterator[Any]:
+        for source in settings.METRICS:
+            yield from import_string(source)()
+
+
 @public
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-    from runs.metrics import Everything
-
     try:
         tokens.authorize(tokens.bearer(request), Role.VIEWER, None)
     except Refused as refusal:
         return error_response(refusal)
-    return HttpResponse(generate_latest(Everything()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return HttpResponse(generate_latest(_Metrics()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

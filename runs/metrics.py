@@ -4,24 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Count, Min, Sum
 from django.utils import timezone
-from django.utils.module_loading import import_string
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from factory.models import Factory
 from runs import health
 from runs.models import PipelineRun
 
 RECENT = timedelta(hours=1)
-
-
-class Everything(Collector):
-    def collect(self) -> Iterator[Metric]:
-        for source in settings.METRICS:
-            yield from import_string(source)()
 
 
 def gauge(name: str, text: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Metric:
