@@ -1,5 +1,8 @@
+import gc
 import signal
+import tempfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -17,10 +20,21 @@ pytest_plugins = [
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    # The garbage collector would walk every imported module and collected test, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def home(settings, tmp_path_factory):
+def home(settings, homes):
     """Empty stores for each test."""
-    settings.HOME = folder = tmp_path_factory.mktemp("home")
+    settings.HOME = folder = Path(tempfile.mkdtemp(dir=homes))
     settings.KEYS_ROOT = folder / "keys"
     settings.STORAGE_ROOT = folder / "storage"
     settings.DATABASES_ROOT = folder / "databases"

@@ -17,6 +17,8 @@ from factory.settings import *
 
 ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client lists every static file first. End-to-end tests have the real setting.
+WHITENOISE_AUTOREFRESH = True
 if os.environ["DATABASE_URL"]:
     DATABASES["default"]["TEST"] = {"NAME": f"headrace_test_{os.getpid()}"}
 else:

@@ -13,11 +13,3 @@ def missing(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
-
-
-def shared(relative):
-    """A file or folder of outside test material, which is not part of the project."""
-    path = ROOT.parent / "shared" / relative
-    if not path.exists():
-        pytest.skip(f"outside test material is absent: {relative}", allow_module_level=True)
-    return path

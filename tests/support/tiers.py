@@ -12,6 +12,7 @@ TIERS = {
     "quick": "needs only Python, and is part of `make test`",
     "servers": "runs in pytest's process, against a server that is not written in Python",
     "processes": "starts Headrace's own processes",
+    "outside": "reads factories and cases that are not part of the project",
 }
 
 
@@ -30,9 +31,11 @@ def fixtures_of(item):
 def tier_of(item):
     if marked := next((name for name in TIERS if item.get_closest_marker(name)), None):
         return marked
-    fixtures = fixtures_of(item)
-    if "product" in fixtures or item.path.relative_to(TESTS).parts[0] in PROCESS_FOLDERS:
+    fixtures, folder = fixtures_of(item), item.path.relative_to(TESTS).parts[0]
+    if "product" in fixtures or folder in PROCESS_FOLDERS:
         return "processes"
+    if folder == "outside":
+        return "outside"
     return "servers" if fixtures & SERVERS else "quick"
 
 

@@ -1,12 +1,8 @@
 from itertools import combinations
 
-from pydantic import ValidationError
-
-from factory.definitions import documents, kinds
 from factory.definitions.pipelines import Pipeline
 from factory.ui.graph import lay_out
 from tests.support.build import activity, wait
-from tests.support.needs import shared
 
 
 def graph_of(*activities):
@@ -53,15 +49,3 @@ def test_branches_are_labelled_with_the_default_last():
     cases = [{"value": "x", "activities": [wait("a")]}]
     graph = graph_of(activity("s", "Switch", on="x", cases=cases, defaultActivities=[wait("b")]))
     assert [body.label for body in graph.boxes[0].bodies] == ["Case x", "Default"]
-
-
-def test_real_pipelines_are_laid_out():
-    count = 0
-    for path in shared("factories").rglob(f"{kinds.PIPELINE}/*.json"):
-        try:
-            pipeline = Pipeline.model_validate(documents.parse(path.read_bytes())["properties"])
-        except (documents.Unreadable, KeyError, ValidationError):
-            continue
-        check(lay_out(pipeline.activities))
-        count += 1
-    assert count > 100

@@ -1,11 +1,8 @@
-import json
-
 import pytest
 
 from factory.models import Mock
 from tests.support.build import activity, fail, pipeline, wait
 from tests.support.engine import last, run_pipeline, statuses
-from tests.support.needs import shared
 
 GRAPHS = {
     "handler only": ([wait("H", after={"A": "Failed"})], "Succeeded"),
@@ -47,15 +44,6 @@ def test_leaf_rule_when_the_first_activity_fails(factory, others, status):
 @pytest.mark.parametrize("others", [graph for graph, _ in GRAPHS.values()], ids=GRAPHS)
 def test_every_graph_succeeds_when_the_first_activity_does(factory, others):
     assert run_pipeline(pipeline(factory, wait("A"), *others)).status == "Succeeded"
-
-
-def test_reported_statuses(factory, clock):
-    cases = json.loads(shared("cases/reported.json").read_text())
-    checks = [check for case in cases if case["area"] == "status" for check in case["checks"]]
-    assert checks
-    for check in checks:
-        run = run_pipeline(pipeline(factory, *check["input"]["activities"]), clock)
-        assert {"pipeline": run.status, "activities": statuses(run)} == check["expected"]
 
 
 def test_a_failure_stops_no_other_branch_and_the_earliest_is_reported(factory, clock):

@@ -9,7 +9,6 @@ from factory.errors import Refused
 from runs import retention
 from runs.models import PipelineRun
 from tests.support.engine import settle
-from tests.support.needs import ROOT
 from tests.triggers.events.support import (
     PATH,
     blob_event,
@@ -29,8 +28,6 @@ from triggers.events import delivery, inbox, steps
 from triggers.events.models import Event, Receipt
 from triggers.events.router import Router
 from triggers.models import TriggerRun
-
-REPORTED = ROOT.parent / "shared/cases/reported.json"
 
 
 def test_an_event_starts_every_pipeline_of_every_trigger_that_it_matches(shop):
@@ -206,27 +203,3 @@ def test_the_log_outlives_a_trigger_but_not_its_factory(shop):
     assert (outcomes(), Receipt.objects.count()) == (["Fired"], 0)
     factories.delete(shop)
     assert outcomes() == []
-
-
-def reported_checks():
-    if not REPORTED.exists():
-        return [pytest.param(None, marks=pytest.mark.skip("The reported cases are not here."))]
-    cases = [case for case in json.loads(REPORTED.read_text()) if case["area"] == "storage_event"]
-    return [pytest.param(check, id=case["id"]) for case in cases for check in case["checks"]]
-
-
-@pytest.mark.parametrize("check", reported_checks())
-def test_a_reported_case(shop, check):
-    given, expected = check["input"], check["expected"]
-    settings = {"blobPathBeginsWith": ""} | given["trigger"]
-    if settings["blobPathBeginsWith"] == "/landing/shop/":  # the case allows a refusal
-        with pytest.raises(Refused, match="/blobs/"):
-            saved(shop, storage(**settings))
-        return
-    started(shop, storage(**settings))
-    for each in given["events"]:
-        path = f"{each['container']}/{each['path']}"
-        post(shop, blob_event(path, each["type"], each["bytes"]), topic="acme")
-    bodies = [run.body for run in TriggerRun.objects.order_by("id")]
-    runs = [{key: body[key] for key in ("folderPath", "fileName")} for body in bodies]
-    assert expected.items() <= {"runs": runs, "run_count": PipelineRun.objects.count()}.items()

@@ -1,14 +1,8 @@
-import json
-
 import pytest
 
 from factory.expressions import parse_error
 from factory.management.commands.evaluate import answer
-from tests.support.needs import shared
-
-
-def load(name):
-    return json.loads(shared(f"cases/{name}.json").read_text())
+from tests.outside.material import cases
 
 
 def comparable(value):
@@ -21,7 +15,9 @@ def comparable(value):
 
 
 @pytest.mark.parametrize(
-    "case", load("expressions") + load("expression-edges"), ids=lambda case: case["expression"][:60]
+    "case",
+    cases("expressions") + cases("expression-edges"),
+    ids=lambda case: case["expression"][:60],
 )
 def test_case(case):
     result = answer(case["expression"], case.get("context", {}))
@@ -36,7 +32,7 @@ def test_case(case):
     "check",
     [
         check
-        for case in load("reported")
+        for case in cases("reported")
         if case["area"] == "expression"
         for check in case["checks"]
     ],

@@ -8,11 +8,11 @@ import pytest
 from factory.catalog.load import load
 from factory.definitions.sources import read_path
 from factory.models import Factory
-from tests.support import needs
+from tests.outside.material import material
 from tests.support.access import client_for
 from tests.triggers.views.pane import edit
 
-ROOT = needs.shared("factories")
+ROOT = material("factories")
 WITH_TRIGGERS = [path for path in ROOT.rglob("*.json") if b'Trigger"' in path.read_bytes()]
 SOURCES = sorted({p if p.parent.name == "arm" else p.parent.parent for p in WITH_TRIGGERS})
 

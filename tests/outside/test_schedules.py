@@ -1,17 +1,16 @@
-import json
 from itertools import islice
 
 import pytest
 
 from factory.definitions.times import iso, parse_time
-from tests.support.needs import shared
+from tests.outside.material import cases
 from tests.triggers.schedule.test_checks import problems
 from triggers.kinds import read
 
-SCHEDULES = json.loads(shared("cases/schedules.json").read_text())
+SCHEDULES = cases("schedules")
 REPORTED = [
     pytest.param(check["input"], check["expected"], id=case["id"])
-    for case in json.loads(shared("cases/reported.json").read_text())
+    for case in cases("reported")
     if case["area"] == "schedule"
     for check in case["checks"]
 ]

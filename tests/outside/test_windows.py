@@ -1,13 +1,11 @@
 """Behaviour that Data Factory's users have reported."""
 
-import json
-
 import pytest
 from django.utils import timezone
 
 from factory.definitions.times import iso, parse_time, parse_timespan
 from factory.errors import Refused
-from tests.support import needs as support
+from tests.outside.material import cases
 from tests.triggers.tumbling.documents import on
 from triggers import lifecycle
 from triggers.tumbling.dependencies import needs
@@ -15,8 +13,7 @@ from triggers.tumbling.stored import rule_of
 
 
 def checks(case_id):
-    cases = json.loads(support.shared("cases/reported.json").read_text())
-    (case,) = (each for each in cases if each["id"] == case_id)
+    (case,) = (each for each in cases("reported") if each["id"] == case_id)
     return [(check["input"], check["expected"]) for check in case["checks"]]
 
 

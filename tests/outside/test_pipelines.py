@@ -14,16 +14,16 @@ from factory.catalog import load
 from factory.catalog.bindings import bind
 from factory.connectors.databases import scripts
 from factory.connectors.databases.opening import connect
-from factory.connectors.databases.session import Outcome
+from factory.connectors.databases.session import ScriptOutput
 from factory.connectors.resolve import Resolver
 from factory.definitions.sources import read_path
 from factory.models import Factory
-from tests.support import needs
+from tests.outside.material import material
 from tests.support.build import define
 from tests.support.engine import last, run_pipeline
 from tests.support.web import serving
 
-ROOT = needs.shared("factories")
+ROOT = material("factories")
 pytestmark = pytest.mark.usefixtures("db", "clock")
 
 
@@ -51,7 +51,7 @@ class Repository:
     def prepare(self, service, tsql, **parameters):
         reference = {"referenceName": service, "parameters": parameters}
         with connect(Resolver(self.factory).linked_service(reference)) as session:
-            scripts.run(session, tsql, [], Outcome())
+            scripts.run(session, tsql, [], ScriptOutput())
 
     def rows(self, file, query):
         with closing(sqlite3.connect(settings.DATABASES_ROOT / file)) as database:

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.needs import shared
+from tests.outside.material import material
 from tests.support.product import wait_for
 
-SOURCE = shared("factories/overview-article")
+SOURCE = material("factories/overview-article")
 FILES = {"a.txt": b"first\n", "b.txt": "tweede ü\r\n".encode()}
 
 

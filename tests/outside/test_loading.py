@@ -9,9 +9,9 @@ from factory.catalog.load import load
 from factory.definitions.secrets import restore
 from factory.definitions.sources import read_path
 from factory.models import Factory
-from tests.support import needs
+from tests.outside.material import material
 
-ROOT = needs.shared("factories")
+ROOT = material("factories")
 FOLDERS = sorted({path.parent.parent for path in ROOT.rglob("*.json")})
 
 
