@@ -1,4 +1,3 @@
-from tests.triggers.events.conftest import shop
-from tests.triggers.tumbling.conftest import rig
+from tests.triggers.conftest import rig, shop
 
 __all__ = ["rig", "shop"]
