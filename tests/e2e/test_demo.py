@@ -10,6 +10,7 @@ from tests.support.product import running_product, wait_for
 
 
 @pytest.mark.quick
+@pytest.mark.database
 def test_a_first_start_serves_the_demo_and_runs_it(tmp_path):
     with running_product(tmp_path) as product:
         lake = product.storage / "demo/lake"

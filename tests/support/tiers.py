@@ -8,6 +8,7 @@ TESTS = Path(__file__).resolve().parents[1]
 
 PROCESS_FOLDERS = {"browser", "clients", "e2e", "upgrade"}
 SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server"}
+DATABASE_FIXTURES = {"db", "transactional_db", "migrated"}
 TIERS = {
     "quick": "needs only Python, and is part of `make test`",
     "servers": "runs in pytest's process, against a server that is not written in Python",
@@ -19,6 +20,7 @@ TIERS = {
 def pytest_configure(config):
     for name, meaning in TIERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
+    config.addinivalue_line("markers", "database: uses the one that TEST_DATABASE_URL chooses")
 
 
 def fixtures_of(item):
@@ -43,6 +45,8 @@ def tier_of(item):
 def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(tier_of(item))
+        if item.get_closest_marker("django_db") or fixtures_of(item) & DATABASE_FIXTURES:
+            item.add_marker("database")
 
 
 @pytest.fixture(autouse=True)
