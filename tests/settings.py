@@ -16,6 +16,7 @@ os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 from factory.settings import *
 
 ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+MIDDLEWARE = ["tests.support.icons.middleware", *MIDDLEWARE]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test client lists every static file first. End-to-end tests have the real setting.
 WHITENOISE_AUTOREFRESH = True
