@@ -14,8 +14,9 @@ run: $(VENV)/.product  ## Serve the dashboard with the demo factory. Options: AR
 test: $(VENV)/.test  ## The tests that need only Python. See docs/testing.md
 	$(BIN)/python -m pytest --numprocesses auto -m quick $(ARGS)
 
+# Tests of real processes mostly wait, so four of them fit on two cores.
 test-all: $(VENV)/.test  ## Also those that need servers, a browser or real processes
-	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 4 $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

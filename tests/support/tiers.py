@@ -20,7 +20,7 @@ TIERS = {
 def pytest_configure(config):
     for name, meaning in TIERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    config.addinivalue_line("markers", "database: uses the one that TEST_DATABASE_URL chooses")
+    config.addinivalue_line("markers", "database: CI runs it on SQLite and on PostgreSQL")
 
 
 def fixtures_of(item):
@@ -41,11 +41,19 @@ def tier_of(item):
     return "servers" if fixtures & SERVERS else "quick"
 
 
+def depends_on_database(item):
+    """Tests of a browser or a client do not: other tests send the same requests on both."""
+    fixtures = fixtures_of(item)
+    if "browser" in fixtures or item.path.is_relative_to(TESTS / "clients"):
+        return False
+    return item.get_closest_marker("django_db") or fixtures & DATABASE_FIXTURES
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(tier_of(item))
-        if item.get_closest_marker("django_db") or fixtures_of(item) & DATABASE_FIXTURES:
+        if depends_on_database(item):
             item.add_marker("database")
 
 

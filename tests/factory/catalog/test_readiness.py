@@ -1,10 +1,14 @@
 from factory.catalog import bindings, definitions, mocks, readiness
+from factory.catalog.validate import validate
+from factory.definitions.sources import read_path
 from tests.factory.definitions.samples import (
     activity,
     call,
     dataset,
+    linked_service,
     pipeline,
     reference,
+    write,
 )
 
 NOTEBOOK = activity("notebook", "DatabricksNotebook")
@@ -70,3 +74,53 @@ def test_a_store_without_a_connector_needs_a_sandbox_or_a_binding_but_no_mock(fa
     assert verdict() == (False, [], ["store"])
     bindings.bind(factory, "store", "orders")
     assert verdict() == (False, [], [])
+
+
+def test_a_missing_dataset_or_setting_is_a_gap(factory):
+    gone = activity("l", "Lookup", dataset=reference("Dataset", "gone"))
+    save(factory, pipeline("p", gone, activity("draft", "Lookup") | {"userProperties": []}))
+    first, second = readiness.report(factory, "p").missing
+    assert first.reason == "There is no dataset 'gone'."
+    assert second.reason.startswith("typeProperties.dataset is required")
+
+
+def test_a_function_that_needs_an_azure_identity_is_a_gap(factory):
+    step = activity("f", "AzureFunctionActivity", functionName="f", method="GET")
+    save(factory, pipeline("p", step | {"linkedServiceName": reference("LinkedService", "app")}))
+
+    def reasons(authentication):
+        settings = {"functionAppUrl": "http://127.0.0.1:81", "authentication": authentication}
+        save(factory, linked_service("app", "AzureFunction", **settings), kind="linkedService")
+        return " ".join(gap.reason for gap in readiness.report(factory, "p").missing)
+
+    assert "needs an Azure identity" in reasons("MSI")
+    assert reasons("Anonymous") == ""
+
+
+def warnings_of(folder, *pipelines, **files):
+    files |= {f"pipeline/{each['name']}.json": each for each in pipelines}
+    report = validate(read_path(write(folder, files)))
+    return {each.name: [problem.message for problem in each.problems] for each in report.findings}
+
+
+def test_validate_names_the_first_gaps_of_child_pipelines(tmp_path):
+    child = pipeline("child", *(NOTEBOOK | {"name": f"n{number}"} for number in range(7)))
+    found = warnings_of(tmp_path, child, pipeline("parent", call("c", "child")))
+    assert len(found["child"]) == 7
+    *named, rest = found["parent"]
+    assert len(named) == 5
+    assert named[0].startswith("child pipeline 'child': ")
+    assert named[0].endswith('Mock "child/n0".')
+    assert rest == "its child pipelines' own warnings name 2 more"
+
+
+def test_validate_advises_a_binding_for_a_store_without_a_connector(tmp_path):
+    files = {
+        "linkedService/store.json": linked_service("store", "FtpServer"),
+        "dataset/orders.json": dataset("orders", "store"),
+    }
+    lookup = activity("l", "Lookup", dataset=reference("Dataset", "orders"))
+    gap, advice = warnings_of(tmp_path, pipeline("p", lookup), **files)["p"]
+    assert gap.endswith("A sandbox or a binding gives it one.")
+    assert advice.startswith("linked service 'store': ")
+    assert advice.endswith("Bind it.")

@@ -122,3 +122,10 @@ def test_runaway_variables_are_refused(tmp_path, monkeypatch, variables, words):
     write(tmp_path, {TEMPLATE: described("[variables('v0')]", variables=variables)})
     (entry,) = read_path(tmp_path).entries
     assert words in entry.problems[0].message
+
+
+def test_values_that_are_not_text_are_kept(tmp_path):
+    properties = {"concurrency": 2, "annotations": [True, None, 1.5]}
+    export = template(resource("pipelines", "p", properties))
+    (entry,) = read_path(write(tmp_path, {TEMPLATE: export})).entries
+    assert entry.document["properties"] == properties

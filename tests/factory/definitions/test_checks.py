@@ -67,6 +67,7 @@ def test_letter_case_and_quoted_values_are_accepted():
         (activity("s", "Lookup"), "dataset: is required"),
         (activity("s") | {"policy": {"timeout": "1 hour"}}, "hh:mm:ss"),
         (activity("s") | {"policy": {"retry": -1}}, "whole number from 0"),
+        (activity("s", "Until", expression="@true", timeout="00:00:00"), "longer than 00:00:00"),
         (call("s", "P"), "cycle"),
     ],
 )
@@ -194,3 +195,11 @@ def test_whatever_passes_the_checks_can_be_read_and_nothing_crashes_them():
         parent[steps[-1]] = value
         if not check(document)[0]:
             assert Siblings.of(pipeline=[document]).pipeline("p"), (steps, value)
+
+
+def test_a_hyphen_in_a_global_parameters_name_is_a_warning():
+    declared = {"globalParameters": {"lake-url": {"type": "string", "value": "x"}}}
+    assert check({"name": "shop", "properties": declared}, "factory") == (
+        [],
+        ["properties.globalParameters.lake-url: Azure refuses a name with -; use _"],
+    )

@@ -82,6 +82,7 @@ def test_it_refuses_a_bad_format(format):
     [
         ("de-DE", "D", "Sonntag, 4. Juli 2021"),
         ("de-de", "dd/MM/yyyy", "04.07.2021"),
+        ("es-ES", "D", "domingo, 4 de julio de 2021"),
         ("en-GB", "g", "04/07/2021 09:08"),
         ("pl-PL", "d MMMM", "4 lipca"),
         ("pl-PL", "MMMM yyyy", "lipiec 2021"),
@@ -103,6 +104,32 @@ def test_it_shifts_and_converts():
 
 
 @pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (("addSeconds", MOMENT, 53), "2021-07-04T09:09:00.0650000Z"),
+        (("addMinutes", MOMENT, -9), "2021-07-04T08:59:07.0650000Z"),
+        (("addHours", MOMENT, 15, "s"), "2021-07-05T00:08:07"),
+        (("addDays", MOMENT, -4, "s"), "2021-06-30T09:08:07"),
+        (("subtractFromTime", MOMENT, 7, "Month", "s"), "2020-12-04T09:08:07"),
+        (("startOfHour", MOMENT), "2021-07-04T09:00:00.0000000Z"),
+        (("startOfDay", MOMENT), "2021-07-04T00:00:00.0000000Z"),
+        (("dayOfMonth", MOMENT), 4),
+        (("dayOfYear", MOMENT), 185),
+        (
+            ("convertToUtc", "2021-07-04T12:00", "Romance Standard Time", "u"),
+            "2021-07-04 10:00:00Z",
+        ),
+        (
+            ("convertTimeZone", "2021-01-04T12:00", "Tokyo Standard Time", "Europe/Oslo", "s"),
+            "2021-01-04T04:00:00",
+        ),
+    ],
+)
+def test_it_gives(arguments, expected):
+    assert call(*arguments) == expected
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("convertToUtc", "2021-03-28T02:30", "Romance Standard Time"), "never happens"),
@@ -110,6 +137,8 @@ def test_it_shifts_and_converts():
         (("convertFromUtc", MOMENT, "Tokio Standard Time"), "'Tokyo Standard Time'?"),
         (("convertFromUtc", MOMENT, "../UTC"), "unknown"),
         (("convertFromUtc", "9999-12-31T23:00Z", "Tokyo Standard Time"), "years 1 to 9999"),
+        (("convertToUtc", MOMENT, "Tokyo Standard Time"), "takes a local time"),
+        (("addToTime", MOMENT, 1, "Fortnight"), "The unit of time is"),
         (("addDays", MOMENT, 2**62), "years 1 to 9999"),
         (("addToTime", MOMENT, -3000, "Year"), "years 1 to 9999"),
         (("formatDateTime", MOMENT, "D", "xx-YY"), "locale is unknown"),
@@ -126,6 +155,7 @@ def test_it_reads_the_clock():
         assert call("formatDateTime", "1:05 PM", "s") == "2021-07-04T13:05:00"
         assert call("formatDateTime", "March 15", "s") == "2021-03-15T00:00:00"
         assert call("getPastTime", 1, "Week", "d") == "6/27/2021"
+        assert call("getFutureTime", 2, "Hour", "s") == "2021-07-04T11:08:07"
 
 
 def test_every_windows_zone_loads():

@@ -55,6 +55,30 @@ VALUES = {
     "mod(-3.5, 2)": -1.5,
     "min(1, 2.5)": 1.0,
     "rand(4, 5)": 4,
+    "[max(3, 8), max([2, 9]), add(1.5, 2), sub(1, 4), mul(6, 7)]": [8, 9, 3.5, -3, 42],
+    "range(-1, 3)": [-1, 0, 1],
+    "createArray('rye', 2)": ["rye", 2],
+    "array('rye')": ["rye"],
+    "[length('rye'), length([1, 2])]": [3, 2],
+    "[first('rye'), first([4, 5]), last([4, 5])]": ["r", 4, 5],
+    "take([1, 2, 3], 2)": [1, 2],
+    "join(['rye', 2], '; ')": "rye; 2",
+    "replace('Rye rye rye', 'rye', 'oat')": "Rye oat oat",
+    "split('a,b', '')": ["a,b"],
+    "[endsWith('a.CSV', '.csv'), endsWith('a.csv', 'a')]": [True, False],
+    "[bool('TRUE'), bool(' false '), not(true)]": [True, False, False],
+    "[if(true, 'y', 'n'), if(false, 'y', 'n')]": ["y", "n"],
+    "[greater(2, 1), greater(2, 2)]": [True, False],
+    "[greaterOrEquals(2, 2), greaterOrEquals(1, 2)]": [True, False],
+    "[lessOrEquals(2, 2), lessOrEquals(3, 2)]": [True, False],
+    "[or(false, true), or(false, false), and(true, false)]": [True, False, False],
+    "coalesce(null, null)": None,
+    "decodeBase64('cnll')": "rye",
+    "encodeUriComponent('a/b&c')": "a%2Fb%26c",
+    "[uriComponentToString('a%2Fb'), decodeUriComponent('%C3%A9')]": ["a/b", "é"],
+    "base64(uriComponentToBinary('ry%65'))": "cnll",
+    "dataUriToString('data:text/csv;base64,cnll')": "rye",
+    "base64(dataUriToBinary('data:;base64,cnll'))": "cnll",
 }
 
 ERRORS = {
@@ -80,6 +104,8 @@ ERRORS = {
     "substring('abc', 1, -1)": "within the text",
     "or(false, 1)": "Argument 2",
     "guid('n')": "'N'",
+    "replace('rye', '', 'x')": "cannot be empty",
+    "coalesce()": "takes at least 1 argument, not 0",
 }
 
 

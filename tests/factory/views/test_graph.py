@@ -49,3 +49,10 @@ def test_branches_are_labelled_with_the_default_last():
     cases = [{"value": "x", "activities": [wait("a")]}]
     graph = graph_of(activity("s", "Switch", on="x", cases=cases, defaultActivities=[wait("b")]))
     assert [body.label for body in graph.boxes[0].bodies] == ["Case x", "Default"]
+
+
+def test_an_empty_branch_takes_no_room():
+    branches = {"ifTrueActivities": [], "ifFalseActivities": [wait("a")]}
+    graph = graph_of(activity("i", "IfCondition", expression="@true", **branches))
+    check(graph)
+    assert [body.label for body in graph.boxes[0].bodies] == ["False"]

@@ -194,6 +194,18 @@ def test_switch(factory, value, ran):
     assert set(statuses(run_pipeline(pipeline(factory, switch)))) == {"S", ran}
 
 
+def test_a_switch_keeps_its_case_when_its_value_changes(factory, clock):
+    change = activity("Change", "SetVariable", variableName="v", value="b")
+    cases = [
+        {"value": "a", "activities": [change, wait("A", 5, after="Change")]},
+        {"value": "b", "activities": [wait("B")]},
+    ]
+    switch = activity("S", "Switch", on="@variables('v')", cases=cases)
+    main = pipeline(factory, switch, variables={"v": TEXT | {"defaultValue": "a"}})
+
+    assert statuses(run_pipeline(main, clock)) == dict.fromkeys(["S", "Change", "A"], "Succeeded")
+
+
 def test_if_needs_a_boolean(factory):
     run = run_pipeline(pipeline(factory, activity("If", "IfCondition", expression="true")))
 

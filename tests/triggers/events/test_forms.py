@@ -76,9 +76,16 @@ def test_the_factorys_accounts_are_suggested(editor, factory):
     url = "https://Pond.dfs.core.windows.net"
     properties = {"type": "AzureBlobFS", "typeProperties": {"url": url}}
     definitions.save(factory, "linkedService", "files", {"properties": properties})
+    others = {
+        "hidden": {"type": "AzureBlobStorage", "typeProperties": {"connectionString": "Port=1"}},
+        "sales": {"type": "AzureSqlDatabase", "typeProperties": {}},
+    }
+    for name, properties in others.items():
+        definitions.save(factory, "linkedService", name, {"properties": properties})
     assert storage(editor).save()
+    assert custom(editor).save()
     found = new(editor, "BlobEventsTrigger").form.xpath("//datalist/option/@value")
-    assert sorted(map(str.lower, found)) == ["lake", "pond"]
+    assert sorted(map(str.lower, found)) == ["hidden", "lake", "pond"]
 
 
 def test_filters_are_written_with_the_types_of_their_operators(editor, stored):

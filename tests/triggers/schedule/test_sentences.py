@@ -25,6 +25,11 @@ LAST_FRIDAY = {"monthlyOccurrences": [{"day": "Friday", "occurrence": -1}]}
             {"schedule": {"minutes": [5, 20]}},
             "Every day at 5 and 20 minutes past every hour, UTC",
         ),
+        (
+            "Week",
+            {"schedule": {"weekDays": [*WORKING_DAYS, "Saturday", "Sunday"]}},
+            "Every day at 06:00, UTC",
+        ),
         ("Week", {"interval": 2}, "Every 2 weeks on Sunday at 06:00, UTC"),
         (
             "Week",

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.engine import settle
 from tests.support.triggers_json import backfill
+from tests.triggers.tumbling.documents import on, on_itself, tumbling
 from tests.triggers.views.pane import edit, new
 from triggers import lifecycle
 
@@ -105,3 +106,13 @@ def test_windows_that_have_run_are_not_due_and_cannot_move(editor, define, facto
     assert pane.fill("tumbling", end_time="2020-01-01T05:00").text("due").startswith("2 windows")
     assert pane.fill("tumbling", interval=2).save() is None
     assert "cannot change" in pane.text("notices")
+
+
+def test_dependencies_survive_an_edit(editor, define, stored):
+    define("hourly", backfill(100_000))
+    needed = [on("hourly", offset="-01:00:00", size="02:00:00"), on_itself("-02:00:00")]
+    define("t", tumbling(parameters={"day": "@trigger().outputs.windowEndTime"}, dependsOn=needed))
+    pane = edit(editor, "t")
+    assert [row[0] for row in pane.table("needs")] == ["hourly", "itself"]
+    assert pane.fill("tumbling", max_concurrency=2).save()
+    assert stored("t")["typeProperties"]["dependsOn"] == needed

@@ -273,3 +273,33 @@ def test_mysql_truncate_is_undone_with_the_copy(mysql):
     mysql.run("CREATE TABLE sales (id int PRIMARY KEY, flag bit); INSERT INTO sales VALUES (9, 1)")
     assert Files(mysql).load("id\n1\n1\n", preCopyScript="TRUNCATE TABLE sales").status == "Failed"
     assert lookup(mysql) == [{"id": 9, "flag": True}]
+
+
+def test_a_sandbox_makes_a_missing_table_from_its_datasets_schema(sandbox):
+    files = Files(sandbox)
+    price = {"name": "price", "type": "decimal", "precision": 9, "scale": 2}
+    define(
+        sandbox.factory,
+        "dataset",
+        "declared",
+        type="AzureSqlTable",
+        linkedServiceName=reference("LinkedService", "db"),
+        typeProperties={"schema": "dbo", "table": "sales"},
+        schema=[{"name": "id", "type": "int"}, {"name": "code", "type": "varchar"}, price],
+    )
+    (files.folder / "rows.csv").write_text("id,code,price\n007,007,1.256\n")
+
+    def copy():
+        attempt = sandbox.attempt(
+            "Copy",
+            inputs=[reference("Dataset", "csv")],
+            outputs=[reference("Dataset", "declared")],
+            source={"type": "DelimitedTextSource"},
+            sink={"type": "AzureSqlSink"},
+        )
+        assert attempt.status == "Succeeded", attempt.error
+        return " ".join(attempt.warnings or [])
+
+    assert "created from the schema in the dataset 'declared'" in copy()
+    assert "created" not in copy()
+    assert lookup(sandbox) == [{"id": 7, "code": "007", "price": 1.26}] * 2
