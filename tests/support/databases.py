@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -18,6 +17,7 @@ from factory.models import Binding, Factory
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.engine import last, run_pipeline
 from tests.support.needs import missing
+from tests.support.product import free_port
 
 PASSWORD = "s3cret;pass"
 
@@ -65,11 +65,6 @@ def _program(name, *folders):
     return found or missing(f"{name} is not installed")
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def _running(server, folder, set_up, serve, stop):
     # Neither server agrees to run as root.
@@ -105,7 +100,7 @@ def _answers(server):
 def running_postgres():
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     initdb, postgres = _program("initdb", *installed), _program("postgres", *installed)
-    server = Server("postgresql", _free_port())
+    server = Server("postgresql", free_port())
     with tempfile.TemporaryDirectory() as folder:
         rules = Path(folder) / "pg_hba.conf"
         rules.write_text("host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n")
@@ -125,7 +120,7 @@ def postgres_server():
 @pytest.fixture(scope="session")
 def mysql_server():
     install, mariadb = _program("mariadb-install-db"), _program("mariadbd", "/usr/sbin")
-    server = Server("mysql", _free_port())
+    server = Server("mysql", free_port())
     with tempfile.TemporaryDirectory() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
         set_up = [install, *common, "--auth-root-authentication-method=normal", "--skip-test-db"]

@@ -22,7 +22,10 @@ from tests.support.needs import ROOT
 
 
 def free_port():
+    """Left in TIME_WAIT: a server can bind it, but for a minute no other test is given it."""
     with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()):
+            server.accept()[0].close()
         return server.getsockname()[1]
 
 
