@@ -26,6 +26,10 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or DuckDB reports its objects as leaked
+
+
 @pytest.fixture(scope="session")
 def homes(tmp_path_factory):
     return tmp_path_factory.mktemp("homes")

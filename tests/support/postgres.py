@@ -94,6 +94,8 @@ def running_postgres(*options):
 
 if __name__ == "__main__":
     with running_postgres() as postgres:
+        # Only a power cut could tell the difference.
+        postgres.execute("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
         status = subprocess.call(
             sys.argv[1:], env={**os.environ, "TEST_DATABASE_URL": postgres.url}
         )

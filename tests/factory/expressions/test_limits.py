@@ -22,7 +22,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
         ("@" + "not(" * 1000 + "true" + ")" * 1000, "levels deep"),
         ("@item()" + "?.a" * 2000, "levels deep"),
         (f"@json('{'[' * 101}{']' * 101}')", "levels deep"),
-        (f"@json('{'[' * 8000}')", "nested"),
+        (f"@json('{'[' * 4000}{']' * 4000}')", "nested"),
         ("@concat(item(), item())", "longer than"),
         ("@{item()}@{item()}", "longer than"),
         ("@createArray(item(), item())", "longer than"),

@@ -40,7 +40,7 @@ def test_every_starter_saves_without_a_problem(factory, editor):
 @pytest.mark.parametrize(
     ("typed", "problem"),
     [
-        ('{\n"name": "a",\n}', "Error on line 3"),
+        ('{\n"name": "a"\n"properties": {}}', "Error on line 3"),
         ("[]", "must be a JSON object"),
         ("", "is not valid JSON"),
         ('{"properties": {}}', "name: is required"),

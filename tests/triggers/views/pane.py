@@ -1,6 +1,7 @@
 """Fills in the trigger pane as a browser would: it posts whatever the last answer's form holds."""
 
 import json
+import re
 
 from lxml import html
 
@@ -20,7 +21,7 @@ class Pane:
         for name, value in self.form.form_values():
             self.data.setdefault(name, []).append(value)
         for box in self.form.xpath("//textarea"):
-            self.data[box.name] = [box.text.removeprefix("\n").replace("\n", "\r\n")]
+            self.data[box.name] = [re.sub("\r?\n", "\r\n", box.text.removeprefix("\n"))]
 
     def post(self, **more):
         return self.client.post(self.address, self.data | more, headers=HTMX)
