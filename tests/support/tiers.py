@@ -42,11 +42,10 @@ def tier_of(item):
 
 
 def depends_on_database(item):
-    """Tests of a browser or a client do not: other tests send the same requests on both."""
-    fixtures = fixtures_of(item)
-    if "browser" in fixtures or item.path.is_relative_to(TESTS / "clients"):
+    """The other tests are about a browser, a client, a store or outside material."""
+    if tier_of(item) != "quick" and not item.path.is_relative_to(TESTS / "e2e"):
         return False
-    return item.get_closest_marker("django_db") or fixtures & DATABASE_FIXTURES
+    return item.get_closest_marker("django_db") or fixtures_of(item) & DATABASE_FIXTURES
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
