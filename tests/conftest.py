@@ -20,6 +20,11 @@ pytest_plugins = [
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Parallel workers must agree on each test's id, and archives hold the time of their making.
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_finish():
     # The garbage collector would walk every imported module and collected test, again and again.
     gc.freeze()
