@@ -3,12 +3,15 @@
 A limit on the size of files stands in for a full disk, which only root could set up.
 """
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+import environ
 import psutil
 import pytest
 import requests
+from django.db.utils import ConnectionHandler, OperationalError
 
+from factory.db.backends import postgresql
 from tests.support.needs import missing
 from tests.support.postgres import programs, running_postgres
 from tests.support.product import running_product, wait_for
@@ -93,6 +96,21 @@ def test_postgresql_cannot_write_its_log_and_shuts_down(tmp_path, postgres):
             assert_requests_are_refused(workload)
         finally:
             postgres.start()
+
+
+def test_a_commit_that_cannot_be_logged_is_an_outage(postgres, django_db_blocker):
+    """Above, chance decides whether it is one of our queries that meets the fault first."""
+    postgres.execute("CREATE TABLE log AS SELECT 0 AS n")  # with a page, so only the commit writes
+    database = {**environ.Env.db_url_config(postgres.url), "ENGINE": postgresql.__name__}
+    with (
+        django_db_blocker.unblock(),
+        closing(ConnectionHandler({"default": database})["default"]) as connection,
+        connection.cursor() as cursor,
+    ):
+        postgres.limit_file_size(0)
+        with pytest.raises(OperationalError):
+            cursor.execute("INSERT INTO log VALUES (1)")
+    wait_for(lambda: not postgres.running)
 
 
 def test_postgresql_stays_up_but_cannot_extend_a_table(tmp_path, postgres):

@@ -11,7 +11,7 @@ _TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 _LOADER: Any = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 
 # Where the server reads and writes its files. Unlike its messages, these are never translated.
-_STORAGE_SOURCES = {"buffile.c", "fd.c", "md.c", "slru.c"}
+_STORAGE_SOURCES = {"buffile.c", "fd.c", "md.c", "slru.c", "xlog.c"}
 
 
 class Errors(DatabaseErrorWrapper):
@@ -29,7 +29,8 @@ class Errors(DatabaseErrorWrapper):
 def _is_outage(error: psycopg.Error) -> bool:
     """A standby, a managed server that is nearly full, a quota or a read-only file system."""
     read_only = isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
-    return read_only or error.diag.source_file in _STORAGE_SOURCES
+    session_ended = error.diag.severity_nonlocalized in {"FATAL", "PANIC"}
+    return read_only or session_ended or error.diag.source_file in _STORAGE_SOURCES
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
