@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from django.core.management.base import CommandError
+from django.db import connection
 from django.utils import timezone
 
 from factory.errors import Refused
@@ -58,6 +59,7 @@ class Command(command.Command):
                 progress.update()
 
     def _cancel(self, run: PipelineRun) -> None:
+        connection.close()  # Ctrl-C may have left a query half sent or half read
         run.refresh_from_db()
         if not run.finished:
             lifecycle.cancel(run, recursive=True)
