@@ -6,9 +6,9 @@ class FactoryConfig(AppConfig):
     verbose_name = "Factories"
 
     def ready(self) -> None:
-        from factory.catalog import belongings, bindings, environments, registry
+        from factory.catalog import belongings, bindings, culture, environments, registry
         from factory.definitions import kinds
 
         registry.kinds[kinds.PIPELINE] = belongings.PipelineHandler()
         registry.kinds[kinds.LINKED_SERVICE] = belongings.LinkedServiceHandler()
-        registry.parts.extend([bindings.Holds(), environments.Remembered()])
+        registry.parts.extend([bindings.Holds(), environments.Remembered(), culture.Culture()])

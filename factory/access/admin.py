@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from factory.access import tokens, users, vault
-from factory.access.models import AuditEntry, Secret, SecretClaim, Token, User
+from factory.access.models import AuditEntry, AzurePermit, Secret, SecretClaim, Token, User
 from factory.errors import Refused
 from factory.text import counted
 from factory.ui.admin import ReadOnlyAdmin
@@ -100,6 +100,14 @@ class SecretClaimAdmin(ReadOnlyAdmin):
     list_display = fields = ["source", "service", "factory"]
     list_filter = ["factory"]
     search_fields = ["source"]
+    ordering = ["-pk"]
+
+
+@admin.register(AzurePermit)
+class AzurePermitAdmin(ReadOnlyAdmin):
+    list_display = fields = ["factory", "is_allowed", "hosts"]
+    list_filter = ["is_allowed"]
+    search_fields = ["factory__name"]
     ordering = ["-pk"]
 
 

@@ -24,7 +24,7 @@ class ForeseenVaults(Vaults):
             self.stored = {}
 
     def value(self, ask: Ask) -> str:
-        if is_unknown(ask.name):
+        if is_unknown(ask.name) or self.is_in_azure(ask):
             return UNKNOWN
         if is_unknown(ask.host):
             ask = replace(ask, host="", is_computed=True)

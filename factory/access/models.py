@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from factory.access import permissions
 from factory.access.roles import Role, has_role
-from factory.fields import EncryptedJSONField, MessageField
+from factory.fields import EncryptedJSONField, JSONTextField, MessageField
 from factory.models import Factory
 
 USER_ROLES = [(role.value, role.label) for role in Role if role != Role.PUBLISHER]
@@ -148,6 +148,22 @@ class SecretClaim(models.Model):
 
     def __str__(self) -> str:
         return self.source
+
+
+class AzurePermit(models.Model):
+    """What an admin has allowed of Azure's sign-ins. No load, upload or REST call changes it."""
+
+    factory = models.OneToOneField(Factory, models.CASCADE, related_name="azure_permit")
+    is_allowed = models.BooleanField(default=False)
+    # [resource, host] for each host that gets tokens besides Azure's own.
+    hosts = JSONTextField(default=list, editable=False)
+
+    def __str__(self) -> str:
+        return "Azure sign-in"
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(resource, host) for resource, host in self.hosts]
 
 
 class AuditEntry(models.Model):

@@ -1,6 +1,7 @@
 """Headrace's substitute for Key Vault: a store for each factory, then the environment.
 
-A sandbox has only its store, and gets a made-up value for any other secret.
+A sandbox has only its store, and gets a made-up value for any other secret. A factory that
+may sign in to Azure leaves any other to the real vault.
 """
 
 import os
@@ -11,7 +12,7 @@ from urllib.parse import quote
 
 from django.db import transaction
 
-from factory.access import audit, needs
+from factory.access import audit, azure_permits, needs
 from factory.access.models import Secret
 from factory.definitions import kinds
 from factory.definitions.masks import MASK, UNSET
@@ -57,12 +58,22 @@ class Vaults:
         self._claim(ask, source)
         return str(source.value) if isinstance(source, Secret) else os.environ[source]
 
-    def state(self, ask: Ask) -> Literal["set", "made up", "missing", "ambiguous"]:
+    def state(self, ask: Ask) -> Literal["set", "in Azure", "made up", "missing", "ambiguous"]:
         if self.source(ask):
             return "ambiguous" if self._rival(ask) else "set"
         if ask.is_computed and self._is_set_for_some_vault(ask.name):
             return "set"
+        if self.is_in_azure(ask):
+            return "in Azure"
         return "made up" if self.factory.sandbox else "missing"
+
+    def is_in_azure(self, ask: Ask) -> bool:
+        """Whether to ask the real vault, and not `value`."""
+        return bool(ask.host or ask.is_computed) and not self.source(ask) and self.may_sign_in
+
+    @cached_property
+    def may_sign_in(self) -> bool:
+        return azure_permits.of(self.factory).is_allowed
 
     def lack(self, ask: Ask) -> str:
         """Why it cannot be read, if it cannot."""
@@ -70,9 +81,11 @@ class Vaults:
             return self._ambiguity(ask, rival)
         if self.source(ask) or self.factory.sandbox or self.state(ask) == "set":
             return ""
+        can_allow = (ask.host or ask.is_computed) and not self.may_sign_in
         return (
             f"The secret '{ask.name}' is not set. An admin can add it on the factory's Secrets "
             f"page, or set {variable_for(ask.name)} where Headrace runs."
+            + (" Or allow Azure sign-in, to read it from Key Vault." if can_allow else "")
         )
 
     def source(self, ask: Ask) -> Secret | str | None:

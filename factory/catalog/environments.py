@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from factory.catalog import factories, factory_file, safeguards
+from factory.catalog import culture, factories, factory_file, safeguards
 from factory.catalog.sections import merged, named, sections, undone
 from factory.definitions.base import Json, Problem, describe
 from factory.definitions.siblings import Siblings
@@ -16,7 +16,12 @@ from factory.models import Factory, key_of
 
 KEY = "environments"
 _NAME = re.compile(r"[^\W_][\w.-]{0,62}")
-_OWN_KEYS = {"globalParameters": dict, "armParameters": str, factory_file.KEY: str}
+_OWN_KEYS = {
+    "globalParameters": dict,
+    "armParameters": str,
+    factory_file.KEY: str,
+    culture.KEY: str,
+}
 
 
 def lay(
@@ -61,6 +66,10 @@ def lay(
         safeguards.keep_mocks_out(source, own, factory)
     for key in sections():
         _lay_section(source, key, own, old)
+    if culture.KEY in own:
+        source.settings[culture.KEY] = own[culture.KEY]
+    elif culture.KEY in old:
+        source.settings.setdefault(culture.KEY, None)
     named_here = (own.get("bindings") or {}).keys()
     safeguards.sift_bindings(source, factory, name, named_here, bool(environment), may_bind)
     return source

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from factory.access import audit, tokens
+from factory.access import audit, azure_permits, tokens
 from factory.access.models import Token
 from factory.access.roles import Role, demand
 from factory.catalog import bindings, changes, definitions, mocks, registry
@@ -73,7 +73,9 @@ def set_sandbox(factory: Factory, sandbox: bool, *, drop_mocks: bool = False) ->
     """Callers must let only an admin turn off a sandbox. Its mocks never go live with it."""
     changes.lock(factory)
     if factory.sandbox != sandbox:
-        if not sandbox:
+        if sandbox:
+            azure_permits.end(factory)
+        else:
             _drop_mocks(factory, is_agreed=drop_mocks)
         factory.sandbox, factory.etag = sandbox, uuid.uuid4()
         factory.save(update_fields=["sandbox", "etag"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from factory.catalog import bindings, factories, registry
+from factory.catalog import bindings, culture, factories, registry
 from factory.catalog.bindings import BindingsSection
 from factory.catalog.mocks import MocksSection
 from factory.definitions.base import Json
@@ -22,6 +22,8 @@ def apply(factory: Factory, source: Source, *, prune: bool, may_bind: bool) -> N
     if not is_as_laid or factory.sandbox != overlay.sandbox:
         raise Stale(f"The sandbox or environment of {factory} has just changed. Load again.")
     factories.set_environment(factory, overlay.environment)
+    if prune or culture.KEY in (source.settings or {}):
+        culture.change(factory, (source.settings or {}).get(culture.KEY) or "")
     if may_bind:
         bindings.apply(factory, source, prune=prune)
     for key, section in sections().items():

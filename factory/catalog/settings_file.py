@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from factory.catalog import bindings, environments, factory_file, registry
+from factory.catalog import bindings, culture, environments, factory_file, registry
 from factory.catalog.history.revisions import same
 from factory.catalog.sections import merged, named, sections
 from factory.definitions import kinds, secrets
@@ -39,6 +39,7 @@ def _write_top_level(settings: Json, factory: Factory, for_admin: bool) -> None:
         if key == "mocks" and factory.environment and not factory.sandbox:
             items = {}
         _put(settings, key, items)
+    _put(settings, culture.KEY, factory.culture)
     files = [(each.name, each.document) for each in factory.definitions.filter(kind=kinds.FACTORY)]
     # Which file counts depends on the factory's name, and a copy has another.
     chosen = governing(files, factory.name)
@@ -47,6 +48,8 @@ def _write_top_level(settings: Json, factory: Factory, for_admin: bool) -> None:
 
 
 def _write_environment(own: Json, top: Json, factory: Factory, for_admin: bool) -> None:
+    if culture.KEY in own or factory.culture != (top.get(culture.KEY) or ""):
+        own[culture.KEY] = factory.culture or None
     for key in sections():
         under, before = top.get(key) or {}, own.get(key) or {}
         items = _items(factory, key, merged(key, under, before), for_admin, in_environment=True)

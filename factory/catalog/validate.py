@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from factory.catalog import drafts, unmasking
+from factory.catalog import culture, drafts, unmasking
 from factory.catalog.plans import Plan
 from factory.catalog.problems import problems_of, stored_siblings
 from factory.catalog.readiness import Assessor, Readiness
@@ -170,8 +170,10 @@ def _check_settings(settings: Any, siblings: Siblings) -> Iterator[Problem]:
     for key, value in (settings or {}).items():
         if key in sections():
             yield from sections()[key].check(value, siblings)
+        elif key == culture.KEY:
+            yield from culture.check(value)
         elif not key.startswith("$"):
-            known = sorted([*sections(), "environments", "factoryFile"])
+            known = sorted([*sections(), culture.KEY, "environments", "factoryFile"])
             yield Problem(key, f"is unknown; use {', '.join(known)}")
 
 

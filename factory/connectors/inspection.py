@@ -10,7 +10,7 @@ from factory.connectors.databases.kinds import dialect_of
 from factory.connectors.errors import ConnectorError
 from factory.connectors.files import datasets
 from factory.connectors.files.selection import select
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.connect import open_dataset, open_store
 from factory.connectors.files.stores.local import LocalStore
 from factory.connectors.resolve import LinkedService, Resolver
 from factory.connectors.rows.sample import sample
@@ -25,7 +25,7 @@ PREVIEW_ROWS = 50
 TEST_SECONDS = 10
 PREVIEW_SECONDS = 30
 # File stores that Headrace reaches only in a sandbox or through a binding.
-_OTHER_STORES = {"azurefilestorage", "azuredatalakestore", "ftpserver", "hdfs", "lakehouse"}
+_OTHER_STORES = {"azurefilestorage", "azuredatalakestore", "hdfs", "lakehouse"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def preview(
     with _resolver(factory, unsaved, PREVIEW_SECONDS) as resolver, open_workspace() as workspace:
         dataset = resolver.dataset({"referenceName": name, "parameters": arguments})
         if datasets.is_binary(dataset):
-            with open_store(dataset.service) as store:
+            with open_dataset(dataset) as store:
                 chosen = select(store, datasets.location_of(dataset, store), {}, recursive=True)
                 origin = store.describe(chosen.base)
             columns = ["File", "Bytes", "Modified"]

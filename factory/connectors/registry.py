@@ -26,6 +26,10 @@ class Registry(Generic[T]):
 
         return add
 
+    def names(self) -> list[str]:
+        _import_connectors()
+        return list(self.entries)
+
     def find(self, name: str) -> T | None:
         _import_connectors()
         return self.entries.get(name.lower())

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from uuid import UUID
 
 from factory.access import vault
 from factory.connectors import made_up, seal
 from factory.connectors.errors import ConnectorError
-from factory.definitions import vaults
+from factory.definitions import kinds, vaults
 from factory.definitions.arguments import bind, unsupplied
 from factory.definitions.base import Json, member
 from factory.definitions.masks import refuse_unset
@@ -18,6 +18,9 @@ from factory.definitions.secrets import BINDING, secret_values, telling_values, 
 from factory.errors import Refused
 from factory.expressions import ExpressionError, Scope, evaluate, to_text
 from factory.models import Binding, Factory, key_of
+
+if TYPE_CHECKING:
+    from factory.connectors.identity.key_vault import KeyVault
 
 # The type of a linked service that has no definition, where its dataset's type tells.
 _SERVICE_TYPES = {
@@ -181,6 +184,20 @@ class Resolver:
             return LinkedService(name, "AzureSqlDW", {}, self)
         return self.linked_service(name, "AzureSqlDW")
 
+    def credential(self, reference: Any) -> Callable[[str], Any]:
+        """Gives the settings of one of the factory's credentials, and its `type`."""
+        name, properties, _ = self._find("credential", reference)
+        written = member(properties, "typeProperties") or {}
+        settings = self._evaluate(f"credential '{name}'", written, self.scope)
+        kind = str(member(properties, "type"))
+        return LinkedService(name, kind, {**settings, "type": kind}, self).get
+
+    @cached_property
+    def key_vault(self) -> "KeyVault":
+        from factory.connectors.identity.key_vault import KeyVault
+
+        return KeyVault(self)
+
     def reveal(self, value: Any) -> Any:
         """Any JSON, with each SecureString and Key Vault reference replaced by its text."""
         if isinstance(value, list):
@@ -191,7 +208,9 @@ class Resolver:
             case "securestring":
                 secret = to_text(member(value, "value"))
             case "azurekeyvaultsecret":
-                secret = self.vaults.value(vaults.ask_of(value, self._service, self.scope))
+                ask = vaults.ask_of(value, self._service, self.scope)
+                is_in_azure = self.vaults.is_in_azure(ask)
+                secret = self.key_vault.value(value) if is_in_azure else self.vaults.value(ask)
             case _:
                 return {key: self.reveal(item) for key, item in value.items()}
         self.secrets.add(secret)
@@ -210,12 +229,12 @@ class Resolver:
         return self.factory.bindings.filter(key=key_of(service)).exists()
 
     def _find(self, kind: str, reference: Any) -> tuple[str, Json, Json]:
-        label = "dataset" if kind == "dataset" else "linked service"
+        label = kinds.label(kind)
         if not (name := _name_in(reference)):
             raise ConnectorError(f"A reference to a {label} is missing.", "InvalidReference")
         definition = self._definition(kind, name)
         if definition is None:
-            advice = "" if kind == "dataset" else " Define it, or bind that name."
+            advice = " Define it, or bind that name." if kind == kinds.LINKED_SERVICE else ""
             raise ConnectorError(f"There is no {label} named '{name}'.{advice}", "InvalidReference")
         name, properties = definition[0], definition[1].get("properties") or {}
         declared = member(properties, "parameters") or {}

@@ -11,7 +11,9 @@ from factory.definitions.documents import walk
 from factory.expressions import ExpressionError, Scope, evaluate, is_expression, to_text
 
 SECRET_URL = re.compile(
-    r"https://([^/]+)\.vault\.azure\.net(?::443)?/+secrets/([\w-]+)/?\w*/?(?:\?.*)?", re.IGNORECASE
+    r"https://([^/]+)\.vault\.(?:azure\.net|azure\.cn|usgovcloudapi\.net)(?::443)?"
+    r"/+secrets/([\w-]+)/?\w*/?(?:\?.*)?",
+    re.IGNORECASE,
 )
 
 # Gives a linked service's document by its name.

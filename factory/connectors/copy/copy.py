@@ -67,8 +67,9 @@ class Copy:
         translator = Translator.parse(member(self.properties, "translator"))
         skipping = options.flag(self.properties, "enableSkipIncompatibleRow")
         writer = datasets.format_of(self.sink, settings) if sink else None
+        # Every file is at hand before preCopyScript deletes anything.
         parts = (
-            files.parts(skip_missing=self._skips_missing)
+            list(files.parts(skip_missing=self._skips_missing))
             if files
             else [table_part(self.source, self._side("source"), workspace)]
         )

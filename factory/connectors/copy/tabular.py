@@ -1,6 +1,6 @@
 """Copying rows, into files or into a table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from factory.definitions.base import Json
 
 @dataclass
 class RowCopy:
-    parts: Iterable[Part]
+    parts: list[Part]
     source: Dataset
     files: FileSource | None  # where the parts come from, unless from a table
     translator: Translator
@@ -32,12 +32,10 @@ class RowCopy:
     workspace: Workspace
 
     def into_table(self, dataset: Dataset, settings: Json) -> int:
-        # Every file is at hand before preCopyScript deletes anything.
-        parts = list(self.parts)
         with datasets.tables_of(dataset.service).sink(dataset, settings, self.workspace) as sink:
             name = f"the table of the dataset '{dataset.name}'"
-            target = Target(name, sink.columns, holds_documents=sink.holds_documents)
-            rows = self._merged(parts, self._shaper(target)).rows()
+            target = Target(name, sink.columns, False, sink.holds_documents, sink.substitutes)
+            rows = self._merged(self.parts, self._shaper(target)).rows()
             if rows is None:
                 return 0
 
@@ -61,13 +59,13 @@ class RowCopy:
 
     def _written(self, sink: FileSink, writer: Format) -> Iterator[tuple[str, Path, int]]:
         shaper = self._shaper(
-            Target(is_text=writer.is_text, holds_documents=writer.holds_documents)
+            Target("the sink", None, writer.is_text, writer.holds_documents, writer.substitutes)
         )
         extension = self._extension(writer)
         most = options.number(writer.settings, "maxRowsPerFile")
         is_single = self.files is None or self.files.is_single
         merges = not is_single and bool(sink.behaviour == MERGE or sink.location.name)
-        groups = [list(self.parts)] if merges else ([part] for part in self.parts)
+        groups = [self.parts] if merges else ([part] for part in self.parts)
         for group in filter(None, groups):
             name = self._name(group[0], sink, writer, extension)
             if most:
@@ -130,10 +128,11 @@ class RowCopy:
 
     def _shaper(self, target: Target) -> Shaper:
         reject = self.rejects if self.rejects.skipping else refuse
-        return Shaper(self.workspace, self.translator, target, reject)
+        culture = self.source.factory.culture
+        return Shaper(self.workspace, self.translator, target, reject, culture, self.parts)
 
     def _merged(self, parts: list[Part], shaper: Shaper) -> Merger:
-        merger = Merger(self.workspace)
+        merger = Merger(self.workspace, shaper.target.substitutes)
         for part in parts:
             before = merger.count
             shaper.deliver(part, merger.add)

@@ -2,10 +2,12 @@
 
 import re
 import ssl
+from urllib.parse import parse_qsl, urlsplit
 
 import certifi
 from sqlalchemy.engine import URL
 
+from factory.connectors import identity
 from factory.connectors.databases.errors import CannotConnect
 from factory.connectors.errors import Unsupported
 from factory.connectors.resolve import LinkedService
@@ -25,6 +27,12 @@ SPELLINGS = {
     "certificate_host": ("hostnameincertificate",),
     "ssl": ("sslmode",),
     "encryption_method": ("encryptionmethod",),
+    "intent": ("applicationintent",),
+    "multi_subnet": ("multisubnetfailover",),
+    "timeout": ("connecttimeout", "connectiontimeout", "timeout"),
+    "service": ("servicename",),
+    "sid": ("sid",),
+    "encryption_client": ("encryptionclient",),
 }
 # In the order of the numbers that Data Factory gives them.
 POSTGRES_SSL = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
@@ -33,7 +41,13 @@ SERVER = re.compile(r"(?:tcp:)?\s*(\[[\w:.]+\]|[\w.\\()-]+)\s*(?:[,:]\s*(\d+))?"
 
 
 def url_of(service: LinkedService, dialect: str) -> URL:
+    """Without a user, it is for SQL Server, and needs a token."""
+    if dialect == "snowflake":
+        return _snowflake_url(service)
     settings = _settings(service)
+    if dialect == "oracle":
+        settings["server"], _, named = settings["server"].removeprefix("//").partition("/")
+        settings["service"] = settings["service"] or named
     server = SERVER.fullmatch(settings["server"].strip())
     port = settings["port"] or (server[2] if server else "")
     if not server or (port and not (port.isdecimal() and int(port) < 2**16)):
@@ -41,15 +55,26 @@ def url_of(service: LinkedService, dialect: str) -> URL:
             f"The linked service '{service.name}' does not name a server and port that can be "
             "used. Complete its definition, or bind it to a database URL."
         )
-    _require_password_sign_in(service, settings)
-    options = {"postgres": _postgres_options, "mysql": _mysql_options, "tsql": _tsql_options}
+    if dialect == "tsql" and _needs_token(service, settings):
+        # A token must not go to whoever can get between us and the server.
+        encrypt = "strict" if settings["encrypt"].lower() == "strict" else "yes"
+        settings |= dict.fromkeys(("user", "password", "trust", "certificate_host"), "")
+        settings["encrypt"] = encrypt
+    else:
+        _require_password_sign_in(service, settings)
+    options = {
+        "mysql": _mysql_options,
+        "oracle": _oracle_options,
+        "postgres": _postgres_options,
+        "tsql": _tsql_options,
+    }
     return URL.create(
         dialect,
         settings["user"],
         settings["password"],
         server[1].strip("[]"),
         int(port) if port else None,
-        settings["database"] or None,
+        settings["sid" if dialect == "oracle" else "database"] or None,
         options[dialect](settings),
     )
 
@@ -60,7 +85,11 @@ def require_password(service: LinkedService, url: URL) -> None:
     is_mentioned = any(
         key in written or service.get(key) is not None for key in SPELLINGS["password"]
     )
-    is_expected = is_mentioned or url.drivername == "tsql" or service.get("encryptedCredential")
+    is_expected = (
+        is_mentioned
+        or url.drivername not in ("mysql", "postgres")
+        or service.get("encryptedCredential")
+    )
     if is_expected and not url.password:
         raise Unsupported(
             f"The linked service '{service.name}' has no password: Azure exports none. Give it "
@@ -78,6 +107,19 @@ def _settings(service: LinkedService) -> dict[str, str]:
     return settings
 
 
+def _needs_token(service: LinkedService, settings: dict[str, str]) -> bool:
+    """In Azure, a connection string without a user means the factory's own identity."""
+    is_silent = not (
+        settings["user"]
+        or settings["authentication"]
+        or settings["integrated"].lower() in ("true", "yes", "sspi")
+        or service.get("encryptedCredential")
+    )
+    return identity.names_principal(service) or (
+        is_silent and service.type.lower().startswith("azure")
+    )
+
+
 def _require_password_sign_in(service: LinkedService, settings: dict[str, str]) -> None:
     kind = settings["authentication"].lower().replace(" ", "")
     if settings["integrated"].lower() in ("true", "yes", "sspi"):
@@ -85,7 +127,7 @@ def _require_password_sign_in(service: LinkedService, settings: dict[str, str]) 
     if kind not in ("", "basic", "sql", "sqlpassword") or not settings["user"]:
         how = f"signs in as {settings['authentication'] or 'Windows'}" if kind else "names no user"
         raise Unsupported(
-            f"The linked service '{service.name}' {how}, but Headrace signs in to databases with "
+            f"The linked service '{service.name}' {how}, but Headrace signs in to it with "
             "a user name and a password. Give it those, or bind it to a database URL."
         )
 
@@ -118,13 +160,54 @@ def _mysql_options(settings: dict[str, str]) -> dict[str, str]:
 
 def _tsql_options(settings: dict[str, str]) -> dict[str, str]:
     words = {"true": "yes", "mandatory": "yes", "false": "no", "optional": "no"}
-    encrypt, trust = (settings[key].lower() for key in ("encrypt", "trust"))
+    encrypt, trust, multi = (settings[key].lower() for key in ("encrypt", "trust", "multi_subnet"))
     options = {
         "Encrypt": words.get(encrypt, encrypt),
         "TrustServerCertificate": words.get(trust, trust),
         "HostNameInCertificate": settings["certificate_host"],
+        "ApplicationIntent": settings["intent"],
+        "MultiSubnetFailover": words.get(multi, multi),
+        "Timeout": settings["timeout"],
     }
     return {key: value for key, value in options.items() if value}
+
+
+def _oracle_options(settings: dict[str, str]) -> dict[str, str]:
+    if settings["encryption_client"].lower() == "required" or settings["encryption_method"] not in (
+        "",
+        "0",
+    ):
+        raise Unsupported(
+            "Headrace cannot apply this Oracle linked service's encryption. Bind it to a URL with "
+            "?protocol=tcps."
+        )
+    return {"service_name": settings["service"]} if settings["service"] else {}
+
+
+def _snowflake_url(service: LinkedService) -> URL:
+    """The older type has jdbc:snowflake://ACCOUNT.snowflakecomputing.com/?user=…&db=…"""
+    written = urlsplit(service.text("connectionString").strip().removeprefix("jdbc:"))
+    given = {key.lower(): value for key, value in parse_qsl(written.query)}
+
+    def setting(*names: str) -> str:
+        return next(filter(None, (service.text(name) or given.get(name) for name in names)), "")
+
+    account = setting("accountIdentifier") or written.hostname or ""
+    account = account.lower().removesuffix(".snowflakecomputing.com")
+    if not re.fullmatch(r"[\w.-]+", account) or setting("host"):
+        raise CannotConnect(
+            f"The linked service '{service.name}' needs a Snowflake account, and no host of its "
+            "own. Complete its definition, or bind it to a snowflake:// URL."
+        )
+    user, password = setting("user"), setting("password")
+    service.resolver.secrets.update(filter(None, [password]))
+    _require_password_sign_in(
+        service, {"authentication": setting("authenticationType"), "integrated": "", "user": user}
+    )
+    options = {name: value for name in ("warehouse", "role", "schema") if (value := setting(name))}
+    return URL.create(
+        "snowflake", user, password, account, None, setting("database", "db"), options
+    )
 
 
 def _authorities() -> str:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from factory.connectors import registry
-from factory.connectors.databases import kinds, types
+from factory.connectors.databases import kinds
 from factory.connectors.databases.names import Name
 from factory.connectors.http.properties import read_seconds
 from factory.connectors.resolve import Dataset
@@ -42,14 +41,12 @@ class Database(Tables):
 
         with connect(self.service) as session:
             table = session.find(Name.of(dataset))
-        shown = {types.ANY_DECIMAL: "DECIMAL(38,18)", types.UNDECLARED: "VARCHAR"}
-        if table is None:
-            return None
-        return [replace(c, type=shown.get(c.type, c.type)) for c in table.columns]
+        return table.columns if table else None
 
     def foresee_table(self, dataset: Dataset, settings: Json) -> None:
-        from factory.connectors.databases.sources import query_of
+        from factory.connectors.databases.sources import isolation_of, query_of
 
+        isolation_of(settings)
         procedures = ("sqlReaderStoredProcedureName", "sqlWriterStoredProcedureName")
         if not (query_of(settings) or any(member(settings, key) for key in procedures)):
             Name.of(dataset)

@@ -18,14 +18,13 @@ DIALECTS = {
     "AzureMySql": "mysql",
     "MariaDB": "mysql",
     "MySql": "mysql",
-}
-# Headrace cannot connect to these, but can translate for their sandbox or binding.
-SUBSTITUTED_DIALECTS = {
-    "AmazonRedshift": "redshift",
+    "AmazonRdsForOracle": "oracle",
     "Oracle": "oracle",
     "Snowflake": "snowflake",
     "SnowflakeV2": "snowflake",
 }
+# Headrace cannot connect to these, but can translate for their sandbox or binding.
+SUBSTITUTED_DIALECTS = {"AmazonRedshift": "redshift"}
 
 
 def dialect_of(service_type: str) -> str | None:

@@ -1,10 +1,14 @@
 """Inserting and upserting rows, and finding those that a database refuses."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.session import Batch, Session, Table
 from factory.connectors.rows.base import Rows, Skip
+from factory.connectors.rows.conversion import convert
+from factory.connectors.rows.style import Style
+from factory.connectors.rows.types import DATETIME2, DATETIMEOFFSET
 from factory.connectors.rows.workspace import Workspace
 
 
@@ -16,22 +20,27 @@ class Loader:
         self.table = table
         self.names = names
         self.keys = keys
+        self.stage = (
+            session.create_temporary("#headrace_upsert", table, names, keys) if keys else None
+        )
 
     def load(self, rows: Rows, workspace: Workspace, skip: Skip | None) -> int:
-        stage = self.keys and self.session.create_temporary(
-            "#headrace_upsert", self.table, self.names, self.keys
-        )
-        before = workspace.counts.get("rowsCopied", 0)
+        before, stage = workspace.counts.get("rowsCopied", 0), self.stage
         try:
-            with self.session.transaction():
+            with self.session.transaction() if self.session.has_savepoints else nullcontext():
                 if stage:
                     return self._upsert_all(stage, rows, workspace)
                 return self.session.load(self.table, self.names, rows, workspace)
-        except BadData:
+        except BadData as error:
+            if not self.session.has_savepoints:
+                raise SqlError(
+                    f"The table {self.table.sql} refused a row, and this database cannot take "
+                    f"back part of a load to find or skip it. {error}"
+                ) from None
             workspace.add(rowsCopied=before - workspace.counts.get("rowsCopied", 0))
         count, number = 0, 1
         for batch in self.session.batches(rows, workspace):
-            written = self._carefully(batch, number, stage or None, rows, skip)
+            written = self._carefully(batch, number, stage, rows, skip)
             workspace.add(rowsCopied=written)
             count, number = count + written, number + len(batch)
         return count
@@ -66,7 +75,7 @@ class Loader:
         return len({tuple(str(row[n]).lower() for n in positions) for row in batch}) < len(batch)
 
     def _upsert_all(self, stage: Table, rows: Rows, workspace: Workspace) -> int:
-        keys = [f"c{self.names.index(key)}" for key in self.keys]
+        keys = [_key(n, rows.columns[n].type) for n in map(self.names.index, self.keys)]
         cells = ", ".join(f"c{n}" for n in range(len(self.names)))
         # The last row with a key wins. A key that holds a null matches nothing, as in SQL.
         latest = (
@@ -83,7 +92,7 @@ class Loader:
     def _merge(self, stage: Table) -> None:
         session, table = self.session, self.table.sql
         keys = list(map(session.quote, self.keys))
-        match = " AND ".join(f"t.{key} = s.{key}" for key in keys)
+        match = " AND ".join(map(session.matches, filter(None, map(self.table.column, self.keys))))
         session.lock(self.table)
         if changed := [
             name for name in self.names if name not in (*self.keys, self.table.identity)
@@ -95,3 +104,9 @@ class Loader:
             f"FROM {stage.sql} AS s LEFT JOIN {table} AS t ON {match} WHERE t.{keys[0]} IS NULL"
         )
         session.execute(f"DELETE FROM {stage.sql}")
+
+
+def _key(position: int, type_name: str) -> str:
+    """One instant is one key, at whatever offset."""
+    plain = DATETIME2 if type_name == DATETIMEOFFSET else type_name
+    return convert(f"c{position}", type_name, plain, Style({}))

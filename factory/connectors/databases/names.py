@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from factory.connectors import options
-from factory.connectors.errors import ConnectorError
+from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import Dataset
 
 QUOTED = r'\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|`(?:[^`]|``)*`'
@@ -20,14 +20,18 @@ class Name:
     schema: str
     name: str
     temporary: bool = False
+    database: str = ""  # which a database that only stands in for the real one ignores
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """`[database].[schema].name`, quoted in any dialect's way. The database is ignored."""
+        """`[database].[schema].name`, quoted in any dialect's way."""
         *qualifiers, name = [_unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""]
         if name.startswith("#"):
             return cls("", name, temporary=True)
-        return cls(qualifiers[-1] if qualifiers else "", name)
+        if len(qualifiers) > 2:
+            raise Unsupported(f"{text} is on a linked server. Use a query, or a synonym.")
+        database, schema = ["", "", *qualifiers][-2:]
+        return cls(schema, name, database=database)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:

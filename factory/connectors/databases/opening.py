@@ -5,7 +5,9 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from factory.connectors import folders, patience
+from django.utils.module_loading import import_string
+
+from factory.connectors import folders, identity, patience, registry
 from factory.connectors.databases import kinds
 from factory.connectors.databases.backends.sqlite import Sqlite, allowed_file
 from factory.connectors.databases.session import Session
@@ -19,9 +21,20 @@ SCHEMES = {
     "mariadb": "mysql",
     "mssql": "tsql",
     "mysql": "mysql",
+    "oracle": "oracle",
     "postgres": "postgres",
     "postgresql": "postgres",
+    "snowflake": "snowflake",
     "sqlserver": "tsql",
+}
+# Each is imported when it is used, with its libraries.
+BACKENDS = {
+    "": "generic.Generic",
+    "mysql": "mysql.MySql",
+    "oracle": "oracle.Oracle",
+    "postgres": "postgres.Postgres",
+    "snowflake": "snowflake.Snowflake",
+    "tsql": "sqlserver.SqlServer",
 }
 
 
@@ -42,7 +55,11 @@ def _open(service: LinkedService, timeout: float | None) -> Session:
     dialect, address = _address(service)
     if isinstance(address, str):
         return Sqlite(address, timeout)
-    session: Session = _backend(dialect)(address, timeout, bound=service.binding is not None)
+    signed = {}
+    if service.binding is None and not address.username:
+        signed["token"] = identity.token_for(service, identity.SQL, str(address.host))
+    backend = _backend(service, dialect)
+    session: Session = backend(address, timeout, bound=service.binding is not None, **signed)
     return session
 
 
@@ -52,11 +69,13 @@ def foresee(service: LinkedService) -> None:
     if isinstance(address, str):
         allowed_file(address)
         return
-    if service.binding is None:
+    if service.binding is None and not address.username:
+        identity.foresee_token(service, identity.SQL, str(address.host))
+    elif service.binding is None:
         from factory.connectors.databases.addresses import require_password
 
         require_password(service, address)
-    _backend(dialect).load_driver()
+    _backend(service, dialect).load_driver(address)
 
 
 def _address(service: LinkedService) -> tuple[str, "URL | str"]:
@@ -85,11 +104,14 @@ def _bound_address(service: LinkedService, binding: str) -> tuple[str, "URL | st
     from sqlalchemy.exc import ArgumentError
 
     try:
-        dialect, url = SCHEMES[scheme], make_url(binding)
-    except (KeyError, ArgumentError, ValueError):
+        dialect, url = SCHEMES.get(scheme, ""), make_url(binding)
+        if scheme in ("sqlite", "file", "http", "https", *registry.store_schemes.names()):
+            raise ValueError
+    except (ArgumentError, ValueError):
         raise ConnectorError(
             f"The linked service '{service.name}' is a database, so its binding must be a URL that "
-            "starts with sqlite:///, postgresql://, mysql:// or mssql://.",
+            "starts with sqlite:///, postgresql://, mysql://, mssql:// or the name of another "
+            "SQLAlchemy dialect.",
             "InvalidBinding",
         ) from None
     if rest.partition(":")[2].count("@") > 1:
@@ -101,9 +123,7 @@ def _bound_address(service: LinkedService, binding: str) -> tuple[str, "URL | st
     return dialect, url
 
 
-def _backend(dialect: str) -> Any:
-    from factory.connectors.databases.backends.mysql import MySql
-    from factory.connectors.databases.backends.postgres import Postgres
-    from factory.connectors.databases.backends.sqlserver import SqlServer
-
-    return {"mysql": MySql, "postgres": Postgres, "tsql": SqlServer}[dialect]
+def _backend(service: LinkedService, dialect: str) -> Any:
+    is_pool = dialect == "tsql" and service.type.lower() == "azuresqldw"
+    name = "sqlserver.Synapse" if is_pool else BACKENDS[dialect]
+    return import_string(f"factory.connectors.databases.backends.{name}")

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
 from typing import Any
 
 from factory.connectors import options
-from factory.connectors.databases import scripts, types, values
+from factory.connectors.databases import scripts, values
 from factory.connectors.databases.errors import SqlError
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session
-from factory.connectors.databases.sources import query_of
+from factory.connectors.databases.sources import isolation_of, query_of
+from factory.connectors.errors import ConnectorError
 from factory.connectors.resolve import Dataset
+from factory.connectors.rows import types
 from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.conversion import convert
+from factory.connectors.rows.style import Style
 from factory.connectors.rows.workspace import Workspace
-from factory.definitions.base import Json, member
+from factory.definitions.base import Json, describe, member
 
-# By the names of the Python types that a column's values turned out to have.
+# For a column that declares no type: by the Python types that its values turned out to have.
 NATURAL = {
     ("bool",): "BOOLEAN",
     ("bytes",): "BLOB",
@@ -30,6 +32,7 @@ NATURAL = {
     ("float", "int"): "DOUBLE",
     ("int",): "BIGINT",
     ("time",): "TIME",
+    ("zoned",): types.DATETIMEOFFSET,
     ("UUID",): "UUID",
 }
 
@@ -47,24 +50,20 @@ def read(
         else:
             found.append(_Spool(result, workspace).rows(origin, limit))
 
+    outcome = ScriptOutput(on_result, keeps_rows=True)
+    if level := isolation_of(settings):
+        session.isolate(level)
     if query:
-        scripts.run(session, query, [], ScriptOutput(on_result))
+        scripts.run(session, query, [], outcome)
     elif procedure:
         parameters = scripts.read_parameters(
             dataset.service.resolver.reveal(member(settings, "storedProcedureParameters"))
         )
-        scripts.call(
-            session, procedure, {p.name: p.variable for p in parameters}, ScriptOutput(on_result)
-        )
+        scripts.call(session, procedure, {p.name: p.variable for p in parameters}, outcome)
     else:
         name = Name.of(dataset)
-        table = session.require(name)
-        session.run(
-            session.select_all(table, limit),
-            ScriptOutput(
-                lambda result: on_result(typed(session, result, table.columns), f"the table {name}")
-            ),
-        )
+        outcome.on_result = lambda result: on_result(result, f"the table {name}")
+        session.read_table(session.require(name), limit, outcome)
     if not found:
         raise SqlError(
             "The SQL ran, but gave no result set. End it with a SELECT, or use a Script activity.",
@@ -74,72 +73,80 @@ def read(
 
 
 class _Spool:
-    """Writes values down as text, and settles each column's type once it has seen them all."""
+    """Writes values down as text, and reads them back in the types that were declared."""
 
     def __init__(self, result: Result, workspace: Workspace) -> None:
         self.result = result
         self.workspace = workspace
-        self.seen: list[set[type]] = [set() for _ in result.names]
+        self.seen: list[set[str]] = [set() for _ in result.names]
 
     def rows(self, origin: str, limit: int | None) -> Rows:
         names = unique(self.result.names)
         text = self.workspace.spool([Column(name) for name in names], self._batches(limit), origin)
-        chosen = self._verified(text, [self._type(text, n) for n in range(len(names))])
-        cells = ", ".join(f"{_cast(n, type_name)} AS c{n}" for n, type_name in enumerate(chosen))
-        columns = list(map(Column, names, chosen))
-        return replace(text, query=f"SELECT {cells} FROM ({text.query})", columns=columns)
+        columns = [self._column(name, n) for n, name in enumerate(names)]
+        cells = [_cast(f"c{n}", column.type) for n, column in enumerate(columns)]
+        for n, value in self._misfits(text, columns, cells):
+            if limit is None:
+                raise ConnectorError(
+                    f"In {origin}, the column '{names[n]}' is a {columns[n].type}, which cannot "
+                    f"hold its value {describe(value)}. Read it with a query that casts it to text.",
+                    "TypeConversionFailure",
+                )
+            # Rows for an output make no table, so text loses nothing.
+            columns[n], cells[n] = Column(names[n]), f"c{n}"
+        listed = ", ".join(f"{cell} AS c{n}" for n, cell in enumerate(cells))
+        return replace(text, query=f"SELECT {listed} FROM ({text.query})", columns=columns)
 
     def _batches(self, limit: int | None) -> Iterator[Batch]:
         for batch in self.result.batches:
             columns: list[Any] = list(zip(*batch[:limit], strict=True))
             for position, cells in enumerate(columns):
-                kinds = set(map(type, cells)) - {type(None)}
+                kinds = {kind.__name__ for kind in set(map(type, cells))} - {"NoneType"}
+                declared = self.result.types[position]
+                if declared == "BLOB" and kinds - {"bytes"}:
+                    columns[position] = [values.convert(cell, "BLOB") for cell in cells]
+                elif kinds & {"Decimal", "timedelta"} or (declared and "bytes" in kinds):
+                    columns[position] = [_spelled(cell, declared) for cell in cells]
+                if not declared and any(getattr(cell, "tzinfo", None) for cell in cells):
+                    kinds = kinds - {"datetime"} | {"zoned"}
                 self.seen[position] |= kinds
-                if {kind.__name__ for kind in kinds} & {"Decimal", "timedelta"}:
-                    columns[position] = [
-                        cell if cell is None else values.text(cell) for cell in cells
-                    ]
             yield list(zip(*columns, strict=True))
             if limit is not None and (limit := limit - len(batch)) <= 0:
                 return
 
-    def _type(self, text: Rows, position: int) -> str:
-        declared, seen = self.result.types[position], self.seen[position]
-        kinds = tuple(sorted((kind.__name__ for kind in seen), key=str.lower))
-        found = NATURAL.get(kinds, "VARCHAR")
-        agrees = (
-            not seen
-            or (found == "BIGINT" and (types.is_number(declared) or declared == "BOOLEAN"))
-            or (found == types.ANY_DECIMAL and (declared or "").startswith("DECIMAL"))
-            or (seen, declared) in (({datetime}, "TIMESTAMPTZ"), ({timedelta}, "TIME"))
-        )
-        chosen = declared if declared and agrees else found
-        return self._measured(text, position) if chosen == types.ANY_DECIMAL else chosen
+    def _column(self, name: str, position: int) -> Column:
+        if declared := self.result.types[position]:
+            return Column(name, declared)
+        kinds = tuple(sorted(self.seen[position], key=str.lower))
+        return Column(name, NATURAL.get(kinds, types.TEXT), is_inferred=True)
 
-    def _measured(self, text: Rows, position: int) -> str:
-        [(whole, scale)] = self.workspace.db.execute(
-            f"SELECT coalesce(max(length(ltrim(split_part(c{position}, '.', 1), '-0'))), 0), "
-            f"coalesce(max(length(split_part(c{position}, '.', 2))), 0) FROM ({text.query})"
-        ).fetchall()
-        fits = whole + scale <= types.MAX_PRECISION
-        return f"DECIMAL({types.MAX_PRECISION},{scale})" if fits else "VARCHAR"
-
-    def _verified(self, text: Rows, chosen: list[str]) -> list[str]:
-        """A column with a value that DuckDB's type cannot hold, such as NaN, stays text."""
-        checks = ", ".join(
-            "true"
-            if name in ("VARCHAR", "BLOB")
-            else f"count(c{n}) = count(TRY_CAST(c{n} AS {name}))"
-            for n, name in enumerate(chosen)
-        )
-        if "count" not in checks:
-            return chosen
-        [sound] = self.workspace.db.execute(f"SELECT {checks} FROM ({text.query})").fetchall()
-        return [name if fits else "VARCHAR" for name, fits in zip(chosen, sound, strict=True)]
+    def _misfits(
+        self, text: Rows, columns: list[Column], cells: list[str]
+    ) -> list[tuple[int, str]]:
+        """SQLite keeps anything in any column, and PostgreSQL has NaN among its decimals."""
+        checked = [n for n, column in enumerate(columns) if column.type not in (types.TEXT, "BLOB")]
+        if not checked:
+            return []
+        misfits = ", ".join(f"min(if(v{n} IS NULL, c{n}, NULL))" for n in checked)
+        converted = ", ".join(f"{cells[n]} AS v{n}" for n in checked)
+        query = f"SELECT {misfits} FROM (SELECT *, {converted} FROM ({text.query}))"
+        [found] = self.workspace.db.execute(query).fetchall()
+        return [(n, value) for n, value in zip(checked, found, strict=True) if value is not None]
 
 
-def _cast(position: int, type_name: str) -> str:
-    return f"unhex(c{position})" if type_name == "BLOB" else f"CAST(c{position} AS {type_name})"
+def _spelled(cell: Any, declared: str | None) -> Any:
+    if isinstance(cell, bytes) and declared == types.TEXT:
+        try:
+            return cell.decode()
+        except UnicodeDecodeError:
+            raise SqlError("A column of text holds bytes that are no characters.") from None
+    return cell if cell is None or isinstance(cell, bytes | float) else values.text(cell)
+
+
+def _cast(cell: str, type_name: str) -> str:
+    if type_name == "BLOB":
+        return f"unhex({cell})"
+    return convert(cell, types.TEXT, type_name, Style({}, is_exact=True))
 
 
 def unique(names: list[str]) -> list[str]:

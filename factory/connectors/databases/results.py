@@ -1,4 +1,4 @@
-"""Giving a result the types that its query or its table declares."""
+"""Giving a result the types that its translated query, or its table in SQLite, declares."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +16,7 @@ def typed(session: Session, result: Result, columns: list[Column]) -> Result:
         return result
     known = [None if column.type == types.UNDECLARED else column.type for column in columns]
     if session.dialect != "sqlite":
-        return replace(result, types=[a or b for a, b in zip(known, result.types, strict=True)])
+        return replace(result, types=list(map(_closer, known, result.types)))
     converted = [
         (position, type_name)
         for position, type_name in enumerate(known)
@@ -33,3 +33,8 @@ def typed(session: Session, result: Result, columns: list[Column]) -> Result:
             yield rows
 
     return Result(result.names, known, batches() if converted else result.batches)
+
+
+def _closer(inferred: str | None, described: str | None) -> str | None:
+    """A server knows better, unless it has no type for what the SQL meant."""
+    return inferred if inferred in ("BOOLEAN", "UUID") else described or inferred

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp, transpile
+from sqlglot.errors import SqlglotError
 
 from factory.connectors import options
-from factory.connectors.databases import effects, values
-from factory.connectors.databases.errors import BadData, SqlError
+from factory.connectors.databases import effects, types, values
+from factory.connectors.databases.backends.sqlserver import SqlServer
+from factory.connectors.databases.errors import BadData, SqlError, Untranslatable
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Result, ScriptOutput, Session
+from factory.connectors.databases.session import ScriptOutput, Session
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.databases.tsql import procedures
 from factory.connectors.databases.tsql.interpreter import Interpreter
@@ -22,11 +24,13 @@ from factory.connectors.rows.base import Column
 from factory.definitions.base import member
 from factory.expressions import to_text
 
+# The databases on which SQL of another dialect runs with its own meaning.
+INTERPRETED = ("mysql", "postgres", "sqlite")
 PARAMETER_TYPES = {
     "boolean": "BOOLEAN",
     "date": "DATE",
-    "datetime": "TIMESTAMP",
-    "datetimeoffset": "TIMESTAMPTZ",
+    "datetime": types.DATETIME2,
+    "datetimeoffset": types.DATETIMEOFFSET,
     "decimal": "DECIMAL",
     "double": "DOUBLE",
     "guid": "UUID",
@@ -78,39 +82,61 @@ def run(session: Session, sql: str, parameters: list[Parameter], outcome: Script
     """Output parameters hold their new values afterwards."""
     if not _leaves_nothing(session, sql):
         session.before_effect("its SQL")
-    if session.written_in != "tsql":
+    if not sql.strip():
+        return
+    is_native = session.dialect in (session.written_in, "")
+    variables = {f"@{each.name}": each.variable for each in parameters}
+    if is_native and isinstance(session, SqlServer):
+        outputs = [f"@{each.name}" for each in parameters if each.is_output]
+        session.run_batch(sql, variables, outputs, outcome)
+        return
+    is_interpreted = not is_native and session.dialect in INTERPRETED
+    if not (is_interpreted and session.written_in == "tsql"):
         if any(parameter.is_output for parameter in parameters):
             raise Unsupported("Output parameters need T-SQL. Here, SELECT the values instead.")
         sql = _with_values(sql, session.written_in, parameters)
-    if session.written_in != session.dialect:
-        variables = {f"@{each.name.lower()}": each.variable for each in parameters}
-        Interpreter(session, outcome).run(sql, Frame(variables))
-    elif session.dialect == "tsql":
-        _run_on_sql_server(session, sql, parameters, outcome)
-    elif sql.strip():
-        session.run_native(sql, outcome)
+    if is_interpreted:
+        frame = Frame({name.lower(): each for name, each in variables.items()})
+        Interpreter(session, outcome).run(sql, frame)
+    else:
+        for statement in [sql] if is_native else _transpiled(sql, session):
+            session.run_native(statement, outcome)
+
+
+def _transpiled(sql: str, session: Session) -> list[str]:
+    try:
+        return transpile(
+            sql, session.written_in, session.dialect, unsupported_level=ErrorLevel.RAISE
+        )
+    except SqlglotError:
+        raise Untranslatable(f"the SQL for {session.label}", sql) from None
 
 
 def call(
-    session: Session, written: str, arguments: Mapping[str, Variable | Name], outcome: ScriptOutput
+    session: Session,
+    written: str,
+    arguments: Mapping[str, Variable | Name],
+    outcome: ScriptOutput,
+    table_type: str = "",
 ) -> None:
-    """Call a stored procedure. An argument that is a name is a table that holds its rows."""
+    """Call a stored procedure. An argument that is a name is a table, with rows of that type."""
     name = Name.parse(written)
     session.before_effect("its stored procedure")
-    if session.dialect == "sqlite" or (
-        session.dialect != "tsql" and procedures.find(session, name)
+    if isinstance(session, SqlServer):
+        session.call_with(name, arguments, table_type, outcome)
+    elif session.dialect == "sqlite" or (
+        session.dialect in INTERPRETED and procedures.find(session, name)
     ):
         session.written_in = "tsql"  # only T-SQL can have created it
         interpreter = Interpreter(session, outcome)
         passed: list[Argument] = [(f"@{key}", given) for key, given in arguments.items()]
         interpreter.call(name, passed)
         interpreter.finish()
-        return
-    if any(isinstance(given, Name) for given in arguments.values()):
+    elif any(isinstance(given, Name) for given in arguments.values()):
         raise Unsupported(f"Headrace cannot pass a table to a procedure of {session.label}.")
-    session.call(
-        name, {key: getattr(given, "value", None) for key, given in arguments.items()}, outcome
-    )
+    else:
+        given = {key: getattr(each, "value", None) for key, each in arguments.items()}
+        session.call(name, given, outcome)
 
 
 def _leaves_nothing(session: Session, sql: str) -> bool:
@@ -118,29 +144,6 @@ def _leaves_nothing(session: Session, sql: str) -> bool:
     if session.depth:
         return effects.rolls_back(sql, session.written_in, schema_too=session.rolls_back_schema)
     return effects.only_reads(sql, session.written_in)
-
-
-def _run_on_sql_server(
-    session: Session, sql: str, parameters: list[Parameter], outcome: ScriptOutput
-) -> None:
-    declared = "".join(
-        f"DECLARE @{each.name} {session.declare(each.variable.column)} = ?; " for each in parameters
-    )
-    outputs = {f"@{each.name}": each for each in parameters if each.is_output}
-    selected = (
-        "\n;SELECT " + ", ".join(f"{name} AS [{name}]" for name in outputs) if outputs else ""
-    )
-
-    def on_result(result: Result) -> None:
-        if outputs and result.names == list(outputs):
-            for parameter, value in zip(outputs.values(), next(result.batches)[0], strict=True):
-                parameter.variable.value = value
-        else:
-            outcome.on_result(result)
-
-    own = ScriptOutput(on_result, log=outcome.log)
-    session.run(declared + sql + selected, own, *(each.variable.value for each in parameters))
-    outcome.records_affected += own.records_affected
 
 
 def _with_values(sql: str, dialect: str, parameters: list[Parameter]) -> str:
@@ -166,5 +169,6 @@ def _constant(value: Any, dialect: str) -> str:
     if value is None or isinstance(value, bool):
         return exp.convert(value).sql(dialect)
     if isinstance(value, int | float | Decimal):
-        return f"({values.text(value)})" if value < 0 else values.text(value)
+        digits = repr(value) if isinstance(value, float) else values.text(value)
+        return f"({digits})" if value < 0 else digits
     return exp.Literal.string(values.text(value)).sql(dialect)

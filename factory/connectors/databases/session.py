@@ -3,18 +3,31 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.names import Name, spelling
 from factory.connectors.resolve import BeforeEffect, unheard
 from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.types import (
+    DURATION,
+    IN_MICROSECONDS,
+    TEXT,
+    as_text,
+    is_spelled,
+    stored_as,
+    trimmed,
+)
 from factory.connectors.rows.workspace import Workspace
 
+if TYPE_CHECKING:
+    from sqlalchemy.engine import URL
+
+CONNECT_SECONDS = 20
 BATCH_ROWS = 2000
 MAX_LOG_CHARACTERS = 100_000
 Batch = Sequence[Sequence[Any]]
@@ -61,18 +74,39 @@ class ScriptOutput:
     on_result: Callable[[Result], None] = lambda result: None
     records_affected: int = 0
     log: Log = field(default_factory=Log)
+    # Whether the values of its results are used, so that a driver must not round them.
+    keeps_rows: bool = False
+
+    def with_types(self, known: Sequence[str | None]) -> "ScriptOutput":
+        """For a query that was rewritten to spell its values out. It counts no changed rows."""
+        return replace(self, on_result=lambda each: self.on_result(replace(each, types=[*known])))
+
+
+def label_of(product: str, url: "URL") -> str:
+    address = f"{url.host or 'a local socket'}{f':{url.port}' if url.port else ''}"
+    return f"the {product} database '{url.database or ''}' at {address}"
 
 
 class Session(ABC):
     """Each statement commits by itself, unless it is inside `transaction`."""
 
-    dialect: ClassVar[str]
-    quotes: ClassVar[str] = '""'
+    dialect: str
+    quotes: str = '""'
     placeholder: ClassVar[str] = "?"
     # A column that tells a table's rows apart, where the database has one.
     row_id: ClassVar[str | None] = None
     # What the database calls Headrace's types, where the name differs, and text of any length.
     type_names: ClassVar[dict[str, str]]
+    # For each type that it lacks, the one that a Copy makes a column of.
+    substitutes: Mapping[str, str] = {
+        types.DATETIME2: "TIMESTAMP",
+        types.DATETIMEOFFSET: TEXT,
+        types.TIME7: "TIME",
+        DURATION: "TIME",
+    }
+    # The types whose values the driver would cut, each with SQL that gives one whole.
+    cut_types: ClassVar[Mapping[str, str]] = {}
+    has_savepoints: ClassVar[bool] = True
     # Whether CREATE, ALTER and DROP stay inside a transaction.
     rolls_back_schema: ClassVar[bool] = True
     BEGIN: ClassVar[str] = "BEGIN"
@@ -124,6 +158,8 @@ class Session(ABC):
 
     def declare(self, column: Column) -> str:
         type_name = types.portable(column.type)
+        if type_name not in self.type_names:
+            type_name = IN_MICROSECONDS.get(type_name) or stored_as(type_name, self.substitutes)
         if type_name == "VARCHAR" and column.length:
             return f"VARCHAR({column.length})"
         if types.decimal_size(type_name):
@@ -145,12 +181,16 @@ class Session(ABC):
         return str(error).strip()
 
     def execute(self, sql: str, *parameters: Any) -> int:
-        with self.explained(), closing(self.connection.cursor()) as cursor:
+        with self.explained(), closing(self.new_cursor()) as cursor:
             cursor.execute(sql, *[parameters] * bool(parameters))
-            return max(int(cursor.rowcount), 0)
+            count = max(int(cursor.rowcount), 0)
+            # An error may come after a count, as from a trigger.
+            while self.next_result(cursor):
+                pass
+            return count
 
     def fetch(self, sql: str, *parameters: Any) -> list[Any]:
-        with self.explained(), closing(self.connection.cursor()) as cursor:
+        with self.explained(), closing(self.new_cursor()) as cursor:
             cursor.execute(sql, *[parameters] * bool(parameters))
             return list(cursor.fetchall())
 
@@ -160,14 +200,36 @@ class Session(ABC):
             cursor.execute(sql, *[parameters] * bool(parameters))
             while True:
                 if cursor.description:
-                    outcome.on_result(self.result(cursor))
+                    result = self.result(cursor)
+                    if outcome.keeps_rows:
+                        self._refuse_cut(result)
+                    outcome.on_result(result)
                 else:
                     outcome.records_affected += max(cursor.rowcount, 0)
-                if not hasattr(cursor, "nextset") or not cursor.nextset():
+                if not self.next_result(cursor, outcome.log):
                     break
 
-    def cursor_for_results(self) -> Any:
+    def _refuse_cut(self, result: Result) -> None:
+        for name, type_name in zip(result.names, result.types, strict=True):
+            if whole := self.cut_types.get(type_name or ""):
+                raise SqlError(
+                    f"The driver would cut the values of the column '{name}' short, and Headrace "
+                    "cannot ask for them whole in this SQL. Make it a single query, or select the "
+                    f"column as {whole.format(name or '…')}.",
+                    "SqlValueWouldBeCut",
+                )
+
+    def next_result(self, cursor: Any, log: Log | None = None) -> bool:
+        return hasattr(cursor, "nextset") and bool(cursor.nextset())
+
+    def isolate(self, level: str) -> None:  # noqa: B027
+        """Read at a level that SQL names, such as READ COMMITTED, or at SNAPSHOT."""
+
+    def new_cursor(self) -> Any:
         return self.connection.cursor()
+
+    def cursor_for_results(self) -> Any:
+        return self.new_cursor()
 
     def run_native(self, sql: str, outcome: ScriptOutput) -> None:
         """Like `run`, for SQL that comes from a definition untranslated."""
@@ -180,12 +242,12 @@ class Session(ABC):
     def result(self, cursor: Any) -> Result:
         return Result(
             [column[0] for column in cursor.description],
-            [self.described_type(column) for column in cursor.description],
+            self.described_types(cursor),
             iter(lambda: list(cursor.fetchmany(BATCH_ROWS)), []),
         )
 
-    def described_type(self, description: Any) -> str | None:
-        return None
+    def described_types(self, cursor: Any) -> list[str | None]:
+        return [None] * len(cursor.description)
 
     def begin(self) -> None:
         self.execute(
@@ -241,8 +303,16 @@ class Session(ABC):
     def lock(self, table: Table) -> None:  # noqa: B027
         """Make other upserts wait, so that two cannot both find a key new."""
 
-    def select_all(self, table: Table, limit: int | None) -> str:
-        return f"SELECT * FROM {table.sql}" + ("" if limit is None else f" LIMIT {limit}")
+    def read_table(self, table: Table, limit: int | None, outcome: ScriptOutput) -> None:
+        self.run(f"SELECT * FROM {table.sql}" + f" LIMIT {limit}" * (limit is not None), outcome)
+
+    def create(self, name: Name, columns: list[Column]) -> Table:
+        self.execute(f"CREATE {'TEMPORARY ' * name.temporary}TABLE {self.layout(name, columns)}")
+        return self.require(name)
+
+    def layout(self, name: Name, columns: list[Column]) -> str:
+        declared = ", ".join(f"{self.quote(each.name)} {self.declare(each)}" for each in columns)
+        return f"{self.place(name)} ({declared})"
 
     def create_temporary(
         self, name: str, like: Table, columns: list[str], keys: list[str]
@@ -251,6 +321,10 @@ class Session(ABC):
         nothing = f"SELECT {self.quoted(columns)} FROM {like.sql} WHERE 1 = 0"
         self.execute(f"CREATE TEMPORARY TABLE {sql} AS {nothing}")
         return Table(sql, like.columns)
+
+    def matches(self, column: Column) -> str:
+        """Whether the rows `t` and `s` have the same key."""
+        return f"t.{self.quote(column.name)} = s.{self.quote(column.name)}"
 
     def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:
         """A statement that copies columns from `source s` to the matching rows of `table t`."""
@@ -262,9 +336,13 @@ class Session(ABC):
         type_name = types.portable(column.type)
         if type_name in types.INTEGERS or type_name in ("BLOB", "BOOLEAN", "DOUBLE"):
             return value
+        if type_name == "FLOAT":  # by its shortest digits
+            return f"CAST(CAST({value} AS VARCHAR) AS DOUBLE)"
+        if is_spelled(type_name) and not type_name.startswith("DECIMAL"):
+            return f"replace({trimmed(value)}, ' +00:00', '')"
         if type_name == "TIMESTAMPTZ":
             value = f"CAST({value} AS TIMESTAMP)"
-        return f"CAST({value} AS VARCHAR)"
+        return as_text(value, type_name) if "DECIMAL" in type_name else f"CAST({value} AS VARCHAR)"
 
     def batches(self, rows: Rows, workspace: Workspace) -> Iterator[Batch]:
         cells = ", ".join(self.cell(column, f"c{n}") for n, column in enumerate(rows.columns))
@@ -276,7 +354,7 @@ class Session(ABC):
         if self.placeholder == "%s":
             head = head.replace("%", "%%")
         marks = ", ".join([self.placeholder] * len(columns))
-        with self.explained(), closing(self.connection.cursor()) as cursor:
+        with self.explained(), closing(self.new_cursor()) as cursor:
             cursor.executemany(f"{head} VALUES ({marks})", batch)
 
     def load(self, table: Table, columns: list[str], rows: Rows, workspace: Workspace) -> int:

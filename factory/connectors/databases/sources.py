@@ -13,6 +13,13 @@ FILTERS = ("azureTableSourceQuery", "filter", "selection", "rfcTableOptions")
 PARTITION = re.compile(r"\?A?DfDynamicRangePartitionCondition\b", re.IGNORECASE)
 
 
+def isolation_of(source: Json) -> str:
+    """As SQL spells it. Empty for the database's own default."""
+    levels = ("", "ReadCommitted", "ReadUncommitted", "RepeatableRead", "Serializable", "Snapshot")
+    chosen = options.choice(source, "isolationLevel", among=levels)
+    return re.sub("(?<=.)(?=[A-Z])", " ", chosen).upper()
+
+
 def query_of(source: Json) -> str:
     for key in FILTERS:
         if member(source, key):

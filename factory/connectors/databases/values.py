@@ -6,18 +6,25 @@ from base64 import b64encode
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import BadData
+from factory.connectors.rows.types import DURATION
 from factory.definitions.base import describe
-from factory.definitions.times import format_timespan, iso
+from factory.definitions.times import iso
 
 EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 SLASHED = re.compile(r"(\d{4})/(\d\d)/(\d\d)")
 US_DATE = re.compile(r"(\d\d?)/(\d\d?)/(\d{4})")
+SEVENTH_DIGIT = re.compile(r":\d\d\.\d{6}(\d{0,2}[1-9])")
+
+
+class Ticks(str):
+    """A time with a seventh digit, which Python's own types lack, as `text` would write it."""
 
 
 def convert(value: Any, type_name: str) -> Any:
@@ -45,10 +52,13 @@ def text(value: Any) -> str:
         case float():
             return format(value, f".{types.FLOAT_DIGITS}g")
         case datetime() | time():
-            written = str(moment(value) if isinstance(value, datetime) else value)
-            return written.rstrip("0") if "." in written else written
+            clock = str(value.replace(tzinfo=None))
+            offset = value.isoformat()[-6:] if value.utcoffset() else ""
+            return f"{clock.rstrip('0') if '.' in clock else clock} {offset}".strip()
         case timedelta():
-            return format_timespan(value)
+            hours, rest = divmod(abs(value), timedelta(hours=1))
+            minutes = text((datetime.min + rest).time())[2:]  # noqa: DTZ901
+            return f"{'-' * (value < timedelta())}{hours:02}{minutes}"
     return str(value)
 
 
@@ -61,16 +71,38 @@ def number(value: Any) -> Decimal:
 
 def moment(value: Any) -> datetime:
     """A time without a zone. One that has an offset is moved to UTC."""
+    found = _as_written(value)
+    return found.astimezone(UTC).replace(tzinfo=None) if found.tzinfo else found
+
+
+def clock(value: Any) -> datetime:
+    """A time without a zone, as a clock at its offset showed it."""
+    return _as_written(value).replace(tzinfo=None)
+
+
+def _as_written(value: Any) -> datetime:
     if isinstance(value, int | float):
         return datetime.fromisoformat("1900-01-01") + timedelta(days=value)
-    if not isinstance(value, datetime):
-        written = str(value).strip().upper()
-        if "/" in written:
-            written = SLASHED.sub(r"\1-\2-\3", written)
-            written = US_DATE.sub(lambda d: f"{d[3]}-{d[1]:0>2}-{d[2]:0>2}", written)
-        value = datetime.fromisoformat(written)
-    found: datetime = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
-    return found
+    if isinstance(value, datetime):
+        return value
+    written = re.sub(r" (?=[-+]\d\d:\d\d$)", "", str(value).strip().upper())
+    if "/" in written:
+        written = SLASHED.sub(r"\1-\2-\3", written)
+        written = US_DATE.sub(lambda d: f"{d[3]}-{d[1]:0>2}-{d[2]:0>2}", written)
+    return datetime.fromisoformat(written)
+
+
+def _with_offset(value: Any) -> datetime:
+    found = _as_written(value)
+    return found if found.tzinfo else found.replace(tzinfo=UTC)
+
+
+def _with_ticks(coarse: Callable[[Any], datetime | time], value: Any) -> Any:
+    found = coarse(value)
+    if not (isinstance(value, str) and (seventh := SEVENTH_DIGIT.search(value))):
+        return found
+    whole = text(found.replace(microsecond=0))
+    return Ticks(re.sub(r"(?<=\d\d:\d\d:\d\d)", f".{found.microsecond:06}{seventh[1]}", whole))
 
 
 def json_value(value: Any) -> Any:
@@ -81,6 +113,9 @@ def json_value(value: Any) -> Any:
             return float(value) if Decimal(repr(float(value))) == value else text(value)
         case float() if not math.isfinite(value):
             return str(value)
+        case Ticks() | datetime() if "-" in (written := text(value)):
+            day, time_of_day, *offset = written.split()
+            return f"{day}T{time_of_day}{offset[0] if offset else 'Z'}"
         case None | bool() | int() | float() | str():
             return value
         case date():
@@ -115,18 +150,27 @@ def _boolean(value: Any) -> bool:
     return word == "true" if word in ("true", "false") else bool(number(value))
 
 
+def _float(value: Any) -> float:
+    return value if isinstance(value, float) else float(number(value))
+
+
 def _time(value: Any) -> time:
     written = str(value).strip()
-    return time.fromisoformat(written) if written[2:3] == ":" else moment(value).time()
+    return time.fromisoformat(written) if written[2:3] == ":" else clock(value).time()
 
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "BLOB": lambda value: value if isinstance(value, bytes) else text(value).encode(),
     "BOOLEAN": _boolean,
-    "DATE": lambda value: moment(value).date(),
-    "DOUBLE": lambda value: value if isinstance(value, float) else float(number(value)),
+    "DATE": lambda value: clock(value).date(),
+    "DOUBLE": _float,
+    "FLOAT": _float,
     "TIME": _time,
     "TIMESTAMP": moment,
     "TIMESTAMPTZ": lambda value: moment(value).replace(tzinfo=UTC),
+    types.DATETIME2: partial(_with_ticks, moment),
+    types.DATETIMEOFFSET: partial(_with_ticks, _with_offset),
+    types.TIME7: partial(_with_ticks, _time),
+    DURATION: lambda value: value if isinstance(value, timedelta) else _time(value),
     "UUID": lambda value: str(UUID(str(value))),
 }

@@ -1,11 +1,10 @@
 """A Copy's rows into a table: all of them in one transaction, or none."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from factory.connectors import options
-from factory.connectors.databases import scripts, types
+from factory.connectors.databases import effects, scripts, types
 from factory.connectors.databases.loading import Loader
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import ScriptOutput, Session, Table
@@ -23,13 +22,28 @@ STAGE = Name("", "#headrace_stage", temporary=True)
 def open_sink(
     session: Session, dataset: Dataset, settings: Json, workspace: Workspace
 ) -> Iterator["Sink"]:
-    with session.transaction():
+    script = options.text(settings, "preCopyScript").strip()
+    # Without savepoints, only rows may be written in a transaction, so it starts at the load.
+    waits = not session.has_savepoints and effects.rolls_back(
+        script, session.written_in, schema_too=False
+    )
+    with ExitStack() as transaction:
+
+        def begin() -> None:
+            if not session.depth:
+                transaction.enter_context(session.transaction())
+                if waits:
+                    scripts.run(session, script, [], ScriptOutput())
+
+        if session.has_savepoints:
+            begin()
         if dataset.service.sandboxed and not _may_create(settings):
             _create_as_declared(session, dataset, workspace)
-        script = options.text(settings, "preCopyScript")
-        scripts.run(session, script, [], ScriptOutput())
-        yield (sink := Sink(session, dataset, settings))
-        if script.strip() or sink.appends:
+        if not waits:
+            scripts.run(session, script, [], ScriptOutput())
+        yield (sink := Sink(session, dataset, settings, begin))
+        begin()
+        if script or sink.appends:
             session.before_effect("to commit its rows")
 
 
@@ -39,7 +53,9 @@ def _may_create(settings: Json) -> bool:
 
 def _create_as_declared(session: Session, dataset: Dataset, workspace: Workspace) -> None:
     """A sandbox starts without the tables that a factory counts on, but Studio recorded them."""
-    columns = [_declared(each) for each in dataset.schema if member(each, "name")]
+    columns = [
+        _declared(each, session.written_in) for each in dataset.schema if member(each, "name")
+    ]
     if columns and not session.find(name := Name.of(dataset)):
         _create(session, name, columns)
         workspace.warn(
@@ -48,28 +64,32 @@ def _create_as_declared(session: Session, dataset: Dataset, workspace: Workspace
         )
 
 
-def _declared(written: Json) -> Column:
+def _declared(written: Json, dialect: str) -> Column:
     declared = options.text(written, "type")
-    if declared.lower() in ("decimal", "numeric") and member(written, "precision"):
-        declared += f"({options.number(written, 'precision')},{options.number(written, 'scale')})"
-    return types.declared_column(options.text(written, "name"), declared)
+    precision, scale = (options.text(written, key) for key in ("precision", "scale"))
+    if declared.lower() in ("decimal", "numeric", "number") and precision:
+        declared += f"({precision},{scale or 0})"
+    elif declared.lower() in ("datetime2", "time") and scale:
+        declared += f"({scale})"
+    return types.declared_column(options.text(written, "name"), declared, dialect)
 
 
 def _create(session: Session, name: Name, columns: list[Column]) -> Table:
-    if not name.temporary:
-        session.prepare_to_create(name)
-    if not session.find(name):  # another Copy may have made it while this one waited
-        declared = ", ".join(f"{session.quote(c.name)} {session.declare(c)}" for c in columns)
-        temporary = "TEMPORARY " * (name.temporary and session.dialect != "tsql")
-        session.execute(f"CREATE {temporary}TABLE {session.place(name)} ({declared})")
-    return session.require(name)
+    if name.temporary:
+        return session.create(name, columns)
+    session.prepare_to_create(name)
+    # Another Copy may have made it while this one waited.
+    return session.find(name) or session.create(name, columns)
 
 
 class Sink:
     holds_documents = False
 
-    def __init__(self, session: Session, dataset: Dataset, settings: Json) -> None:
+    def __init__(
+        self, session: Session, dataset: Dataset, settings: Json, begin: Callable[[], None]
+    ) -> None:
         self.session = session
+        self.begin = begin  # the transaction, unless that has begun
         self.settings = settings
         self.resolver = dataset.service.resolver
         self.procedure = options.text(settings, "sqlWriterStoredProcedureName")
@@ -78,9 +98,12 @@ class Sink:
             dataset.properties, "tableName"
         )
         may_create = self.procedure or _may_create(settings)
-        self.table = session.find(self.name) if may_create else session.require(self.name)
+        self.table = None
+        if not self.procedure:
+            self.table = session.find(self.name) if may_create else session.require(self.name)
         self.appends = False  # whether the same rows, written again, would be there twice
-        self.columns = list(map(_as_offered, self.table.columns)) if self.table else None
+        self.columns = self.table.columns if self.table else None
+        self.substitutes = session.substitutes if may_create else None
 
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
         table = self.table or _create(self.session, self.name, rows.columns)
@@ -90,6 +113,7 @@ class Sink:
         if self.appends and not self.session.rolls_back(table):
             self.session.before_effect("to write its rows")
         loader = Loader(self.session, table, names, keys)
+        self.begin()
         with self.session.writing(table, names):
             count = loader.load(rows, workspace, skip)
         if self.procedure:
@@ -123,16 +147,11 @@ class Sink:
         }
         parameter = options.text(self.settings, "storedProcedureTableTypeParameterName")
         arguments[(parameter or Name.parse(self.table_name).name).removeprefix("@")] = STAGE
-        scripts.call(self.session, self.procedure, arguments, ScriptOutput())
+        table_type = options.text(self.settings, "sqlWriterTableType")
+        scripts.call(self.session, self.procedure, arguments, ScriptOutput(), table_type)
 
 
 def _has_nulls(rows: Rows, positions: list[int], workspace: Workspace) -> bool:
     nulls = " OR ".join(f"c{position} IS NULL" for position in positions)
     query = f"SELECT 1 FROM ({rows.query}) WHERE {nulls} LIMIT 1"
     return bool(workspace.db.execute(query).fetchall())
-
-
-def _as_offered(column: Column) -> Column:
-    """Values for a type that DuckDB lacks travel as text, for the database to judge."""
-    is_foreign = column.type in (types.ANY_DECIMAL, types.UNDECLARED)
-    return replace(column, type="VARCHAR") if is_foreign else column

@@ -8,38 +8,35 @@ from urllib.parse import urlencode
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.http.client import HttpError, Request, basic, send
 from factory.connectors.http.pools import Tls
+from factory.connectors.identity import Bearer, is_azure_kind
 from factory.connectors.resolve import Resolver
 from factory.definitions.base import member
 
 # Gives a setting as text, with its secret fetched; "" if it is absent.
 Setting = Callable[[str], str]
 
-NEEDS_AZURE = {
-    "aadserviceprincipal",
-    "managedserviceidentity",
-    "msi",
-    "serviceprincipal",
-    "systemassignedmanagedidentity",
-    "userassignedmanagedidentity",
-}
 SUPPORTED = {"", "anonymous", "none", "basic", "clientcertificate", "oauth2clientcredential"}
 
 
 def unsupported(kind: str) -> str | None:
     """Why Headrace cannot sign in that way, if it cannot."""
-    if kind.lower() in SUPPORTED:
+    if kind.lower() in SUPPORTED or is_azure_kind(kind):
         return None
-    if kind.lower() in NEEDS_AZURE:
-        return f"{kind} authentication needs an Azure identity, which Headrace does not have."
     return f"Headrace does not support {kind} authentication."
 
 
+def with_bearer(request: Request, bearer: Bearer) -> Request:
+    signed = replace(request, bearer=bearer)
+    signed.check_bearer()
+    return signed
+
+
 def sign_in(request: Request, kind: str, setting: Setting, resolver: Resolver) -> Request:
-    """Whatever is derived from a secret is a secret too: servers echo headers in errors."""
-    if reason := unsupported(kind):
+    """For all but Azure's sign-ins. What is derived from a secret is one too: servers echo it."""
+    if kind.lower() not in SUPPORTED:
         raise Unsupported(
-            f"{reason} Use Basic, a client certificate or an Authorization header, or mock the "
-            "activity."
+            f"Headrace does not support {kind} authentication here. Use Basic, a client "
+            "certificate or an Authorization header, or mock the activity."
         )
     match kind.lower():
         case "basic":

@@ -9,18 +9,22 @@ from dataclasses import dataclass, field, replace
 from email.message import Message
 from functools import cached_property
 from http.client import HTTPException
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import unquote, urljoin
 
-from urllib3 import BaseHTTPResponse, exceptions
+from urllib3 import BaseHTTPResponse, HTTPHeaderDict, exceptions
 from urllib3.util import Url, make_headers, parse_url
 
 from factory.connectors import patience
-from factory.connectors.errors import ConnectorError
+from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.http.guard import Reach
 from factory.connectors.http.pools import Tls, pool
 from factory.definitions import documents
 from factory.definitions.base import Json
+from factory.definitions.masks import MASK
+
+if TYPE_CHECKING:
+    from factory.connectors.identity import Bearer
 
 MAX_REDIRECTS = 10
 CHUNK_BYTES = 256 * 1024
@@ -44,6 +48,8 @@ class Request:
     body: bytes | None = None
     timeout: float = 100
     tls: Tls = field(default_factory=Tls)
+    # Its token is added on the wire alone, so no change to the address can carry it elsewhere.
+    bearer: "Bearer | None" = None
 
     @property
     def shown_url(self) -> str:
@@ -60,6 +66,16 @@ class Request:
         """Refuse now what a sandbox would be refused on connecting."""
         self.reach.check_sandbox(*_origin(_parse(self.url))[1:])
 
+    def check_bearer(self) -> None:
+        """Refuse what could bring a token to someone other than the host in the address."""
+        hazards = {
+            "certificate validation is off": not self.tls.verify,
+            "it sets the Host header": "host" in map(str.lower, self.headers),
+            "it is a TRACE, which sends the token back": self.method == "TRACE",
+        }
+        if self.bearer and (found := [reason for reason, is_so in hazards.items() if is_so]):
+            raise Unsupported(f"The request gets no Azure token, because {found[0]}.")
+
     def with_headers(self, headers: Mapping[str, str]) -> Self:
         replaced = {name.lower() for name in headers}
         kept = {name: text for name, text in self.headers.items() if name.lower() not in replaced}
@@ -73,8 +89,9 @@ class Request:
             raise HttpError(f"{self.shown_url} pointed to an address that is not valid.") from None
         if _keeps_credentials(_parse(self.url), _parse(url)):
             return replace(self, url=url)
+        bearer = self.bearer if self.bearer and self.bearer.admits(url) else None
         headers = {k: v for k, v in self.headers.items() if k.lower() in HARMLESS_HEADERS}
-        return replace(self, url=url, headers=headers, tls=Tls(self.tls.verify))
+        return replace(self, url=url, headers=headers, tls=Tls(self.tls.verify), bearer=bearer)
 
     def as_get(self) -> Self:
         headers = {k: v for k, v in self.headers.items() if k.lower() != "content-type"}
@@ -125,11 +142,15 @@ class Response:
 class Download:
     """A response whose body has not been read yet."""
 
-    def __init__(self, request: Request, raw: BaseHTTPResponse) -> None:
+    def __init__(self, request: Request, raw: BaseHTTPResponse, token: str = "") -> None:
         self.request = request
         self.status = raw.status
-        self.headers = raw.headers
-        self._raw = raw
+        self._raw, self._token = raw, token
+        self.headers = HTTPHeaderDict([(k, self._hide(v)) for k, v in raw.headers.items()])
+
+    def _hide(self, text: str) -> str:
+        """A token that is echoed is taken out, where a mask would leave it to later activities."""
+        return text.replace(self._token, MASK) if self._token else text
 
     def chunks(self) -> Iterator[bytes]:
         with _explained(self.request):
@@ -151,9 +172,11 @@ class Download:
                 )
             if time.monotonic() > deadline:
                 raise _timed_out(self.request)
-        return Response(
-            self.request, self.status, self._raw.reason or "", self.headers, bytes(body)
-        )
+        if self._token:
+            for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+                body = body.replace(self._token.encode(encoding), MASK.encode(encoding))
+        reason = self._hide(self._raw.reason or "")
+        return Response(self.request, self.status, reason, self.headers, bytes(body))
 
 
 def send(request: Request, *, limit: int) -> Response:
@@ -166,17 +189,19 @@ def download(request: Request) -> Iterator[Download]:
     """Send the request and follow its redirects."""
     request = replace(request, timeout=patience.seconds(request.timeout))
     for _ in range(MAX_REDIRECTS + 1):
+        request.check_bearer()
+        token = request.bearer.token(request.url) if request.bearer else ""
         with _explained(request):
-            raw = _open(request)
+            raw = _open(request, token)
         try:
-            location = raw.get_redirect_location()
-            if not location:
-                yield Download(request, raw)
+            response = Download(request, raw, token)
+            if not raw.get_redirect_location():
+                yield response
                 return
         finally:
             raw.close()  # does nothing to a connection that was read to the end and given back
             raw.release_conn()
-        request = request.to(location)
+        request = request.to(response.headers["Location"])
         if raw.status == 303 or (raw.status in (301, 302) and request.method == "POST"):
             request = request.as_get()
     raise HttpError(f"{request.shown_url} redirected more than {MAX_REDIRECTS} times.")
@@ -187,9 +212,11 @@ def basic(user: str, password: str) -> str:
     return headers["authorization"]
 
 
-def _open(request: Request) -> BaseHTTPResponse:
+def _open(request: Request, token: str) -> BaseHTTPResponse:
     url = _parse(request.url)
-    if url.auth:
+    if token:
+        request = request.with_headers({"Authorization": f"Bearer {token}"})
+    elif url.auth:
         user, _, password = url.auth.partition(":")
         request = request.with_headers({"Authorization": basic(unquote(user), unquote(password))})
     return pool(request.reach, request.tls, *_origin(url)).urlopen(

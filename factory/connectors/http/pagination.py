@@ -4,20 +4,21 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from typing import Any
 from urllib.parse import quote, unquote_plus, urlsplit
 
 from factory.connectors.errors import ConnectorError
 from factory.connectors.http.client import Request, Response
-from factory.definitions.base import member
+from factory.connectors.http.jsonpath import InvalidPath, finder
+from factory.definitions.base import describe
 from factory.expressions import to_text
+from factory.expressions.foreseeing import is_unknown
 
 ABSENT = object()
 NAME = r"(?:\.(?P<name>.+)|\[['\"](?P<quoted>.+)['\"]\])"
 TARGET = re.compile(rf"(?P<part>AbsoluteUrl|QueryParameters|Headers){NAME}?", re.IGNORECASE)
 HEADER = re.compile(rf"Headers{NAME}", re.IGNORECASE)
-STEP = re.compile(r"\.?\[['\"](.*?)['\"]\]|\[(-?\d+)\]|\.([^.\[]+)")
 RANGE = re.compile(r"RANGE:(-?\d+)(?::(-?\d+)?(?::(-?\d+)?)?)?", re.IGNORECASE)
 NEXT_LINK = re.compile(r"<([^>]*)>[^<]*?;\s*rel=\"?(?:[^\",;]*\s)?next\b", re.IGNORECASE)
 
@@ -44,7 +45,8 @@ class Pagination:
         self.ranges: dict[str, Iterator[int]] = {}  # by the text that stands for the number
         self.links = True
         for key, value in rules.items():
-            self._add(key.strip(), to_text(value).strip())
+            if not is_unknown(text := to_text(value).strip()):  # as it may be before a run
+                self._add(key.strip(), text)
 
     def pages(self, first: Request, fetch: Callable[[Request], Page | None]) -> Iterator[Page]:
         template: Request | None = first
@@ -78,6 +80,8 @@ class Pagination:
             if value is ABSENT or value in (None, ""):
                 return None
             if part == "absoluteurl":
+                if not isinstance(value, str):
+                    raise _not_understood("AbsoluteUrl", f"It gives {describe(value)}, not text.")
                 request = request.to(to_text(value))
             elif part == "headers":
                 request = request.with_headers({name: to_text(value)})
@@ -130,22 +134,22 @@ def _end_condition(key: str, value: str) -> Callable[[Page], bool]:
 def _reader(key: str, source: str) -> Reader:
     if header := HEADER.fullmatch(source):
         return lambda page: page.response.headers.get(header["name"] or header["quoted"], ABSENT)
-    path = source[1:] if source.startswith("$") else f".{source}"
-    if not source or STEP.sub("", path):
-        raise _not_understood(key, "It must name a header (Headers.Next) or a path ($.next).")
-    steps = [int(index) if index else quoted or bare for quoted, index, bare in STEP.findall(path)]
-    return lambda page: _follow(page.document, steps)
+    try:
+        find = finder(source)
+    except InvalidPath as error:
+        advice = f"It must name a header (Headers.Next) or a JSONPath ($.next): {error}."
+        raise _not_understood(key, advice) from None
 
+    def read(page: Page) -> Any:
+        try:
+            found = list(islice(find(page.document), 2))
+        except InvalidPath as error:
+            raise _not_understood(key, f"{source} cannot be followed: {error}.") from None
+        if len(found) > 1:
+            raise _not_understood(key, f"{source} gives several values, and it must give one.")
+        return found[0] if found else ABSENT
 
-def _follow(value: Any, steps: list[Any]) -> Any:
-    for step in steps:
-        if isinstance(step, int) and isinstance(value, list) and -len(value) <= step < len(value):
-            value = value[step]
-        elif isinstance(value, dict) and str(step).casefold() in map(str.casefold, value):
-            value = member(value, str(step))
-        else:
-            return ABSENT
-    return value
+    return read
 
 
 def _filled(request: Request, numbers: Mapping[str, int | None]) -> Request:

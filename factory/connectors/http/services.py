@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from factory.connectors import options
 from factory.connectors.errors import ConnectorError
-from factory.connectors.http.authentication import sign_in
+from factory.connectors.http.authentication import sign_in, with_bearer
 from factory.connectors.http.client import HttpError, Request, download
 from factory.connectors.http.guard import Reach
 from factory.connectors.http.pools import Tls
 from factory.connectors.http.properties import join_url, read_headers
+from factory.connectors.identity import Bearer, is_azure_kind
 from factory.connectors.resolve import LinkedService
 
 
@@ -36,6 +37,10 @@ def signed_request(service: LinkedService, relative_url: str = "") -> Request:
         return request
     request = request.with_headers(read_headers(service.get("authHeaders")))
     kind = service.text("authenticationType")
+    # An HttpServer has no such sign-in in Azure, and its downloads are not searched for the token.
+    if is_azure_kind(kind) and service.type.lower() == "restservice":
+        resource = service.text("aadResourceId")
+        return with_bearer(request, Bearer.of_service(service, resource, request.url))
     return sign_in(request, kind, service.text, service.resolver)
 
 

@@ -16,13 +16,17 @@ Reject = Callable[[ConnectorError, Sequence[Any]], None]
 class Column:
     name: str
     # As DuckDB spells it: VARCHAR, BIGINT, DECIMAL(18,2), DOUBLE, BOOLEAN, DATE, TIME,
-    # TIMESTAMP, TIMESTAMPTZ, UUID, BLOB or JSON, among others.
+    # TIMESTAMP, TIMESTAMPTZ, UUID, BLOB or JSON, among others. `types` adds those that it lacks.
     type: str = "VARCHAR"
     # What a sink's column accepts, so that a bad row is found, and can be skipped, beforehand.
     nullable: bool = True
     length: int | None = None
     # Where it goes in a JSON document, if not at the top under its name.
     path: tuple[str, ...] = ()
+    # The digits of a second that a sink's column keeps, where it declares them.
+    digits: int | None = None
+    # Whether the type was judged by the values, since the source declares none.
+    is_inferred: bool = False
 
 
 @dataclass(frozen=True)

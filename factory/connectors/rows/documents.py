@@ -7,7 +7,9 @@ from typing import Any
 
 from factory.connectors.errors import ConnectorError
 from factory.connectors.files.formats.base import check_width
+from factory.connectors.rows import long_numbers
 from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.numbers import significant
 from factory.connectors.rows.translator import JsonPath
 from factory.connectors.rows.workspace import Workspace, literal
 
@@ -18,6 +20,7 @@ def flatten(
     rows: Rows, paths: list[JsonPath], collection: JsonPath | None, workspace: Workspace
 ) -> Rows:
     """A column for each path, or without paths for each member, nested ones as `a.b`."""
+    rows = long_numbers.protected(rows)
     source = f"SELECT NULL AS root, c0 AS item FROM ({rows.query})"
     if collection:
         array = f"json_extract(c0, {literal(collection.pointer)})"
@@ -37,13 +40,20 @@ def flatten(
     cells = [f"{_side(path)}[{n + 1}]" for n, path in enumerate(paths)]
     found = _types(paths, picked, workspace)
     values = ", ".join(
-        f"nullif({cell}, 'null') AS c{n}"
-        if type_name == "JSON"
-        else f"CAST({cell} ->> '$' AS {type_name}) AS c{n}"
+        f"{_value(cell, type_name)} AS c{n}"
         for n, (cell, type_name) in enumerate(zip(cells, found, strict=True))
     )
-    columns = [Column(path.name, type_name) for path, type_name in zip(paths, found, strict=True)]
+    columns = [
+        Column(path.name, type_name, is_inferred=True)
+        for path, type_name in zip(paths, found, strict=True)
+    ]
     return Rows(f"SELECT {values} FROM ({picked})", columns, rows.origin, place=rows.place)
+
+
+def _value(cell: str, type_name: str) -> str:
+    if type_name == "JSON":
+        return long_numbers.restored(f"nullif({cell}, 'null')")
+    return f"CAST({long_numbers.as_text(cell)} AS {type_name})"
 
 
 def _extract(document: str, paths: list[JsonPath], from_root: bool) -> str:
@@ -98,15 +108,22 @@ def _leaves(
 def _types(paths: list[JsonPath], source: str, workspace: Workspace) -> list[str]:
     """The narrowest type that loses nothing, judged on every record."""
     kind = (
-        "CASE WHEN NOT regexp_full_match(cell, '-?[0-9]{16,}') THEN json_type(cell) "
-        "WHEN TRY_CAST(cell ->> '$' AS BIGINT) IS NOT NULL THEN 'LONG' ELSE 'VARCHAR' END"
+        "CASE WHEN NOT is_long THEN json_type(cell) "
+        "WHEN regexp_full_match(text, '-?[0-9]+') "
+        "THEN if(TRY_CAST(text AS BIGINT) IS NULL, 'VARCHAR', 'LONG') "
+        f"WHEN {significant('text')} = {significant('CAST(TRY_CAST(text AS DOUBLE) AS VARCHAR)')} "
+        "THEN 'DOUBLE' ELSE 'VARCHAR' END"
     )
     found: list[set[str]] = [set() for _ in paths]
     for side in {_side(path) for path in paths}:
         cells = (
             f"SELECT unnest({side}) AS cell, generate_subscripts({side}, 1) AS n FROM ({source})"
         )
-        query = f"SELECT DISTINCT n, {kind} FROM ({cells}) WHERE cell IS NOT NULL"
+        query = (
+            f"SELECT DISTINCT n, {kind} FROM (SELECT *, {long_numbers.is_long('cell')} AS is_long, "
+            f"if(is_long, {long_numbers.as_text('cell')}, NULL) AS text FROM ({cells})) "
+            "WHERE cell IS NOT NULL"
+        )
         for n, each in workspace.db.execute(query).fetchall():
             found[n - 1].add(each)
     return [_common_type(kinds - {"NULL"}) for kinds in found]

@@ -1,13 +1,15 @@
 """Which source column goes to which sink column, and through which types."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from factory.connectors.errors import ConnectorError
 from factory.connectors.rows import types
 from factory.connectors.rows.base import Column, Rows
-from factory.connectors.rows.conversion import Style, convert
+from factory.connectors.rows.conversion import convert
+from factory.connectors.rows.style import Style
 from factory.connectors.rows.translator import Side, Translator
-from factory.connectors.rows.types import TEXT
+from factory.connectors.rows.types import MOMENTS, TEXT, Kind
 
 
 @dataclass(frozen=True)
@@ -18,20 +20,33 @@ class Target:
     columns: list[Column] | None = None  # None if it takes any
     is_text: bool = False
     holds_documents: bool = False
+    # For each type that it lacks, the one that it uses. Only if it makes its own columns.
+    substitutes: Mapping[str, str] | None = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    type: str
+    sql: str  # with PREVIOUS for the value so far
+    is_substitute: bool = False  # for a type that the sink lacks
+    # Whether it reads dates from text, and nothing says if they start with the day.
+    needs_order: bool = False
 
 
 @dataclass(frozen=True)
 class Assignment:
     source: int
     column: Column
-    # The conversions on the way: each a type, and SQL with PREVIOUS for the value so far.
-    steps: list[tuple[str, str]]
+    steps: list[Step]
 
 
 PREVIOUS = "\x01previous\x01"
 
 
-def assign(rows: Rows, translator: Translator, target: Target) -> list[Assignment]:
+def assign(
+    rows: Rows, translator: Translator, target: Target, day_first: Mapping[int, bool | None]
+) -> list[Assignment]:
+    """`day_first` is by the position of a source column, where its values have been looked at."""
     mappings = translator.mappings or _default(rows, target)
     if all(sink.ordinal for _, sink in mappings):
         mappings = sorted(mappings, key=lambda pair: pair[1].ordinal)
@@ -40,9 +55,14 @@ def assign(rows: Rows, translator: Translator, target: Target) -> list[Assignmen
         index = _find(source, rows.columns, rows.origin)
         have = rows.columns[index]
         column = _sink_column(sink, have, target, rows.origin)
-        steps = _steps(have.type, source, sink, column, translator, target)
-        type_name = steps[-1][0] if steps else have.type
-        assignments.append(Assignment(index, replace(column, type=type_name), steps))
+        reading = Style(
+            translator.settings, source.format or sink.format, source.culture, day_first.get(index)
+        )
+        steps = _steps(have, source, sink, column, reading, target)
+        type_name = steps[-1].type if steps else have.type
+        is_cut = reading.truncates or types.kind_of(type_name) not in types.TIMES
+        column = replace(column, type=type_name, digits=None if is_cut else column.digits)
+        assignments.append(Assignment(index, column, steps))
     names = [each.column.name for each in assignments]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
@@ -102,20 +122,46 @@ def _sink_column(sink: Side, have: Column, target: Target, origin: str) -> Colum
 
 
 def _steps(
-    start: str, source: Side, sink: Side, column: Column, translator: Translator, target: Target
-) -> list[tuple[str, str]]:
-    reading = Style(translator.settings, source.format or sink.format, source.culture)
-    writing = Style(translator.settings, sink.format, sink.culture)
-    route = [source.type if start == TEXT else None]
-    route.append(column.type if target.columns is not None else sink.type)
-    steps, current = [], start
-    for type_name in filter(None, route):
-        if type_name != current:
-            style = writing if type_name == TEXT else reading
-            steps.append((type_name, convert(PREVIOUS, current, type_name, style)))
-            current = type_name
-    if target.is_text and current != TEXT:
-        styled = convert(PREVIOUS, current, TEXT, writing)
-        if styled != types.as_text(PREVIOUS, current):
-            steps.append((TEXT, styled))
+    have: Column, source: Side, sink: Side, column: Column, reading: Style, target: Target
+) -> list[Step]:
+    writing = Style(reading.settings, sink.format, sink.culture)
+    steps: list[Step] = []
+
+    def current() -> str:
+        return steps[-1].type if steps else have.type
+
+    def go(type_name: str | None, *, is_substitute: bool = False) -> None:
+        if type_name is None or type_name in (current(), types.UNDECLARED):
+            return
+        kind = types.kind_of(type_name)
+        # Earlier files may have held whole numbers only, and had the column made for those.
+        is_guess = have.is_inferred and not source.type and kind is Kind.INTEGER
+        style = replace(
+            writing if kind is Kind.TEXT else reading, is_exact=is_substitute or is_guess
+        )
+        is_unsaid = not (style.format_for(kind) or style.culture_name)
+        needs_order = current() == have.type == TEXT and kind in MOMENTS and is_unsaid
+        sql = convert(PREVIOUS, current(), type_name, style)
+        steps.append(Step(type_name, sql, is_substitute, needs_order))
+
+    if have.type == TEXT or have.is_inferred:
+        go(source.type)
+    if target.columns is None or sink.type == column.type:
+        go(None if _covers(sink.type, current()) else sink.type)
+    own = None if target.substitutes is None else types.stored_as(current(), target.substitutes)
+    if target.columns is None or column.type == own:
+        go(own, is_substitute=True)
+    else:
+        go(column.type)
+    if target.is_text and current() != TEXT:
+        styled = convert(PREVIOUS, current(), TEXT, writing)
+        if styled != types.as_text(PREVIOUS, current()):
+            steps.append(Step(TEXT, styled))
     return steps
+
+
+def _covers(mapped: str | None, declared: str) -> bool:
+    """A mapping's Decimal or DateTime has no size, so it leaves a declared one as it is."""
+    return bool(
+        mapped and types.is_spelled(mapped) and types.kind_of(mapped) is types.kind_of(declared)
+    )

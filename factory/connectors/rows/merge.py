@@ -1,17 +1,22 @@
 """Several parts as one set of rows, their columns matched by name."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from factory.connectors.files.formats.parquet import staging
+from factory.connectors.rows import types
 from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.conversion import convert
+from factory.connectors.rows.shape import failure
+from factory.connectors.rows.style import Style
 from factory.connectors.rows.workspace import Workspace, literal
 
 
 class Merger:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, substitutes: Mapping[str, str] | None) -> None:
         self.workspace = workspace
+        self.substitutes = substitutes or {}
         self.columns: dict[str, Column] = {}
         self.parts: list[Rows] = []
         self.files: list[Path] = []
@@ -27,14 +32,16 @@ class Merger:
         order = list(dict.fromkeys([*self.columns, *columns]))
         numbers = {name: n for n, name in enumerate(order)}
         values = ", ".join(f"c{n} AS m{numbers[c.name]}" for n, c in enumerate(rows.columns))
-        file = self.workspace.file()
-        query = f"SELECT {values} FROM ({rows.query})"
-        count = self.workspace.export(query, file, staging(len(rows.columns)))
+        file, count = self.workspace.stage(f"SELECT {values} FROM ({rows.query})", len(order))
         if self.parts and (odd := self.columns.keys() ^ {each.name for each in rows.columns}):
             self.workspace.warn(
                 f"{rows.origin} does not have the same columns as the files before it, so some "
                 f"rows have nulls for: {', '.join(sorted(odd)[:20])}."
             )
+        for each in rows.columns:
+            if (other := columns[each.name]).type != each.type:
+                shared = types.stored_as(types.common(other.type, each.type), self.substitutes)
+                columns[each.name] = replace(other, type=shared)
         self.columns = {name: columns[name] for name in order}
         self.parts.append(rows)
         self.files.append(file)
@@ -43,7 +50,7 @@ class Merger:
     def rows(self) -> Rows | None:
         if not self.parts:
             return None
-        files = ", ".join(map(literal, self.files))
+        files = ", ".join(map(literal, map(self._conformed, self.parts, self.files)))
         values = ", ".join(f"m{n} AS c{n}" for n in range(len(self.columns)))
         query = (
             f"SELECT {values} FROM read_parquet([{files}], union_by_name = true, "
@@ -51,14 +58,29 @@ class Merger:
         )
         if len(self.parts) == 1:
             return replace(self.parts[0], query=query, reread=None)
-        # Parts may disagree on a type, and DuckDB then picks one that holds them all.
-        described = self.workspace.db.execute(f"DESCRIBE {query}").fetchall()
-        columns = [
-            replace(column, type=found[1])
-            for column, found in zip(self.columns.values(), described, strict=True)
-        ]
-        origin = f"{len(self.parts)} files"
+        origin, columns = f"{len(self.parts)} files", list(self.columns.values())
         return Rows(query, columns, origin, self.parts[0].documents, self._place)
+
+    def _conformed(self, part: Rows, file: Path) -> Path:
+        """The part's file in the types that all parts share."""
+        import duckdb
+
+        if all(self.columns[each.name].type == each.type for each in part.columns):
+            return file
+        numbers, values = {name: n for n, name in enumerate(self.columns)}, []
+        for each in part.columns:
+            cell, shared = f"m{numbers[each.name]}", self.columns[each.name].type
+            reason = literal(
+                f"a value of '{each.name}' does not fit the type that the other files need, "
+                f"{shared}. Give the column a type in the Copy's mapping."
+            )
+            changed = convert(cell, each.type, shared, Style({}, is_exact=True))
+            values.append(f"if({cell} IS NULL, NULL, coalesce({changed}, error({reason}))) {cell}")
+        try:
+            query = f"SELECT {', '.join(values)} FROM read_parquet({literal(file)})"
+            return self.workspace.stage(query, len(values))[0]
+        except duckdb.Error as error:
+            raise failure(error, part.origin) from error
 
     def _place(self, number: int) -> str:
         index = bisect_left(self.ends, number) - 1

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from factory.connectors.errors import ConnectorError, too_large
@@ -21,7 +22,16 @@ MAX_BYTES = 4 * 1024 * 1024
 # More rows than can fit, as each takes at least a digit and a comma.
 ALL_ROWS = MAX_BYTES // 2 + 1
 
-_decode = json.JSONDecoder(parse_constant=str).decode
+
+def exact_number(digits: str) -> float | int | str:
+    """Expressions have doubles only, so a decimal that none of them equals stays text."""
+    written = Decimal(digits)
+    if Decimal(repr(float(digits))) == written:
+        return float(digits)
+    return int(written) if abs(written) < 2**63 and written == int(written) else digits
+
+
+_decode = json.JSONDecoder(parse_constant=str, parse_float=exact_number).decode
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

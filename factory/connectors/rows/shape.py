@@ -1,15 +1,19 @@
 """From a part, through its additions, mapping and conversions, to whoever takes the rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TypeVar
 
 from factory.connectors.errors import ConnectorError
+from factory.connectors.rows import long_numbers
 from factory.connectors.rows.base import Column, Reject, Rows
+from factory.connectors.rows.day_order import DayOrders
 from factory.connectors.rows.documents import flatten
 from factory.connectors.rows.mapping import Target, assign
 from factory.connectors.rows.sources import Part
 from factory.connectors.rows.translator import JsonPath, Translator
+from factory.connectors.rows.types import TEXT
 from factory.connectors.rows.validation import MISFIT, Converted
 from factory.connectors.rows.workspace import Workspace, literal
 
@@ -26,6 +30,8 @@ class Shaper:
     translator: Translator
     target: Target
     reject: Reject = refuse
+    culture: str = ""  # the factory's
+    parts: Sequence[Part] = field(default_factory=list)  # all of the Copy's
 
     def deliver(self, part: Part, take: Callable[[Rows], T]) -> T | None:
         """Give `take` the part's rows; None if it has no columns.
@@ -33,45 +39,55 @@ class Shaper:
         Queries are lazy, so trouble with the file shows only inside `take`. It is then called
         again with rows that were read more carefully, so it must be safe to repeat.
         """
-        import duckdb
-
-        rows = part.read()
-        if rows is None:
-            return None
-        try:
-            if rows.reread is None:
-                return self._attempt(rows, part, take)
-            if rows.query:
-                try:
-                    return self._attempt(rows, part, take)
-                except duckdb.InvalidInputException as error:
-                    if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
-                        raise
-            return self._attempt(rows.reread(self.reject), part, take)
-        except duckdb.Error as error:
-            raise failure(error, rows.origin) from error
+        return _reading(part, self.reject, lambda rows: self._attempt(rows, part, take))
 
     def _attempt(self, rows: Rows, part: Part, take: Callable[[Rows], T]) -> T | None:
         import duckdb
 
         if rows.documents and self._keeps_documents:
             return take(_extend_documents(rows, part))
-        translator = self.translator
-        if rows.documents:
-            rows, translator = self._flatten(rows, part)
+        rows, translator = self._flat(rows, part)
         if not rows.columns:
             return None
-        rows = _extend(rows, part)
-        converted = Converted(rows, assign(rows, translator, self.target))
-        try:
-            return take(converted.quickly())
-        except duckdb.InvalidInputException as error:
-            if MISFIT not in str(error):
-                raise
+        orders: dict[int, bool | None] = {}
+        while True:
+            assignments = assign(rows, translator, self.target, orders)
+            converted = Converted(rows, assignments)
+            try:
+                return take(converted.quickly())
+            except duckdb.InvalidInputException as error:
+                if MISFIT not in str(error):
+                    raise
+            # Only now, since most dates start with the year, and looking takes a pass of its own.
+            unsettled = {
+                each.source for each in assignments if any(s.needs_order for s in each.steps)
+            }
+            found = {n: self._orders.day_first(rows, n) for n in sorted(unsettled - orders.keys())}
+            if all(order is None for order in found.values()):
+                break
+            orders |= found
         if rows.reread and self.reject is not refuse:
             # Nothing may be rejected twice, so find out first whether the file reads to its end.
             self.workspace.db.execute(f"SELECT count(COLUMNS(*)) FROM ({rows.query})").fetchall()
         return take(converted.sifted(self.reject, self.workspace))
+
+    @cached_property
+    def _orders(self) -> DayOrders:
+        return DayOrders(self.workspace, self.culture, self._survey)
+
+    def _survey(self, name: str) -> None:
+        def note(part: Part, rows: Rows) -> None:
+            rows, _ = self._flat(rows, part)
+            for position, column in enumerate(rows.columns):
+                if (column.name, column.type) == (name, TEXT):
+                    self._orders.note(rows, position)
+
+        for part in self.parts if len(self.parts) > 1 else ():
+            _reading(part, lambda error, values: None, partial(note, part))
+
+    def _flat(self, rows: Rows, part: Part) -> tuple[Rows, Translator]:
+        rows, translator = self._flatten(rows, part) if rows.documents else (rows, self.translator)
+        return _extend(rows, part) if rows.columns else rows, translator
 
     @property
     def _keeps_documents(self) -> bool:
@@ -91,6 +107,26 @@ class Shaper:
         return flat, replace(self.translator, mappings=mappings)
 
 
+def _reading(part: Part, reject: Reject, use: Callable[[Rows], T | None]) -> T | None:
+    import duckdb
+
+    rows = part.read()
+    if rows is None:
+        return None
+    try:
+        if rows.reread is None:
+            return use(rows)
+        if rows.query:
+            try:
+                return use(rows)
+            except duckdb.InvalidInputException as error:
+                if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
+                    raise
+        return use(rows.reread(reject))
+    except duckdb.Error as error:
+        raise failure(error, rows.origin) from error
+
+
 def _extend(rows: Rows, part: Part) -> Rows:
     columns, values = list(rows.columns), ["*"]
     for name, value in part.additions:
@@ -104,7 +140,7 @@ def _extend(rows: Rows, part: Part) -> Rows:
             if original not in names:
                 raise ConnectorError(f"{rows.origin} has no column '{original}' to duplicate.")
             index = names.index(original)
-            column, sql = Column(name, columns[index].type), f"c{index}"
+            column, sql = replace(columns[index], name=name), f"c{index}"
         values.append(f"{sql} AS c{len(columns)}")
         columns.append(column)
     return replace(rows, query=f"SELECT {', '.join(values)} FROM ({rows.query})", columns=columns)
@@ -119,8 +155,8 @@ def _extend_documents(rows: Rows, part: Part) -> Rows:
         else f"{literal(name)}, {_constant(value, part)}"
         for name, value in part.additions
     )
-    query = f"SELECT json_merge_patch(c0, json_object({members})) AS c0 FROM ({rows.query})"
-    return replace(rows, query=query)
+    merged = long_numbers.restored(f"json_merge_patch(c0, json_object({members}))")
+    return replace(rows, query=f"SELECT {merged} AS c0 FROM ({long_numbers.protected(rows).query})")
 
 
 def _constant(value: str | None, part: Part) -> str:

@@ -1,6 +1,7 @@
 """What a connector for tables offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -16,6 +17,8 @@ class TableSink(Protocol):
     columns: list[Column] | None
     # Whether JSON documents may come whole, and not as columns.
     holds_documents: bool
+    # For each type that it lacks, the one that it uses. None unless it makes its own columns.
+    substitutes: Mapping[str, str] | None
 
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
         """Called once, with columns that the table has, already in its types. Gives the count.

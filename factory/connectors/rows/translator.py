@@ -59,7 +59,8 @@ class Side:
             is_path = written.startswith(("$", "["))
             written = {"path" if is_path else "name": written}
         path = options.text(written, "path")
-        precision, scale = (options.number(written, key) for key in ("precision", "scale"))
+        precision = options.number(written, "precision")
+        scale = options.number(written, "scale") if options.text(written, "scale") else None
         return cls(
             options.text(written, "name"),
             options.number(written, "ordinal"),

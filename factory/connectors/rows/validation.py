@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from factory.connectors.errors import ConnectorError
-from factory.connectors.rows import types
+from factory.connectors.rows import times, types
 from factory.connectors.rows.base import Reject, Rows
-from factory.connectors.rows.mapping import PREVIOUS, Assignment
+from factory.connectors.rows.mapping import PREVIOUS, Assignment, Step
 from factory.connectors.rows.types import MOMENTS, NUMBERS, TEXT
 from factory.connectors.rows.workspace import Workspace, literal
 from factory.definitions.base import describe
@@ -84,7 +84,7 @@ class Converted:
         """Each conversion as a column of its own, so that it is computed once."""
         for depth in range(max(len(each.steps) for each in self.assignments)):
             added = ", ".join(
-                f"{each.steps[depth][1].replace(PREVIOUS, _name(n, each, depth))} "
+                f"{each.steps[depth].sql.replace(PREVIOUS, _name(n, each, depth))} "
                 f"AS {_name(n, each, depth + 1)}"
                 for n, each in enumerate(self.assignments)
                 if depth < len(each.steps)
@@ -95,14 +95,14 @@ class Converted:
     def _checks(self, n: int, assignment: Assignment) -> Iterator[Check]:
         source, column = assignment.source, assignment.column
         have = self.rows.columns[source].type
-        for depth, (want, _) in enumerate(assignment.steps):
+        for depth, step in enumerate(assignment.steps):
             before, after = _name(n, assignment, depth), _name(n, assignment, depth + 1)
             # Blank text is no number or date, but it is no mistake either.
             given = f"trim({before}) <> ''" if have == TEXT else f"{before} IS NOT NULL"
-            if want != TEXT:
+            if step.type != TEXT:
                 fails = f"{after} IS NULL AND {given}"
-                yield Check(fails, source, _complaint(want), advice=_advice(have, want))
-            have = want
+                yield Check(fails, source, _complaint(step.type), advice=_advice(have, step))
+            have = step.type
         value = _name(n, assignment, len(assignment.steps))
         if not column.nullable:
             complaint = f"is empty, and the sink's column '{column.name}' takes no nulls."
@@ -110,6 +110,9 @@ class Converted:
         if column.length and column.type == TEXT:
             complaint = f"is longer than the {column.length} characters that '{column.name}' takes."
             yield Check(f"length({value}) > {column.length}", source, complaint, "DataTruncated")
+        if column.digits is not None:
+            complaint = f"has more than the {column.digits} digits that '{column.name}' keeps."
+            yield Check(times.has_more_digits(value, have, column.digits), source, complaint)
 
 
 def _name(n: int, assignment: Assignment, depth: int) -> str:
@@ -121,7 +124,13 @@ def _complaint(want: str) -> str:
     return f"cannot be converted to {name}."
 
 
-def _advice(have: str, want: str) -> str:
+def _advice(have: str, step: Step) -> str:
+    want = step.type
+    if step.is_substitute:
+        return (
+            " The sink has no type that holds it exactly. Map the column to String to keep it, "
+            "or to a type with a precision and scale to have it cut."
+        )
     if have == TEXT and types.kind_of(want) in MOMENTS:
         return (
             " For dates that do not start with the year, give the mapping a format, such as "

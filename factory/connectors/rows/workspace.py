@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from factory.connectors.errors import ConnectorError, too_large
 from factory.connectors.rows.base import Column, Rows
+from factory.connectors.rows.types import is_spelled
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 MAX_ROW_BYTES = 16 * 1024 * 1024
 MAX_DOCUMENT = 64 * 1024 * 1024
 MAX_WARNINGS = 20
+# Parquet's writers gather a whole group in memory, so its size bounds theirs.
+GROUP_CELLS = 3_000_000
+GROUP_ROWS = 122_880
 
 
 def literal(text: object) -> str:
@@ -35,8 +39,16 @@ def literal(text: object) -> str:
     return "'" + spelled.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def matches(text: str, pattern: str) -> str:
+    return f"regexp_full_match({text}, {literal(pattern)})"
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def group_rows(width: int) -> int:
+    return max(2048, min(GROUP_ROWS, GROUP_CELLS // width))
 
 
 @dataclass
@@ -87,6 +99,11 @@ class Workspace:
         """Write a query's rows to a scratch file, and count them."""
         statement = f"COPY ({query}) TO {literal(file)} ({options}, USE_TMP_FILE false)"
         return int(self.db.execute(statement).fetchall()[0][0])
+
+    def stage(self, query: str, width: int) -> tuple[Path, int]:
+        """A scratch Parquet file of a query's rows, and their count."""
+        layout = f"FORMAT parquet, ROW_GROUP_SIZE {group_rows(width)}"
+        return (file := self.file()), self.export(query, file, layout)
 
     def percent_done(self) -> int | None:
         """How far the running query has come. Any thread may ask."""
@@ -144,7 +161,9 @@ def _plain(value: Any) -> str:
 
 
 def _typed(cell: str, type_name: str) -> str:
-    return f"unhex({cell})" if type_name == "BLOB" else f"CAST({cell} AS {type_name})"
+    if type_name == "BLOB":
+        return f"unhex({cell})"
+    return cell if is_spelled(type_name) else f"CAST({cell} AS {type_name})"
 
 
 @contextmanager

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from factory.connectors import options
 from factory.connectors.errors import Unsupported
-from factory.connectors.http.authentication import unsupported
+from factory.connectors.http.authentication import unsupported, with_bearer
 from factory.connectors.http.client import Request
 from factory.connectors.http.properties import join_url
 from factory.connectors.http.services import base_request
+from factory.connectors.identity import Bearer, is_azure_kind
 from factory.connectors.resolve import LinkedService
 from runs.activities.tasks import calls
 from runs.engine.activity_types import Output, task
@@ -27,8 +28,11 @@ def _signed_request(service: LinkedService) -> Request:
     request = base_request(service, "functionAppUrl")
     if service.binding:
         return request
-    if reason := unsupported(service.text("authentication")):
+    if reason := unsupported(kind := service.text("authentication")):
         raise Unsupported(f"{reason} Use a function key, a binding or a mock.")
+    if is_azure_kind(kind) or service.get("credential"):
+        resource = service.text("resourceId")
+        request = with_bearer(request, Bearer.of_service(service, resource, request.url))
     key = service.text("functionKey")
     return request.with_headers({"x-functions-key": key}) if key else request
 

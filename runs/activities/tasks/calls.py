@@ -5,11 +5,12 @@ from typing import Any
 
 from factory.connectors import options
 from factory.connectors.errors import Unsupported
-from factory.connectors.http.authentication import sign_in, unsupported
+from factory.connectors.http.authentication import sign_in, unsupported, with_bearer
 from factory.connectors.http.client import HttpError, Request, Response, send
 from factory.connectors.http.guard import Reach
 from factory.connectors.http.pools import Tls
 from factory.connectors.http.properties import JSON_TYPE, read_body, read_headers, read_seconds
+from factory.connectors.identity import Bearer, clouds, is_azure_kind
 from factory.definitions.base import member
 from factory.definitions.secrets import telling_values
 from factory.definitions.secrets.keys import is_secret, plain
@@ -34,7 +35,18 @@ def web_request(context: TaskContext | Prospect) -> Request:
         timeout=min(read_seconds(properties, "httpRequestTimeout", 60), MAX_TIMEOUT_SECONDS),
         tls=Tls(verify=not options.flag(properties, "disableCertValidation")),
     )
-    if kind := options.text(properties, "authentication", "type"):
+    kind = options.text(properties, "authentication", "type")
+    if is_azure_kind(kind):
+        bearer = Bearer.of(
+            context.resolver,
+            f"{kind} authentication",
+            kind,
+            lambda name: revealed(context, "authentication", name),
+            options.text(properties, "authentication", "resource").strip(),
+            request.url,
+        )
+        return with_bearer(request, bearer)
+    if kind:
         request.check_sandbox()
         return sign_in(
             request,
@@ -74,6 +86,8 @@ def call(context: TaskContext, request: Request, error_code: str) -> Response:
     issued = {key: each for key, each in response.members.items() if isinstance(each, str)}
     for secret in telling_values({key: issued[key] for key in issued if is_secret(plain(key))}):
         context.keep_secret(secret)
+    if request.bearer and clouds.is_vault(request.bearer.resource) and issued.get("value"):
+        context.keep_secret(issued["value"])
     if not response.ok:
         raise ActivityError(response.failure, error_code, output=output_of(response))
     return response
@@ -93,7 +107,12 @@ def check(context: Prospect) -> None:
         # First, because no address would help.
         if not is_unknown(kind) and (reason := unsupported(kind)):
             raise Unsupported(reason)
-        web_request(context).check_sandbox()
+        request = web_request(context)
+        request.check_sandbox()
+        headers = member(context.properties, "headers")
+        method = options.text(context.properties, "method").upper()
+        named = dict.fromkeys(headers, "") if isinstance(headers, dict) else {}
+        replace(request, method=method).with_headers(named).check_bearer()
     check_message(context)
 
 

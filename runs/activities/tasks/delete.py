@@ -6,7 +6,7 @@ from factory.connectors.errors import PathNotFound
 from factory.connectors.files import datasets
 from factory.connectors.files.blanks import FILTERS, blank_setting
 from factory.connectors.files.selection import Selection, select
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.connect import open_dataset
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows.rejects import publish_log
 from factory.connectors.rows.sources import store_settings
@@ -40,7 +40,7 @@ def delete(context: "TaskContext") -> Output:
         )
     settings = store_settings(dataset, context.properties)
     recursive = options.flag(settings, "recursive")
-    with open_store(dataset.service) as store:
+    with open_dataset(dataset, settings, changes=True) as store:
         try:
             chosen = select(
                 store, datasets.location_of(dataset, store), settings, recursive=recursive

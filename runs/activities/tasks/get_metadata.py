@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from factory.connectors.files import datasets
 from factory.connectors.files.selection import modified_within
 from factory.connectors.files.stores.base import CHUNK, Entry, Store
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.connect import open_dataset
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows import types
 from factory.connectors.rows.base import Column
@@ -66,7 +66,7 @@ def _of_table(context: "TaskContext", dataset: Dataset, fields: list[str]) -> Ou
 
 def _of_path(context: "TaskContext", dataset: Dataset, fields: list[str]) -> Output:
     settings = member(context.properties, "storeSettings") or {}
-    with open_store(dataset.service, settings) as store:
+    with open_dataset(dataset, settings) as store:
         path = datasets.path_of(dataset, store)
         entry = store.find(path)
         if entry is None or not (entry.is_folder or modified_within(entry, settings)):

@@ -53,7 +53,7 @@ def script(context: TaskContext) -> Output:
         for block in context.resolver.reveal(blocks):
             session.allow(timeout)
             is_query = options.choice(block, "type", among=("Query", "NonQuery")) == "Query"
-            outcome.on_result = results.add if is_query else _discard
+            outcome.on_result, outcome.keeps_rows = results.add if is_query else _discard, is_query
             parameters = scripts.read_parameters(member(block, "parameters"))
             scripts.run(session, options.text(block, "text"), parameters, outcome)
             returned |= {

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 from factory.connectors import options
 from factory.connectors.files import datasets
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.connect import open_dataset
 from factory.connectors.resolve import Dataset
 from factory.definitions.base import Json, member
 from runs.activities.tasks.data import check_to_list, dataset_of
@@ -26,7 +26,7 @@ def _awaited(dataset: Dataset, properties: Json) -> str | None:
         exists = datasets.tables_of(dataset.service).columns(dataset) is not None
         return None if exists else f"the table of the dataset '{dataset.name}' to exist"
     minimum = options.number(properties, "minimumSize")
-    with open_store(dataset.service) as store:
+    with open_dataset(dataset) as store:
         path = datasets.path_of(dataset, store)
         entry, where = store.find(path), store.describe(path)
         if entry is None:

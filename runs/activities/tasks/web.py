@@ -7,8 +7,8 @@ from typing import Any
 from django.utils import timezone
 
 from factory.connectors import options
-from factory.connectors.http.authentication import NEEDS_AZURE
 from factory.connectors.http.client import Response
+from factory.connectors.identity import clouds, is_azure_kind
 from factory.definitions import documents, vaults
 from factory.definitions.base import Json, member
 from factory.definitions.secrets import mask
@@ -31,8 +31,8 @@ def check(context: Prospect) -> None:
             if context.resolver.setup.siblings.get(kind, name) is None:
                 context.resolver.note(f"There is no {kind} named '{name}'.", is_fault=True)
     is_get = options.text(properties, "method").upper() == "GET"
-    is_for_vault = "vault.azure.net" in options.text(properties, "authentication", "resource")
-    if is_get and (ask := _ask(properties)):
+    is_for_vault = clouds.is_vault(options.text(properties, "authentication", "resource"))
+    if is_get and (ask := _ask(context)):
         context.resolver.secret(ask)
     elif not (is_get and is_for_vault and is_unknown(member(properties, "url"))):
         calls.check(context)
@@ -55,18 +55,21 @@ def web(context: TaskContext) -> Output | Later:
 
 
 def _from_vault(context: TaskContext) -> Output | None:
-    """Pipelines read Key Vault with the factory's identity. Our vault answers in its place."""
+    """Pipelines read Key Vault with the factory's identity. Our own secrets come first."""
     url = options.text(context.properties, "url")
-    if not (ask := _ask(context.properties)):
+    if not (ask := _ask(context)):
         return None
     value = context.resolver.vaults.value(ask)
     context.keep_secret(value)
     return {"value": value, "id": url.partition("?")[0], "attributes": {"enabled": True}}
 
 
-def _ask(properties: Json) -> vaults.Ask | None:
-    is_azure = options.text(properties, "authentication", "type").lower() in NEEDS_AZURE
-    return vaults.ask_at(options.text(properties, "url")) if is_azure else None
+def _ask(context: TaskContext | Prospect) -> vaults.Ask | None:
+    """The secret that it reads, unless that is left to the real vault."""
+    if not is_azure_kind(options.text(context.properties, "authentication", "type")):
+        return None
+    ask = vaults.ask_at(options.text(context.properties, "url"))
+    return ask if ask and not context.resolver.vaults.is_in_azure(ask) else None
 
 
 def _body(context: TaskContext) -> Any:

@@ -60,8 +60,8 @@ def test_a_linked_service_that_is_not_defined_wants_a_binding(factory):
 
 
 def test_a_store_without_a_connector_needs_a_sandbox_or_a_binding_but_no_mock(factory):
-    ftp = {"name": "store", "properties": {"type": "FtpServer", "typeProperties": {}}}
-    save(factory, ftp, kind="linkedService")
+    hdfs = {"name": "store", "properties": {"type": "Hdfs", "typeProperties": {}}}
+    save(factory, hdfs, kind="linkedService")
     save(factory, dataset("orders", "store"), kind="dataset")
     save(factory, pipeline("p", activity("l", "Lookup", dataset=reference("Dataset", "orders"))))
 
@@ -116,7 +116,7 @@ def test_validate_names_the_first_gaps_of_child_pipelines(tmp_path):
 
 def test_validate_advises_a_binding_for_a_store_without_a_connector(tmp_path):
     files = {
-        "linkedService/store.json": linked_service("store", "FtpServer"),
+        "linkedService/store.json": linked_service("store", "Hdfs"),
         "dataset/orders.json": dataset("orders", "store"),
     }
     lookup = activity("l", "Lookup", dataset=reference("Dataset", "orders"))

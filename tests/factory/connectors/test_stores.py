@@ -44,7 +44,7 @@ def live(lake):
     return lake
 
 
-@pytest.fixture(params=["folder", "azurite", "s3", "sftp"])
+@pytest.fixture(params=["folder", "azurite", "s3", "sftp", "ftps", "old_ftp"])
 def server(request, live):
     server = request.getfixturevalue(request.param)
     live.service("remote", **server.linked_service)

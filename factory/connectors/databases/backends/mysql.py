@@ -8,27 +8,40 @@ from sqlalchemy.engine import URL
 from sqlglot import TokenType
 
 from factory.connectors import patience
-from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
+from factory.connectors.databases import types
+from factory.connectors.databases.backends.server import Server
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import ScriptOutput, Table
+from factory.connectors.databases.session import CONNECT_SECONDS, ScriptOutput, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column
+from factory.connectors.rows.types import DURATION
 
 # Errors about a row's values that the driver files under other headings.
 BAD_DATA = {1265, 1292, 1364, 1366, 3140, 3819, 4025}
 INDEXED_CHARACTERS = 100
 TRUNCATE = re.compile(r"TRUNCATE\s+(?:TABLE\s+)?(?![\s(])", re.IGNORECASE)
-# By the protocol's codes.
+# By the protocol's codes. The others are text or bytes.
 FIELD_TYPES = {
-    **dict.fromkeys((1, 2, 3, 8, 9, 13), "BIGINT"),
-    **dict.fromkeys((4, 5), "DOUBLE"),
-    **dict.fromkeys((7, 12), "TIMESTAMP"),
+    1: "TINYINT",
+    2: "SMALLINT",
+    3: "INTEGER",
+    4: "FLOAT",
+    5: "DOUBLE",
+    6: "VARCHAR",
+    7: "TIMESTAMP",
+    8: "BIGINT",
+    9: "INTEGER",
     10: "DATE",
-    11: "TIME",
-    246: "DECIMAL",
+    11: DURATION,
+    12: "TIMESTAMP",
+    13: "SMALLINT",
+    245: "VARCHAR",
 }
+TINY, YEAR, BIT, DECIMAL = 1, 13, 16, 246
+UNSIGNED, BINARY = 32, 63
+ALL_ROWS = 2**64 - 1
 
 
 class MySql(Server):
@@ -49,7 +62,9 @@ class MySql(Server):
         "DATE": "DATE",
         "DECIMAL": "DECIMAL(65,30)",
         "DOUBLE": "DOUBLE",
+        "FLOAT": "FLOAT",
         "INTEGER": "INT",
+        DURATION: "TIME(6)",
         "SMALLINT": "SMALLINT",
         "TIME": "TIME(6)",
         "TIMESTAMP": "DATETIME(6)",
@@ -58,13 +73,16 @@ class MySql(Server):
         "UUID": "CHAR(36)",
         "VARCHAR": "LONGTEXT CHARACTER SET utf8mb4",
     }
+    substitutes = {**Server.substitutes, types.ANY_DECIMAL: "DECIMAL(65,30)", DURATION: DURATION}
+    # The server sends only six digits of a FLOAT, but all of a DOUBLE.
+    cut_types = {"FLOAT": "{} + 0e0"}
 
     @staticmethod
-    def load_driver() -> Any:
+    def load_driver(url: URL) -> Any:
         return driver("pymysql", "mysql")
 
     def __init__(self, url: URL, timeout: float | None, *, bound: bool) -> None:
-        pymysql = self.load_driver()
+        pymysql = self.load_driver(url)
         flags = pymysql.constants.CLIENT
         super().__init__(
             pymysql,
@@ -90,6 +108,14 @@ class MySql(Server):
         if error.args and error.args[0] in BAD_DATA:
             return BadData(self.message(error))
         return super().explain(error)
+
+    def keeping_order(self, query: str, kinds: list[TokenType]) -> str:
+        """Without a limit, a query inside another loses its order."""
+        return query if TokenType.LIMIT in kinds[-4:] else f"{query} LIMIT {ALL_ROWS}"
+
+    def isolate(self, level: str) -> None:
+        level = level.replace("SNAPSHOT", "REPEATABLE READ")
+        self.execute(f"SET SESSION TRANSACTION ISOLATION LEVEL {level}")
 
     def run_native(self, sql: str, outcome: ScriptOutput) -> None:
         if self.depth:
@@ -144,13 +170,23 @@ class MySql(Server):
 
     def column(self, name: str, declared: str, nullable: bool) -> Column:
         column = super().column(name, declared, nullable)
-        if declared.startswith("TINYINT") and "UNSIGNED" not in declared:
-            # MySQL keeps BOOLEAN as TINYINT(1).
-            return replace(column, type="BOOLEAN" if "(1)" in declared else "TINYINT")
-        return column
+        if declared.startswith("TINYINT(1)"):  # which is how MySQL keeps BOOLEAN
+            return replace(column, type="BOOLEAN")
+        if column.type == "VARCHAR" and declared.startswith("BIT"):
+            return replace(column, type="UBIGINT")
+        if column.type in ("TIME", "TIMESTAMP"):
+            column = replace(column, digits=column.digits or 0)
+        return replace(column, type=DURATION) if column.type == "TIME" else column
 
-    def described_type(self, description: Any) -> str | None:
-        return FIELD_TYPES.get(description[1])
+    def described_types(self, cursor: Any) -> list[str | None]:
+        # The cursor's own description leaves out signs and character sets.
+        return list(map(_field_type, cursor._result.fields))
+
+    def cell(self, column: Column, value: str) -> str:
+        if column.type in ("DOUBLE", "FLOAT"):
+            # The driver would fail on infinity. As text, the server refuses that one row.
+            return f"CAST(CAST({value} AS DOUBLE) AS VARCHAR)"
+        return super().cell(column, value)
 
     def create_temporary(
         self, name: str, like: Table, columns: list[str], keys: list[str]
@@ -176,6 +212,18 @@ class MySql(Server):
     def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:
         changes = ", ".join(f"t.{name} = s.{name}" for name in map(self.quote, columns))
         return f"UPDATE {table} AS t JOIN {source} AS s ON {match} SET {changes}"
+
+
+def _field_type(field: Any) -> str:
+    code, is_unsigned = field.type_code, bool(field.flags & UNSIGNED)
+    if code == DECIMAL:  # whose length counts the point and the sign
+        return types.decimal_type(field.length - bool(field.scale) - (not is_unsigned), field.scale)
+    if code in (TINY, BIT) and field.length == 1:
+        return "BOOLEAN"
+    if code == BIT:
+        return "UBIGINT"
+    found = FIELD_TYPES.get(code) or ("BLOB" if field.charsetnr == BINARY else "VARCHAR")
+    return f"U{found}" if is_unsigned and found in types.INTEGERS and code != YEAR else found
 
 
 def _bits(raw: bytes | str) -> int:

@@ -2,7 +2,9 @@
 
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +15,7 @@ from sqlglot import TokenType
 
 from factory.connectors import patience
 from factory.connectors.databases import values
-from factory.connectors.databases.backends.server import CONNECT_SECONDS, Server
+from factory.connectors.databases.backends.server import Server
 from factory.connectors.databases.errors import (
     CannotConnect,
     SqlError,
@@ -21,7 +23,7 @@ from factory.connectors.databases.errors import (
     no_procedure,
 )
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import Batch, ScriptOutput, Table
+from factory.connectors.databases.session import CONNECT_SECONDS, Batch, ScriptOutput, Table
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column, Rows
@@ -48,6 +50,7 @@ class Postgres(Server):
         "DATE": "DATE",
         "DECIMAL": "NUMERIC",
         "DOUBLE": "DOUBLE PRECISION",
+        "FLOAT": "REAL",
         "INTEGER": "INTEGER",
         "SMALLINT": "SMALLINT",
         "TIME": "TIME",
@@ -59,11 +62,11 @@ class Postgres(Server):
     }
 
     @staticmethod
-    def load_driver() -> Any:
+    def load_driver(url: URL) -> Any:
         return driver("psycopg", "postgres", "'psycopg[binary]'")
 
     def __init__(self, url: URL, timeout: float | None, *, bound: bool) -> None:
-        psycopg = self.load_driver()
+        psycopg = self.load_driver(url)
         # A definition must not borrow the operator's password, certificate or Kerberos ticket.
         nothing = f"{os.devnull}/none"
         own_only = {"password": url.password or "", "passfile": nothing, "gssencmode": "disable"}
@@ -106,7 +109,10 @@ class Postgres(Server):
 
     def _configure(self, timeout: float | None) -> None:
         milliseconds = min(int((timeout or 0) * 1000), 2**31 - 1)
-        self.execute("SET TimeZone = 'UTC'; SET standard_conforming_strings = on")
+        self.execute(
+            "SET TimeZone = 'UTC'; SET standard_conforming_strings = on; SET extra_float_digits = 3"
+        )
+        [(self.money_scale,)] = self.fetch("SELECT scale(1::money::numeric)")
         if milliseconds:
             self.execute(f"SET statement_timeout = {milliseconds}")
         # Lets the server notice a killed worker, and stop its statement. Older servers cannot.
@@ -116,12 +122,27 @@ class Postgres(Server):
     def cursor_for_results(self, name: str = "") -> Any:
         from psycopg.types.string import TextLoader
 
-        # These stay in PostgreSQL's own text, which another PostgreSQL can read back.
+        scale = self.money_scale
+
+        class MoneyLoader(TextLoader):
+            def load(self, data: Any) -> Any:
+                # Its symbols are those of the server's locale.
+                written = bytes(data).decode()
+                sign = "-" if set(written) & set("-(") else ""
+                return Decimal(f"{sign}{re.sub('[^0-9]', '', written)}e-{scale}")
+
+        # What Headrace has no type for stays in PostgreSQL's text, which another can read back.
         cursor = self.connection.cursor(name)
-        arrays = (each.array_oid for each in cursor.adapters.types if each.array_oid)
-        for kind in ("json", "jsonb", "interval", *arrays):
-            cursor.adapters.register_loader(kind, TextLoader)
+        for each in cursor.adapters.types:
+            is_foreign = self.column("", each.name, True).type == "VARCHAR"
+            for oid in filter(None, (each.array_oid, is_foreign and each.oid)):
+                cursor.adapters.register_loader(oid, TextLoader)
+        cursor.adapters.register_loader("money", MoneyLoader)
         return cursor
+
+    def isolate(self, level: str) -> None:
+        level = level.replace("SNAPSHOT", "REPEATABLE READ")
+        self.execute(f"SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL {level}")
 
     def message(self, error: Any) -> str:
         diagnosis = getattr(error, "diag", None)
@@ -136,11 +157,13 @@ class Postgres(Server):
         return super().table_names(inspector, schema) + views
 
     def column(self, name: str, declared: str, nullable: bool) -> Column:
-        is_bit_string = declared.startswith("BIT")
-        return super().column(name, "" if is_bit_string else declared, nullable)
+        own = {"BIT": "", "MONEY": f"NUMERIC(19,{self.money_scale})"}
+        if "[" not in declared:
+            declared = own.get(re.split(r"\W", declared.upper())[0], declared)
+        return super().column(name, declared, nullable)
 
-    def described_type(self, description: Any) -> str | None:
-        return self.column("", description.type_display.upper(), True).type
+    def described_types(self, cursor: Any) -> list[str | None]:
+        return [self.column("", each.type_display, True).type for each in cursor.description]
 
     def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         def notice(diagnosis: Any) -> None:
@@ -185,7 +208,14 @@ class Postgres(Server):
         listed = ", ".join(f"{key} => %s" if names else "%s" for key in escaped)
         target = f"{self.qualified(schema, routine)}({listed})"
         # As text of no type, each value takes its parameter's.
-        texts = [None if value is None else values.text(value) for value in arguments.values()]
+        texts = [
+            value
+            if value is None
+            else repr(value)
+            if isinstance(value, float)
+            else values.text(value)
+            for value in arguments.values()
+        ]
         self.run(f"CALL {target}" if is_procedure else f"SELECT * FROM {target}", outcome, *texts)
 
     def prepare_to_create(self, name: Name) -> None:
@@ -197,6 +227,12 @@ class Postgres(Server):
 
     def lock(self, table: Table) -> None:
         self.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", f"headrace {table.sql}")
+
+    @contextmanager
+    def writing(self, table: Table, columns: list[str]) -> Iterator[None]:
+        if self.money_scale == 2:  # where the locale has a decimal comma, 12.50 would be 1250
+            self.execute("SET LOCAL lc_monetary = 'C'")
+        yield
 
     def cell(self, column: Column, value: str) -> str:
         return f"'\\x' || hex({value})" if column.type == "BLOB" else f"CAST({value} AS VARCHAR)"

@@ -2,44 +2,46 @@
 
 import re
 import warnings
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import sqlalchemy
 from sqlalchemy.engine import URL
-from sqlalchemy.exc import CompileError, DBAPIError, SAWarning, SQLAlchemyError
+from sqlalchemy.exc import CompileError, DBAPIError, SAWarning
+from sqlglot import TokenType
 
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import CannotConnect, SqlError, no_file_access
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import ScriptOutput, Session, Table
+from factory.connectors.databases.session import Result, ScriptOutput, Session, Table, label_of
+from factory.connectors.databases.tokens import tokenize
 from factory.connectors.rows.base import Column
 
-CONNECT_SECONDS = 20
+QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
 
 
 @lru_cache(maxsize=32)
-def _engine(url: URL, arguments: tuple[tuple[str, Any], ...]) -> sqlalchemy.Engine:
+def _engine(url: URL, arguments: tuple[tuple[str, Any], ...], level: Any) -> sqlalchemy.Engine:
+    chosen = {"isolation_level": level} if level else {}
     return sqlalchemy.create_engine(
-        url,
-        connect_args=dict(arguments),
-        isolation_level="AUTOCOMMIT",
-        poolclass=sqlalchemy.NullPool,
+        url, connect_args=dict(arguments), poolclass=sqlalchemy.NullPool, **chosen
     )
 
 
 class Server(Session):
-    product: ClassVar[str]
+    product: str
+    isolation: ClassVar[str | None] = "AUTOCOMMIT"
     # How SQL reaches the server's files or other servers.
     file_access: ClassVar[re.Pattern[str] | None] = None
 
     def __init__(self, driver: Any, url: URL, **arguments: Any) -> None:
-        address = f"{url.host or 'a local socket'}{f':{url.port}' if url.port else ''}"
-        label = f"the {self.product} database '{url.database or ''}' at {address}"
+        label = label_of(self.product, url)
         self.driver = driver
+        self.database = url.database or ""
         try:
-            self.alchemy = _engine(url, tuple(arguments.items())).connect()
-        except (SQLAlchemyError, TypeError, ValueError, OSError) as error:
+            self.alchemy = _engine(url, tuple(arguments.items()), self.isolation).connect()
+        except Exception as error:  # drivers raise whatever they like at a setting
             reason = self.message(error.orig if isinstance(error, DBAPIError) else error)
             raise CannotConnect(f"Cannot connect to {label}: {reason}") from None
         super().__init__(driver, self.alchemy.connection.driver_connection, label)
@@ -50,7 +52,32 @@ class Server(Session):
 
     def run(self, sql: str, outcome: ScriptOutput, *parameters: Any) -> None:
         self.refuse_file_access(sql)
+        if outcome.keeps_rows and self.cut_types and not parameters:
+            sql, outcome = self._whole(sql, outcome)
         super().run(sql, outcome, *parameters)
+
+    def _whole(self, sql: str, outcome: ScriptOutput) -> tuple[str, ScriptOutput]:
+        """A single query, inside another that asks in full for what the driver would cut."""
+        tokens = tokenize(sql, self.dialect)
+        while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+            tokens.pop()
+        kinds, found = [token.token_type for token in tokens], list[Result]()
+        if not kinds or kinds[0] not in QUERY_STARTS or TokenType.SEMICOLON in kinds:
+            return sql, outcome
+        inner = f"FROM ({self.keeping_order(sql[: tokens[-1].end + 1], kinds)}) q"
+        with suppress(SqlError):  # it cannot stand inside another, or it will fail again
+            super().run(f"SELECT * {inner} WHERE 1 = 0", ScriptOutput(found.append))
+        if not found or not self.cut_types.keys() & set(found[0].types):
+            return sql, outcome
+        names = map(partial(Session.quote, self), found[0].names)
+        cells = ", ".join(
+            f"{self.cut_types.get(type_name or '', '{}').format(name)} AS {name}"
+            for name, type_name in zip(names, found[0].types, strict=True)
+        )
+        return f"SELECT {cells} {inner}", outcome.with_types(found[0].types)
+
+    def keeping_order(self, query: str, kinds: list[TokenType]) -> str:
+        return query
 
     def refuse_file_access(self, sql: str) -> None:
         """Catches mistakes. Only the database user's rights stop a determined editor."""
@@ -88,7 +115,7 @@ class Server(Session):
         return inspector.get_table_names(schema) + inspector.get_view_names(schema)
 
     def column(self, name: str, declared: str, nullable: bool) -> Column:
-        return types.declared_column(name, declared, nullable=nullable)
+        return types.declared_column(name, declared, self.dialect, nullable=nullable)
 
     def _declared(self, type_: Any) -> str:
         try:
@@ -103,8 +130,19 @@ class Server(Session):
 
     def locate(self, name: Name) -> tuple[str | None, str]:
         """The schema, None for the default one, and the table's name in it."""
+        self.require_own(name)
         absent = None if name.in_default_schema else name.schema
         return self.existing_schema(name) or absent, name.name
+
+    def require_own(self, name: Name) -> None:
+        if self.written_in == self.dialect and name.database.lower() not in (
+            "",
+            self.database.lower(),
+        ):
+            raise SqlError(
+                f"{name} is in the database '{name.database}', but the linked service connects "
+                f"to {self.label}."
+            )
 
     def place(self, name: Name) -> str:
         return self.qualified(*self.locate(name))

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,11 +13,13 @@ from factory.connectors import patience
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError, timed_out
 from factory.connectors.databases.names import Name
+from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, ScriptOutput, Session, Table
 from factory.connectors.databases.tsql import builtins
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.files.stores.local import allowed_path
 from factory.connectors.rows.base import Column
+from factory.connectors.rows.types import DURATION
 
 # Writers take turns. What ends the wait is the activity's own timeout.
 LOCK_WAIT_SECONDS = 7 * 24 * 3600
@@ -39,15 +40,20 @@ class Sqlite(Session):
         "DATE": "DATE",
         "DECIMAL": "DECIMAL",
         "DOUBLE": "FLOAT",
+        "FLOAT": "FLOAT4",
         "INTEGER": "INT",
         "SMALLINT": "SMALLINT",
-        "TIME": "TIME",
-        "TIMESTAMP": "DATETIME2",
+        "TIME": "TIME(6)",
+        "TIMESTAMP": "DATETIME2(6)",
         "TIMESTAMPTZ": "DATETIMEOFFSET",
+        types.DATETIME2: "DATETIME2",
+        types.DATETIMEOFFSET: "DATETIMEOFFSET",
+        types.TIME7: "TIME",
         "UTINYINT": "TINYINT",
         "UUID": "UNIQUEIDENTIFIER",
         "VARCHAR": "TEXT",
     }
+    substitutes = {DURATION: "TIME"}
 
     def __init__(self, written_path: str, timeout: float | None) -> None:
         path = allowed_file(written_path)
@@ -107,7 +113,7 @@ class Sqlite(Session):
     def _table(self, name: str, info: list[Any]) -> Table:
         keys = [row for row in sorted(info, key=lambda row: row[4]) if row[4]]
         numbered = keys[0][0] if [row[1].upper() for row in keys] == ["INTEGER"] else None
-        columns = [_column(row[0], row[1], nullable=not row[2]) for row in info]
+        columns = [types.declared_column(*row[:2], "sqlite", nullable=not row[2]) for row in info]
         counts = numbered and self.fetch(
             "SELECT 1 FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master)"
             " WHERE name = ? COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%'",
@@ -116,6 +122,10 @@ class Sqlite(Session):
         return Table(
             self.quote(name), columns, [row[0] for row in keys], numbered if counts else None
         )
+
+    def read_table(self, table: Table, limit: int | None, outcome: ScriptOutput) -> None:
+        own = ScriptOutput(lambda result: outcome.on_result(typed(self, result, table.columns)))
+        super().read_table(table, limit, own)
 
     def place(self, name: Name) -> str:
         return self.quote(str(name))
@@ -127,6 +137,10 @@ class Sqlite(Session):
         # SQL Server compares text without regard to case, and its users' queries count on that.
         is_text = declared.startswith(("TEXT", "VARCHAR", "UNIQUEIDENTIFIER"))
         return f"{declared} COLLATE NOCASE" if is_text and self.written_in == "tsql" else declared
+
+    def matches(self, column: Column) -> str:
+        match = super().matches(column)
+        return f"{match} COLLATE instant" if column.type == types.DATETIMEOFFSET else match
 
     def create_temporary(
         self, name: str, like: Table, columns: list[str], keys: list[str]
@@ -140,13 +154,13 @@ class Sqlite(Session):
         for position, column in enumerate(map(table.column, columns)):
             if column and types.outgrows_floats(column.type):
                 batch = [_with_exact(row, position, column) for row in batch]
+            elif (
+                column
+                and column.type in ("DOUBLE", "FLOAT", types.UNDECLARED)
+                and any(row[position] != row[position] for row in batch)
+            ):
+                raise BadData(f"Column '{columns[position]}': SQLite would store NaN as null.")
         super().insert(table, columns, batch)
-
-
-def _column(name: str, declared: str, *, nullable: bool) -> Column:
-    column = types.declared_column(name, declared, nullable=nullable)
-    special = {"": types.UNDECLARED, "INTEGER": "BIGINT"}
-    return replace(column, type=special.get(declared.upper(), column.type))
 
 
 def _with_exact(row: Any, position: int, column: Column) -> Any:

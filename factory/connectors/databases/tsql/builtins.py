@@ -7,7 +7,7 @@ import math
 import re
 import sqlite3
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from dateutil.relativedelta import relativedelta
 
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import BadData, SqlError, Untranslatable
-from factory.connectors.databases.values import moment, number, text
+from factory.connectors.databases.values import clock, number, text
 from factory.expressions import ExpressionError
 from factory.expressions.dateformats import format_datetime
 
@@ -51,6 +51,8 @@ DAY_FIRST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})")
 def stored(value: Any) -> Any:
     """A Python value in the form that SQLite keeps."""
     if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise BadData(f"{value} is not a number.")
         if value == int(value) and int(value) in types.INTEGERS["BIGINT"]:
             return int(value)
         short = values.EXACT.normalize(value)
@@ -67,7 +69,7 @@ def cast(value: Any, type_name: str, length: int | None, style: int | None) -> A
         if isinstance(value, bytes):
             value = "0x" * (style == 1) + value.hex().upper()
         elif style in STYLES:
-            value = format_datetime(moment(value), STYLES[style])
+            value = format_datetime(clock(value), STYLES[style])
         else:
             raise Untranslatable(f"CONVERT's style {style}")
     elif style in DAY_FIRST_STYLES and type_name in types.MOMENTS:
@@ -111,12 +113,17 @@ def divide(left: Any, right: Any, fractional: int) -> Any:
     return int(dividend // divisor)  # Decimal rounds towards zero, as SQL Server does
 
 
-def dateadd(unit: str, amount: Any, value: Any) -> datetime:
-    return moment(value) + relativedelta(**{f"{unit}s": int(amount)})  # type: ignore[arg-type]
+def dateadd(unit: str, amount: Any, value: Any) -> Any:
+    moved = clock(value) + relativedelta(**{f"{unit}s": int(amount)})  # type: ignore[arg-type]
+    # What a datetime lacks: the seventh digit, and the offset.
+    rest = re.search(r"(?:\.\d{6}(\d+))?( [-+]\d\d:\d\d)?$", text(value))
+    assert rest
+    written = moved.isoformat(" ", "microseconds") + "".join(rest.groups(""))
+    return values.convert(written, types.DATETIMEOFFSET)
 
 
 def datepart(unit: str, value: Any) -> int:
-    when = moment(value)
+    when = clock(value)
     new_year = when.replace(month=1, day=1)
     day_of_year = (when - new_year).days + 1
     computed = {
@@ -134,17 +141,17 @@ def datepart(unit: str, value: Any) -> int:
 def datename(unit: str, value: Any) -> str:
     named = {"month": "MMMM", "weekday": "dddd"}
     return (
-        format_datetime(moment(value), named[unit]) if unit in named else str(datepart(unit, value))
+        format_datetime(clock(value), named[unit]) if unit in named else str(datepart(unit, value))
     )
 
 
 def eomonth(value: Any, months: int = 0) -> date:
-    return moment(value).date().replace(day=1) + relativedelta(months=months + 1) - timedelta(1)
+    return clock(value).date().replace(day=1) + relativedelta(months=months + 1) - timedelta(1)
 
 
 def format_(value: Any, pattern: str) -> str:
     if isinstance(value, str):
-        return format_datetime(moment(value), pattern)
+        return format_datetime(clock(value), pattern)
     digits = int(pattern[1:] or 2) if pattern[1:].isdecimal() or len(pattern) == 1 else None
     if pattern.strip("0") == "":
         return f"{round_(value, 0):0{len(pattern)}f}"
@@ -280,7 +287,13 @@ def install(connection: sqlite3.Connection, on_failure: Callable[[BaseException]
     for name, function in (STRICT | LENIENT).items():
         wrapped = _wrapped(name, function, on_failure)
         connection.create_function(name, -1, wrapped, deterministic=name != "newid")
+    connection.create_collation("instant", _compare_instants)
     connection.create_aggregate("tsql_string_agg", -1, OrderedJoin)  # type: ignore[arg-type]
+
+
+def _compare_instants(*pair: str) -> int:
+    one, other = (text(try_cast(each, types.DATETIME2, None, None) or each) for each in pair)
+    return (one > other) - (one < other)
 
 
 def _wrapped(

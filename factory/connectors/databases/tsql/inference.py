@@ -40,7 +40,7 @@ def declared(name: str, kind: exp.Expr, dialect: str) -> Column:
     written = kind.sql(dialect)
     if dialect == "tsql":
         written = {"DECIMAL": "DECIMAL(18)", "NUMERIC": "DECIMAL(18)"}.get(written, written)
-    return types.declared_column(name, written)
+    return types.declared_column(name, written, dialect)
 
 
 class Inference:
@@ -92,23 +92,15 @@ class Inference:
             case exp.If(), _:
                 return self._widest(node.args["true"], node.args.get("false"))
             case _, "DATEADD" if len(node.expressions) == 3:
-                return "DATE" if self.type_of(node.expressions[2]) == "DATE" else "TIMESTAMP"
+                moved = self.type_of(node.expressions[2])
+                return moved if moved in types.MOMENTS else "TIMESTAMP"
             case exp.Anonymous(expressions=[first, *_]), "ROUND" | "FLOOR" | "CEILING":
                 return self.type_of(first)
         return RESULTS.get(function_name(node), UNDECLARED)
 
     def _widest(self, *nodes: exp.Expr | None, computed: bool = False) -> str:
         found = {self.type_of(node) for node in nodes if node and not isinstance(node, exp.Null)}
-        if len(found) == 1:
-            return _unsized(found.pop()) if computed else found.pop()
-        for type_name in ("TIMESTAMPTZ", "TIMESTAMP", "DATE", "DOUBLE"):
-            if type_name in found:
-                return type_name
-        if any(map(types.is_fractional, found)):
-            return ANY_DECIMAL
-        if UNDECLARED in found:
-            return "VARCHAR" if computed and "VARCHAR" in found else UNDECLARED
-        return "BIGINT" if any(map(types.is_number, found)) else UNDECLARED
+        return _widest(found, computed=computed)
 
     def column(self, node: exp.Column) -> Column | None:
         """What a reference means: the nearest query that has such a column decides."""
@@ -126,11 +118,19 @@ class Inference:
     def output(self, query: exp.Expr) -> list[Column]:
         query = query.unnest()
         if isinstance(query, exp.SetOperation):
-            return self.output(query.this)
+            return self._united(query)
         if id(query) not in self._outputs:
             self._outputs[id(query)] = []  # for a query that refers to itself
             selected = query.expressions if isinstance(query, exp.Select) else []
             self._outputs[id(query)] = [c for each in selected for c in self._selected(query, each)]
+        return self._outputs[id(query)]
+
+    def _united(self, query: exp.SetOperation) -> list[Column]:
+        if id(query) not in self._outputs:
+            # A recursive query refers to its first branch.
+            first = self._outputs[id(query)] = self.output(query.this)
+            if len(other := self.output(query.expression)) == len(first):
+                self._outputs[id(query)] = list(map(_shared, first, other))
         return self._outputs[id(query)]
 
     def _selected(self, query: exp.Expr, node: exp.Expr) -> list[Column]:
@@ -138,7 +138,10 @@ class Inference:
             return self._visible(query, node.text("table"))
         name = node.alias or (node.name if isinstance(node, exp.Column) else "")
         known = self.column(node) if isinstance(node, exp.Column) else None
-        return [replace(known, nullable=True) if known else Column(name, self.type_of(node))]
+        # A bare NULL goes with any type, which is what `is_inferred` marks here.
+        is_null = isinstance(node.unalias(), exp.Null)
+        own = Column(name, self.type_of(node), is_inferred=is_null)
+        return [replace(known, nullable=True) if known else own]
 
     def _visible(self, scope: exp.Expr, qualifier: str) -> list[Column]:
         return [
@@ -155,7 +158,8 @@ class Inference:
         named = common if isinstance(source, exp.Table) else source
         assert named
         if isinstance(source, exp.Values):
-            columns = [Column("", self.type_of(cell)) for cell in source.expressions[0].expressions]
+            cells = zip(*(row.expressions for row in source.expressions), strict=False)
+            columns = [Column("", self._widest(*each)) for each in cells]
         else:
             columns = self.output(named.this)
         names = named.alias_column_names
@@ -191,7 +195,27 @@ def _named(name: str, columns: list[Column]) -> Column | None:
     return next((column for column in columns if column.name == found), None)
 
 
+def _shared(one: Column, other: Column) -> Column:
+    if one.is_inferred or other.is_inferred:
+        return replace(other, name=one.name) if one.is_inferred else one
+    length = max(one.length, other.length) if one.length and other.length else None
+    return Column(one.name, _widest({one.type, other.type}), length=length)
+
+
+def _widest(found: set[str], *, computed: bool = False) -> str:
+    if len(found) == 1:
+        return _unsized(found.pop()) if computed else found.pop()
+    for type_name in (*types.MOMENTS, "DOUBLE", "FLOAT"):
+        if type_name in found:
+            return "DOUBLE" if type_name == "FLOAT" else type_name
+    if any(map(types.is_fractional, found)):
+        return ANY_DECIMAL
+    if UNDECLARED in found:
+        return "VARCHAR" if computed and "VARCHAR" in found else UNDECLARED
+    return "BIGINT" if any(map(types.is_number, found)) else UNDECLARED
+
+
 def _unsized(type_name: str) -> str:
     if type_name.startswith("DECIMAL"):
         return ANY_DECIMAL
-    return "BIGINT" if type_name in types.INTEGERS else type_name
+    return "BIGINT" if type_name in types.INTEGERS else type_name.replace("FLOAT", "DOUBLE")

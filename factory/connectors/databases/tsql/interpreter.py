@@ -33,7 +33,7 @@ CALL = re.compile(r"(?:(@\w+)\s*=\s*)?((?:\[[^\]]*\]|[\w.#@])+)(.*)", FLAGS)
 ARGUMENT = re.compile(r"(?:(@\w+)\s*=\s*)?(.+?)(\s+OUT(?:PUT)?)?", FLAGS)
 # These change nothing that can be seen here.
 IGNORED = re.compile(
-    r"(USE|ALTER SESSION|UPDATE STATISTICS|CREATE TYPE|DROP TYPE|ALTER INDEX)\b"
+    r"(USE|ALTER SESSION|UPDATE STATISTICS|ALTER INDEX)\b"
     r"|SET (?!@|ROWCOUNT|DATE|LANGUAGE|SEARCH_PATH)",
     FLAGS,
 )
@@ -91,7 +91,7 @@ class Interpreter:
         for parameter in procedure.parameters:
             key, passed = parameter.name.lower(), given.get(parameter.name.lower())
             if isinstance(passed, Name):
-                frame.tables[key] = passed
+                frame.tables[key] = self._as_type(passed, parameter.declared)
             elif passed is None and parameter.default is None:
                 raise SqlError(f"The procedure {name} expects the parameter {parameter.name}.")
             else:
@@ -103,6 +103,23 @@ class Interpreter:
             if parameter.mode and isinstance(passed, Variable):
                 passed.set(frame.variable(parameter.name).value)
         return status
+
+    def _as_type(self, rows: Name, declared: str) -> Name:
+        """SQL Server fills a table type by position, whatever the columns were called."""
+        if not (columns := procedures.table_type(self.session, declared)):
+            return rows
+        name = self._table_variable(columns)
+        given, wanted = (len(self.session.require(each).columns) for each in (rows, name))
+        if given != wanted:
+            raise SqlError(f"The table type {declared} has {wanted} columns, but {given} came.")
+        self._sql(f"INSERT INTO {name} SELECT * FROM {rows}")
+        return name
+
+    def _table_variable(self, columns: str) -> Name:
+        translator, name = self._translator(), Name("", f"#t{uuid4().hex}", temporary=True)
+        definition = translator.parse(schema.without_storage(f"CREATE TABLE t {columns}"))
+        schema.create_table(translator, name, definition.this.expressions)
+        return name
 
     def _enter(self, body: Block, frame: Frame) -> Any:
         if self.calls == MAX_CALL_DEPTH:
@@ -186,6 +203,9 @@ class Interpreter:
         head, text = statement.head, statement.text
         rest = text[len(head) :].strip()
         if IGNORED.match(text):
+            return
+        if re.match(r"(CREATE|DROP)\s+TYPE\b", text, FLAGS):
+            procedures.change_type(self.session, text)
             return
         if head in ("BREAK", "CONTINUE", "RETURN"):
             raise _Jump(head, self._translator().value(rest) if rest else 0)
@@ -283,13 +303,13 @@ class Interpreter:
             self._declare(item)
 
     def _declare(self, item: str) -> None:
-        translator = self._translator()
+        parts = DECLARATION.fullmatch(item)
         if table := re.fullmatch(r"(@\w+)\s+(?:AS\s+)?TABLE\s*(\(.*)", item, FLAGS):
-            name = self.frame.tables[table[1].lower()] = Name("", f"#{uuid4().hex}", temporary=True)
-            definition = translator.parse(schema.without_storage(f"CREATE TABLE t {table[2]}"))
-            schema.create_table(translator, name, definition.this.expressions)
-        elif (parts := DECLARATION.fullmatch(item)) and not parts[2].upper().startswith("CURSOR"):
-            value = translator.value(parts[3]) if parts[3] else None
+            self.frame.tables[table[1].lower()] = self._table_variable(table[2])
+        elif parts and (columns := procedures.table_type(self.session, parts[2])):
+            self.frame.tables[parts[1].lower()] = self._table_variable(columns)
+        elif parts and not parts[2].upper().startswith("CURSOR"):
+            value = self._translator().value(parts[3]) if parts[3] else None
             self.frame.variables[parts[1].lower()] = self._variable(parts[1], parts[2], value)
         else:
             raise Untranslatable("a cursor, or this declaration")

@@ -1,4 +1,4 @@
-"""T-SQL procedures on another database are kept as text, in a table, and read when called."""
+"""On another database, T-SQL's procedures and table types are kept as text, in a table."""
 
 import re
 from dataclasses import dataclass
@@ -58,20 +58,46 @@ def read(text: str) -> Procedure:
 
 
 def find(session: Session, name: Name) -> Procedure | None:
+    return read(text) if (text := _stored(session, name)) else None
+
+
+def table_type(session: Session, written: str) -> str | None:
+    """Its columns, in their brackets."""
+    return _stored(session, _type_name(written))
+
+
+def change_type(session: Session, text: str) -> None:
+    """CREATE TYPE or DROP TYPE. Only the types of tables are kept."""
+    if made := re.fullmatch(r"CREATE\s+TYPE\s+(.+?)\s+AS\s+TABLE\s*(\(.*)", text, re.I | re.S):
+        _store(session, _type_name(made[1]), made[2], replacing=True)
+    elif gone := re.fullmatch(r"DROP\s+TYPE\s+(?:IF\s+EXISTS\s+)?(.+)", text, re.I | re.S):
+        drop(session, _type_name(gone[1]))
+
+
+def _type_name(written: str) -> Name:
+    name = Name.parse(written)
+    return Name(name.schema, f"type:{name.name}")
+
+
+def _stored(session: Session, name: Name) -> str | None:
     table = session.find(TABLE)
     if table is None:
         return None
     query = f"SELECT definition FROM {table.sql} WHERE name = {session.placeholder}"
-    return next((read(text) for (text,) in session.fetch(query, name.key)), None)
+    return next((text for (text,) in session.fetch(query, name.key)), None)
 
 
 def create(session: Session, text: str) -> None:
-    name = read(text).name
+    replacing = bool(re.match(r"(CREATE\s+OR\s+)?ALTER", text, re.IGNORECASE))
+    _store(session, read(text).name, text, replacing=replacing)
+
+
+def _store(session: Session, name: Name, text: str, *, replacing: bool) -> None:
     session.execute(
         f"CREATE TABLE IF NOT EXISTS {TABLE} (name VARCHAR(300) PRIMARY KEY, definition TEXT)"
     )
     with session.transaction():
-        if drop(session, name) and not re.match(r"(CREATE\s+OR\s+)?ALTER", text, re.IGNORECASE):
+        if drop(session, name) and not replacing:
             raise SqlError(f"There is already a procedure named {name}. Use CREATE OR ALTER.")
         marks = f"{session.placeholder}, {session.placeholder}"
         session.execute(f"INSERT INTO {TABLE} VALUES ({marks})", name.key, text)

@@ -1,7 +1,7 @@
 """Expressions that sqlglot would carry over word for word, although their meaning differs."""
 
 from contextlib import suppress
-from datetime import date, time
+from datetime import date, datetime, time
 from typing import Any
 
 from sqlglot import ErrorLevel, exp
@@ -13,6 +13,7 @@ from factory.connectors.databases.tsql import builtins, dates
 from factory.connectors.databases.tsql.inference import declared, function_name
 from factory.connectors.databases.types import MOMENTS, UNDECLARED
 from factory.connectors.rows.base import Column
+from factory.connectors.rows.types import IN_MICROSECONDS
 from factory.expressions.strptime import to_strptime
 
 EQUALITIES = (exp.EQ, exp.NEQ, exp.In)
@@ -69,14 +70,28 @@ class Rewriter:
                 return self._like(node)
             case exp.GroupConcat() if self.dialect == "sqlite":
                 return self._ordered_join(node)
+            case exp.Max() | exp.Min():
+                node.set("this", self._by_instant(node.this))
             case exp.Func() if not isinstance(node, exp.Binary):
                 return self._function(node)
+            case exp.Ordered():
+                node.set("this", self._by_instant(node.this))
             case _ if isinstance(node, COMPARISONS):
                 self._comparison(node)
         return None
 
+    def _by_instant(self, node: exp.Expr) -> exp.Expr:
+        """SQLite keeps a time with an offset as text, which does not sort in order of time."""
+        if self.dialect != "sqlite" or type_of(node) != types.DATETIMEOFFSET:
+            return node
+        return exp.Var(this=f"{self.sql(node)} COLLATE instant")
+
     def constant(self, value: Any, type_name: str) -> exp.Expr:
         node: exp.Expr
+        if isinstance(value, datetime | values.Ticks) and self.dialect != "sqlite":
+            value = values.convert(
+                value, IN_MICROSECONDS.get(type_name, type_name).removesuffix("TZ")
+            )
         if value is None:
             node = exp.Null()
         elif isinstance(value, str):
@@ -229,7 +244,8 @@ class Rewriter:
         others = (node.args.get(key) for key in ("expression", "low", "high"))
         operands = [node.this, *filter(None, others), *node.expressions]
         kinds = {type_of(each) for each in operands}
-        if len(kinds) == 1 and all(isinstance(each, exp.Column) for each in operands):
+        is_join = len(kinds) == 1 and all(isinstance(each, exp.Column) for each in operands)
+        if is_join and kinds != {types.DATETIMEOFFSET}:
             return  # a join, which must keep its index
         for operand in operands:
             if replacement := self._comparable(operand, kinds, isinstance(node, EQUALITIES)):
@@ -240,12 +256,14 @@ class Rewriter:
     def _comparable(self, node: exp.Expr, kinds: set[str], equality: bool) -> exp.Expr | str | None:
         in_sqlite = self.dialect == "sqlite"
         if kinds & set(MOMENTS):
-            if folded := self.folded(node, "TIMESTAMP"):
+            if folded := self.folded(node, types.DATETIME2):
                 return folded
             is_list = isinstance(node.parent, exp.In) and node.parent.args.get("query")
             return (
-                self._call("tsql_cast", node, "TIMESTAMP", None, None)
+                self._call("tsql_cast", node, types.DATETIME2, None, None)
                 if in_sqlite and not is_list
+                else self._by_instant(node)
+                if type_of(node) == types.DATETIMEOFFSET
                 else None
             )
         if "BOOLEAN" in kinds and node.name.lower() in ("0", "1", "true", "false"):
@@ -286,6 +304,15 @@ class Rewriter:
 
     def _date_function(self, node: exp.Anonymous) -> str | None:
         def when(value: exp.Expr) -> str:
+            if (
+                function_name(node).startswith("DATEDIFF")
+                and type_of(value) == types.DATETIMEOFFSET
+            ):
+                return (
+                    self._call("tsql_cast", value, "TIMESTAMP", None, None)
+                    if self.dialect == "sqlite"
+                    else self.sql(value)
+                )
             return self.sql(self.folded(value, "TIMESTAMP") or value)
 
         match function_name(node), node.expressions:

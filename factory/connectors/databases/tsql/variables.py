@@ -19,7 +19,7 @@ class Variable:
     def set(self, value: Any) -> None:
         if self.column.type != types.UNDECLARED:
             value = values.convert(value, self.column.type)
-        self.value = value[: self.column.length] if isinstance(value, str) else value
+        self.value = value[: self.column.length] if self.column.length and value else value
 
 
 @dataclass
@@ -44,7 +44,10 @@ def untyped(value: Any) -> Variable:
         "date": "DATE",
         "int": "BIGINT",
         "str": "VARCHAR",
+        "Ticks": types.DATETIME2,
     }
+    if getattr(value, "tzinfo", None) or (isinstance(value, values.Ticks) and value[-3] == ":"):
+        return Variable(Column("", types.DATETIMEOFFSET), value)
     return Variable(Column("", names.get(type(value).__name__, types.UNDECLARED)), value)
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from factory.connectors import options
@@ -22,6 +22,7 @@ class Format(ABC):
     extension: str
     is_text = False  # whether every value is written as text
     holds_documents = False
+    substitutes: Mapping[str, str] = {}  # for each type that it lacks, the one that it uses
 
     def __init__(self, properties: Json, settings: Json, names: list[str]) -> None:
         self.properties = properties  # the dataset's
@@ -109,6 +110,15 @@ def named_columns(header: Sequence[str | None], where: str, advice: str) -> list
         message = f"{where}: the header has the column '{commonest}' more than once."
         raise ConnectorError(message, "DuplicateColumnName")
     return [Column(str(name)) for name in header]
+
+
+def check_names_differ(columns: list[Column], code: str) -> None:
+    [(commonest, times)] = Counter(each.name.lower() for each in columns).most_common(1)
+    if times > 1:
+        message = (
+            f"Two columns are named '{commonest}', letter case aside. Map one to another name."
+        )
+        raise ConnectorError(message, code)
 
 
 def check_width(width: int, where: str) -> None:

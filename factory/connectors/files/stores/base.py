@@ -70,6 +70,12 @@ class Store(ABC):
     def foresee(self) -> None:  # noqa: B027
         """Raise what its use is sure to raise, without connecting."""
 
+    def choose_version(self, version: str) -> None:
+        """From now on, a file's path means that version of it."""
+        raise Unsupported(
+            f"The dataset asks for a version of a file, and {self.describe('')} keeps none."
+        )
+
     @classmethod
     def in_sandbox(cls, service: LinkedService, settings: Json) -> "Store | None":
         """What a sandbox uses in its place, if not a local folder."""

@@ -3,19 +3,56 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from factory.connectors import folders, registry, seal
+from factory.connectors import folders, options, registry, seal
 from factory.connectors.errors import ConnectorError, Unsupported
+from factory.connectors.files import datasets
+from factory.connectors.files.selection import Wildcard
 from factory.connectors.files.stores.base import Store
 from factory.connectors.files.stores.local import LocalStore
-from factory.connectors.resolve import LinkedService, Resolver
+from factory.connectors.resolve import Dataset, LinkedService, Resolver
 from factory.definitions.base import Json, member
 from factory.errors import Refused
+from factory.expressions.foreseeing import is_unknown
 from factory.models import Factory, key_of
+
+# Settings that choose files in place of the dataset's own name.
+_SEARCHES = ("prefix", "wildcardFolderPath", "wildcardFileName", "fileListPath")
 
 
 def open_store(service: LinkedService, settings: Json | None = None) -> Store:
-    """`settings` are the activity's `storeSettings`, which matter to HTTP."""
+    """`settings` are the activity's `storeSettings`."""
     return _owned(service.factory, lambda: choose_store(service, settings or {}))
+
+
+def open_dataset(dataset: Dataset, settings: Json | None = None, *, changes: bool = False) -> Store:
+    """`changes` is true for an activity that writes or deletes the dataset's files."""
+    return _owned(
+        dataset.service.factory, lambda: store_of(dataset, settings or {}, changes=changes)
+    )
+
+
+def store_of(dataset: Dataset, settings: Json, *, changes: bool = False) -> Store:
+    """Not yet connected."""
+    store = choose_store(dataset.service, settings)
+    written = dataset.properties if datasets.is_legacy(dataset) else dataset.get("location")
+    version = options.text(written, "version").strip()
+    if not version or is_unknown(version):
+        return store
+    if changes or options.flag(settings, "deleteFilesAfterCompletion"):
+        raise Unsupported(
+            f"The dataset '{dataset.name}' names a version, which can be read but neither "
+            "written nor deleted."
+        )
+    location = datasets.location_of(dataset, store)
+    is_search = any(options.text(settings, key) for key in _SEARCHES)
+    if is_search or not (location.name and Wildcard(location.path).is_literal):
+        raise Unsupported(
+            f"The dataset '{dataset.name}' names a version, so it must name one file, with no "
+            "wildcard, prefix or list of files."
+        )
+    if not dataset.service.sandboxed:  # whose one file stands in for any version
+        store.choose_version(version)
+    return store
 
 
 def _owned(factory: Factory, open_it: Callable[[], Store]) -> Store:

@@ -45,6 +45,12 @@ class StorageUrl:
             )
         return cls(user, secret, host, path, options)
 
+    def address(self, usual_port: int) -> tuple[str, int]:
+        host, _, port = self.host.rpartition(":")
+        if not port.isdecimal():
+            host, port = self.host, str(usual_port)
+        return host.strip("[]"), int(port)
+
 
 class RemoteStore(Store):
     """A store whose paths may all lie below a `root`, as when it is bound to a bucket."""

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from factory.connectors import patience, registry
-from factory.connectors.errors import ConnectorError, PathNotFound, driver
+from factory.connectors import options, patience, registry
+from factory.connectors.errors import ConnectorError, PathNotFound, Unsupported, driver
 from factory.connectors.files.stores import remote
 from factory.connectors.files.stores.base import Entry, Metadata, Store, join
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import Json
 
+CONNECTIONS = 10
+_MISSING = ("404", "NoSuchKey", "NoSuchBucket", "NoSuchVersion")
 _HEADERS = (
     "CacheControl",
     "ContentDisposition",
@@ -26,8 +29,9 @@ _HEADERS = (
 @registry.store_schemes.register("s3")
 class S3Store(remote.RemoteStore):
     def __init__(
-        self, endpoint: str, key_id: str, secret: str, token: str = "", region: str = ""
+        self, endpoint: str, credentials: tuple[str, str, str], given: Json, settings: Json
     ) -> None:
+        """`given` are the linked service's properties, or the binding's options."""
         self.boto3 = driver("boto3", "s3")
         self.botocore = driver("botocore", "s3", "boto3")
         self.errors = (
@@ -35,8 +39,15 @@ class S3Store(remote.RemoteStore):
             self.botocore.exceptions.ClientError,
             self.boto3.exceptions.Boto3Error,
         )
-        self.endpoint, self.region = endpoint, region
-        self.credentials = key_id, secret, token
+        self.endpoint, self.region = endpoint, options.text(given, "region")
+        self.credentials = credentials
+        self.is_path_style = options.flag(given, "forcePathStyle", default=True)
+        self.connections = options.number(settings, "maxConcurrentConnections") or CONNECTIONS
+        self.version: dict[str, str] = {}
+        self.checked: set[str] = set()
+
+    def choose_version(self, version: str) -> None:
+        self.version = {"VersionId": version}
 
     def foresee(self) -> None:
         if self.endpoint:
@@ -44,8 +55,12 @@ class S3Store(remote.RemoteStore):
 
     def connect(self) -> None:
         key_id, secret, token = self.credentials
+        style = "auto"
         if self.endpoint:
-            remote.check_address(self.endpoint)
+            # An IP address has no subdomains, which boto3 knows, and localhost seldom has.
+            is_local = remote.host_and_port(self.endpoint)[0] == "localhost"
+            self._check_address(self.endpoint)
+            style = "path" if self.is_path_style or is_local else "virtual"
         config = self.botocore.config.Config(
             # Unsigned, or else boto3 would go looking for this machine's credentials.
             signature_version="s3v4" if key_id else self.botocore.UNSIGNED,
@@ -55,6 +70,7 @@ class S3Store(remote.RemoteStore):
             read_timeout=patience.seconds(remote.READ_SECONDS),
             retries={"max_attempts": patience.retries(remote.RETRIES)},
             request_checksum_calculation="when_required",
+            s3={"addressing_style": style},
         )
         with self.explained(""):
             self.client = self.boto3.Session().client(
@@ -65,6 +81,10 @@ class S3Store(remote.RemoteStore):
                 aws_secret_access_key=secret,
                 aws_session_token=token or None,
                 config=config,
+            )
+        if style == "virtual":  # each bucket then has a host of its own
+            self.client.meta.events.register(
+                "before-send", lambda request, **_: self._check_address(request.url)
             )
 
     @classmethod
@@ -80,26 +100,33 @@ class S3Store(remote.RemoteStore):
             endpoint = "https://storage.googleapis.com"
         # Without an endpoint, boto3 follows a bucket to its region.
         endpoint = "" if endpoint == "https://s3.amazonaws.com" else endpoint
-        return cls(endpoint, key_id, secret, service.text("sessionToken"))
+        # Only this type has the setting. Amazon and Google take a bucket in the path as well.
+        is_compatible = service.type.lower() == "amazons3compatible"
+        path_style = options.flag(service.properties, "forcePathStyle", default=not is_compatible)
+        credentials = key_id, secret, _session_token(service)
+        return cls(endpoint, credentials, {"forcePathStyle": path_style}, settings)
 
     @classmethod
     def from_binding(cls, service: LinkedService, url: str, settings: Json) -> Store:
-        parts = remote.StorageUrl.parse(url, service, "endpoint", "region")
-        endpoint, region = (parts.options.get(name, "") for name in ("endpoint", "region"))
-        store = cls(endpoint, parts.user, parts.secret, region=region)
+        parts = remote.StorageUrl.parse(url, service, "endpoint", "region", "forcePathStyle")
+        endpoint = parts.options.get("endpoint", "")
+        store = cls(endpoint, (parts.user, parts.secret, ""), parts.options, settings)
         store.root = join(parts.host, parts.path)
         return store
 
     def describe(self, path: str) -> str:
-        return f"s3://{self.absolute(path)}"
+        version = f"?versionId={self.version['VersionId']}" if self.version else ""
+        return f"s3://{self.absolute(path)}{version}"
 
     def stat(self, path: str) -> Entry | None:
         bucket, key = self.split(path)
         if key:
             with suppress(PathNotFound), self.explained(path):
-                head = self.client.head_object(Bucket=bucket, Key=key)
+                head = self.client.head_object(Bucket=bucket, Key=key, **self.version)
                 metadata = Metadata(head.get("Metadata", {}), [*map(head.get, _HEADERS)])
                 return _file(path, head["ContentLength"], head, metadata)
+        if self.version:
+            return None
         with suppress(PathNotFound):
             next(self.children(path), None)
             return Entry(path, is_folder=True)
@@ -119,11 +146,11 @@ class S3Store(remote.RemoteStore):
         return (each for each in self._list(folder, prefix) if not each.is_folder)
 
     def download(self, path: str, file: Path) -> None:
-        self.client.download_file(*self.split(path), str(file))
+        self.client.download_file(*self.split(path), str(file), self.version, Config=self._transfer)
 
     def put(self, file: Path, path: str) -> None:
         with self.explained(path):
-            self.client.upload_file(str(file), *self.split(path))
+            self.client.upload_file(str(file), *self.split(path), Config=self._transfer)
 
     def delete(self, path: str) -> None:
         bucket, key = self.split(path)
@@ -149,18 +176,35 @@ class S3Store(remote.RemoteStore):
 
     def explain(self, error: Exception, path: str) -> ConnectorError | None:
         answer = getattr(error, "response", None) or {}
-        if answer.get("Error", {}).get("Code") in ("404", "NoSuchKey", "NoSuchBucket"):
+        if answer.get("Error", {}).get("Code") in _MISSING:
             return self.not_found(path)
         known = isinstance(error, (*self.errors, OSError, ValueError))
         return self.failure(path, error) if known else None
 
-    def _list(self, folder: str, prefix: str, **options: str) -> Iterator[Entry]:
+    @property
+    def _transfer(self) -> Any:
+        config = driver("boto3.s3.transfer", "s3", "boto3").TransferConfig
+        return config(max_concurrency=min(self.connections, CONNECTIONS))
+
+    def _check_address(self, url: str) -> None:
+        if (host := urlsplit(url).netloc) in self.checked:
+            return
+        try:
+            remote.check_address(f"{urlsplit(url).scheme}://{host}")
+        except ConnectorError as error:
+            if not self.checked:
+                raise
+            advice = "If the server takes the bucket in the path, set forcePathStyle to true."
+            raise ConnectorError(f"{error.message} {advice}", error.code) from None
+        self.checked.add(host)
+
+    def _list(self, folder: str, prefix: str, **choices: str) -> Iterator[Entry]:
         bucket, key = self.split(folder)
         start = f"{key}/" if key else ""
         exists = not key or not folder or bool(prefix)
         with self.explained(folder):
             paginator = self.client.get_paginator("list_objects_v2")
-            for page in paginator.paginate(Bucket=bucket, Prefix=start + prefix, **options):
+            for page in paginator.paginate(Bucket=bucket, Prefix=start + prefix, **choices):
                 for each in page.get("CommonPrefixes", []) + page.get("Contents", []):
                     exists = True
                     name = each.get("Key") or each["Prefix"]
@@ -171,6 +215,16 @@ class S3Store(remote.RemoteStore):
                         yield Entry(path, is_folder=True)
         if not exists:
             raise self.not_found(folder)
+
+
+def _session_token(service: LinkedService) -> str:
+    ways = ("AccessKey", "TemporarySecurityCredentials")
+    way = options.choice(service.properties, "authenticationType", among=ways)
+    if way == "AccessKey" and service.get("authenticationType"):
+        return ""
+    if not (token := service.text("sessionToken")) and way != "AccessKey":
+        raise Unsupported(f"The linked service '{service.name}' needs a sessionToken.")
+    return token
 
 
 def _file(path: str, size: int, facts: Any, metadata: Metadata | None = None) -> Entry:

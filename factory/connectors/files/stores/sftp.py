@@ -4,7 +4,7 @@ import asyncio
 import base64
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,9 +14,13 @@ from typing import Any
 from factory.connectors import options, patience, registry
 from factory.connectors.errors import ConnectorError, PathNotFound, Unsupported, driver
 from factory.connectors.files.stores import names, remote
-from factory.connectors.files.stores.base import DRAFT, Entry, Store, draft_name, join
+from factory.connectors.files.stores.base import CHUNK, DRAFT, Entry, Store, join
+from factory.connectors.files.stores.server import ServerStore
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import Json
+
+# The most that every server takes in one request, and how much is asked for at a time.
+BLOCK, WINDOW = 32 * 1024, 4 * CHUNK
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,12 @@ class Login:
 
 @registry.stores.register("Sftp")
 @registry.store_schemes.register("sftp")
-class SftpStore(remote.RemoteStore):
-    shows_uploads = True
-
-    def __init__(self, login: Login, root: str = "") -> None:
+class SftpStore(ServerStore):
+    def __init__(self, login: Login, root: str, settings: Json) -> None:
+        super().__init__(root, settings)
         self.ssh = driver("asyncssh", "sftp")
         self.login = login
-        self.root = root
+        self.in_order = options.flag(settings, "disableChunking")
         self.connection: Any = None
         self.offered_key: Any = None
 
@@ -68,24 +71,22 @@ class SftpStore(remote.RemoteStore):
             service.text("privateKeyContent"),
             service.text("passPhrase"),
         )
-        return cls(login)
+        return cls(login, "", settings)
 
     @classmethod
     def from_binding(cls, service: LinkedService, url: str, settings: Json) -> Store:
         parts = remote.StorageUrl.parse(url, service, "fingerprint")
-        host, _, port = parts.host.rpartition(":")
-        if not port.isdecimal():
-            host, port = parts.host, "22"
+        host, port = parts.address(22)
         fingerprint = parts.options.get("fingerprint", "")
-        login = Login(host.strip("[]"), int(port), parts.user, fingerprint, parts.secret)
-        return cls(login, join(parts.path))
+        login = Login(host, port, parts.user, fingerprint, parts.secret)
+        return cls(login, join(parts.path), settings)
 
     def describe(self, path: str) -> str:
         return f"sftp://{self.login.host}:{self.login.port}/{self.absolute(path)}"
 
     def stat(self, path: str) -> Entry | None:
         with suppress(PathNotFound):
-            return _entry(path, self._call("stat", path))
+            return self.checked(_entry(path, self._call("stat", path)))
         return None
 
     def children(self, folder: str) -> Iterator[Entry]:
@@ -97,39 +98,53 @@ class SftpStore(remote.RemoteStore):
                 continue
             path = f"{folder}/{name}" if folder else name
             is_link = stat.S_ISLNK(item.attrs.permissions or 0)
-            entry = self.stat(path) if is_link else _entry(path, item.attrs)
+            entry = self.stat(path) if is_link else self.checked(_entry(path, item.attrs))
             if entry and not (is_link and entry.is_folder):  # links to folders can loop
                 yield entry
 
     def download(self, path: str, file: Path) -> None:
-        self._call("get", path, str(file), follow_symlinks=True, sparse=False)
+        """To the file's end, wherever that is: some servers say that every file is empty."""
+        size = 0 if self.in_order else self._call("stat", path).size or 0
+        with self._opened(path, "rb") as source, file.open("wb") as target:
+            # Within its size, many blocks are asked for at once. Beyond it, one at a time.
+            while data := self._wait(source.read(min(max(size - target.tell(), BLOCK), WINDOW))):
+                target.write(data)
+            if target.tell() < size:
+                raise self.cut_short(path, target.tell(), size)
 
-    def put(self, file: Path, path: str) -> None:
-        folder = path.rpartition("/")[0]
-        if self.stat(folder) is None:
-            self._call("makedirs", folder, exist_ok=True)
-        draft = f"{folder}/{draft_name()}".lstrip("/")
+    def upload(self, file: Path, path: str) -> None:
+        has_begun = False
         try:
-            with self.explained(path):
-                upload = self._upload(file, self._remote(draft), self._remote(path))
-                self.loop.run_until_complete(upload)
+            with (
+                self.explained(path),
+                file.open("rb") as source,
+                self._opened(path, "wb") as target,
+            ):
+                has_begun = True
+                while data := source.read(WINDOW):
+                    self._wait(target.write(data))
         except ConnectorError:
-            with suppress(ConnectorError):
-                self.delete(draft)
+            if has_begun:
+                self.discard(path)
             raise
+
+    def rename(self, path: str, new_path: str) -> None:
+        with self.explained(new_path):
+            old, new = self._remote(path), self._remote(new_path)
+            try:
+                self._wait(self._sftp.posix_rename(old, new))
+            except self.ssh.SFTPOpUnsupported:
+                self._wait(self._sftp.rename(old, new))
+
+    def make_folders(self, path: str) -> None:
+        self._call("makedirs", path, exist_ok=True)
+
+    def remove_folder(self, path: str) -> None:
+        self._call("rmdir", path)
 
     def delete(self, path: str) -> None:
         with suppress(PathNotFound):
             self._call("remove", path)
-
-    def delete_folder(self, path: str) -> None:
-        # A folder that has gained a file in the meantime stays.
-        with suppress(ConnectorError):
-            for entry in list(self.children(path)):
-                if entry.is_folder:
-                    self.delete_folder(entry.path)
-            if path:
-                self._call("rmdir", path)
 
     def check(self) -> None:
         self._call("stat", "")
@@ -165,23 +180,22 @@ class SftpStore(remote.RemoteStore):
 
     def _call(self, method: str, path: str, *arguments: Any, **named: Any) -> Any:
         with self.explained(path):
-            call = getattr(self._sftp, method)
-            answer = call(self._remote(path), *arguments, **named)
-            return self.loop.run_until_complete(asyncio.wait_for(answer, patience.limit()))
+            return self._wait(getattr(self._sftp, method)(self._remote(path), *arguments, **named))
 
-    async def _upload(self, file: Path, draft: str, path: str) -> None:
-        await self._sftp.put(str(file), draft, sparse=False)
+    def _wait(self, answer: Any) -> Any:
+        return self.loop.run_until_complete(asyncio.wait_for(answer, patience.limit()))
+
+    @contextmanager
+    def _opened(self, path: str, mode: str) -> Iterator[Any]:
+        file = self._call("open", path, mode, block_size=BLOCK, max_requests=WINDOW // BLOCK)
         try:
-            await self._sftp.posix_rename(draft, path)
-        except self.ssh.SFTPOpUnsupported:
-            # The protocol's own rename does not replace a file.
-            with suppress(self.ssh.SFTPNoSuchFile):
-                await self._sftp.remove(path)
-            await self._sftp.rename(draft, path)
+            yield file
+        finally:
+            self._wait(file.close())
 
     @cached_property
     def _sftp(self) -> Any:
-        return self.loop.run_until_complete(asyncio.wait_for(self._connect(), patience.limit()))
+        return self._wait(self._connect())
 
     async def _connect(self) -> Any:
         login = self.login
@@ -228,7 +242,7 @@ def _algorithms(fingerprint: str) -> Any:
 
 def _entry(path: str, attributes: Any) -> Entry:
     size, seconds = attributes.size or 0, attributes.mtime or 0
-    modified = datetime.fromtimestamp(seconds, UTC)
+    modified = datetime.fromtimestamp(seconds, UTC) if attributes.mtime is not None else None
     if stat.S_ISDIR(attributes.permissions or 0):
         return Entry(path, is_folder=True, modified=modified)
     return Entry(path, False, size, modified, f"{seconds:x}-{size:x}")

@@ -1,0 +1,1 @@
+"""Parquet, which is also how the rows of other typed formats reach DuckDB and leave it."""

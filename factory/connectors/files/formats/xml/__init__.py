@@ -1,0 +1,1 @@
+"""Xml, as a source. Each file is one document, which mappings address as if it were JSON."""
