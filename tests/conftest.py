@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.support.product",
     "tests.support.lake",
     "tests.support.stores",
+    "tests.support.azure_files",
 ]
 
 # A shell's background jobs ignore Ctrl-C, and the processes that tests start would inherit that.

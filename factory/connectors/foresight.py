@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from factory.connectors.errors import Unsupported
 from factory.connectors.files import datasets
 from factory.connectors.files.compression import SUFFIXES, codec_name
 from factory.connectors.files.stores.base import join
-from factory.connectors.files.stores.connect import choose_store
+from factory.connectors.files.stores.connect import choose_store, store_of
 from factory.connectors.http.client import HttpError
 from factory.connectors.http.guard import OutsideSandbox, is_loopback
 from factory.connectors.resolve import Dataset, LinkedService, Resolver
@@ -88,7 +88,9 @@ class Foresight(Resolver):
         with self.noting(service if is_undefined else ""):
             dataset = self.dataset(reference)
             if not datasets.has_files(dataset):
-                self.check_service(dataset.service, lambda each: datasets.tables_of(each).foresee())
+                self.check_service(
+                    dataset.service, lambda _: datasets.tables_for(dataset).foresee()
+                )
                 return dataset
             self.check_store(dataset.service)
             join(options.text(dataset.get("location") or dataset.properties, "folderPath"))
@@ -97,16 +99,22 @@ class Foresight(Resolver):
             return dataset
         return None
 
+    def check_files(self, dataset: Dataset, settings: Json, *, changes: bool = False) -> None:
+        """`settings` are the activity's `storeSettings`."""
+        with suppress(Refused):  # which `check_dataset` has noted
+            choose_store(dataset.service, {})
+            with self.noting():
+                store_of(dataset, settings, changes=changes)
+
     def check_rows(self, dataset: Dataset, settings: Any, *, is_sink: bool = False) -> None:
         """For a dataset whose rows are read or written. `settings` are the source or sink."""
+        if not (isinstance(settings, dict | None) and isinstance(dataset.properties, dict)):
+            return
         if not datasets.has_files(dataset):
             with self.noting():
-                if isinstance(settings, dict | None) and isinstance(dataset.properties, dict):
-                    datasets.tables_of(dataset.service).foresee_table(dataset, settings or {})
-        elif dataset.type.lower() == "binary":
-            datasets.format_of(dataset, {})
-        elif is_sink and (found := registry.formats.find(dataset.type)):
-            found.check_writable()
+                datasets.tables_for(dataset).foresee_table(dataset, settings or {})
+        elif not any(_unreadable(dataset)):
+            datasets.format_of(dataset, settings or {}).foresee(is_sink=is_sink)
 
     def check_named(
         self, reference: Any, use: Callable[[LinkedService], Any], presumed_type: str = ""
@@ -131,7 +139,10 @@ class Foresight(Resolver):
 
     def reveal(self, value: Any) -> Any:
         if vaults.is_reference(value):
-            self.secrets.add(text := self.secret(vaults.ask_of(value, self._service, self.scope)))
+            ask = vaults.ask_of(value, self._service, self.scope)
+            if self.vaults.is_in_azure(ask) and not is_unknown(ask.name):
+                self.key_vault.value(value)
+            self.secrets.add(text := self.secret(ask))
         else:
             text = super().reveal(value)
         self._read_unknown |= isinstance(text, str) and is_unknown(text)

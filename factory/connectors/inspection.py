@@ -25,7 +25,7 @@ PREVIEW_ROWS = 50
 TEST_SECONDS = 10
 PREVIEW_SECONDS = 30
 # File stores that Headrace reaches only in a sandbox or through a binding.
-_OTHER_STORES = {"azurefilestorage", "azuredatalakestore", "hdfs", "lakehouse"}
+_OTHER_STORES = {"azuredatalakestore", "hdfs", "lakehouse"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ def test_connection(
 
 def _untestable(service: LinkedService) -> str:
     if service.type.lower() == "azurekeyvault":
-        return "Secrets come from Headrace's own store, and Key Vault is not contacted."
+        own = "Secrets come from Headrace's own store, and Key Vault is not contacted."
+        return "" if service.resolver.vaults.may_sign_in else own
     if _holds_files(service) or registry.tables.find(service.type) or dialect_of(service.type):
         return ""
     if service.binding and not service.binding.lower().startswith("http"):
@@ -64,6 +65,8 @@ def _untestable(service: LinkedService) -> str:
 
 
 def _connect(service: LinkedService) -> str:
+    if service.type.lower() == "azurekeyvault":
+        return service.resolver.key_vault.check(service)
     if _holds_files(service):
         with open_store(service) as store:
             store.check()

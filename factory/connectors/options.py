@@ -14,6 +14,19 @@ def text(settings: Any, *keys: str, default: str = "") -> str:
     return default if value is None else to_text(value)
 
 
+def name(settings: Any, *keys: str) -> str:
+    """Text that names something. An object's JSON would name nothing, or something else."""
+    value = member(settings, *keys)
+    if isinstance(value, dict | list) and text(value, "type").lower() != "securestring":
+        kind = "an object" if isinstance(value, dict) else "an array"
+        raise ConnectorError(
+            f"'{keys[-1]}' must be text, but it is {kind}: {to_text(value)[:200]}. An expression "
+            "may lack its last step, as with @item() for @item().name.",
+            "InvalidParameter",
+        )
+    return text(settings, *keys)
+
+
 def flag(settings: Any, *keys: str, default: bool = False) -> bool:
     word = text(settings, *keys).strip().lower()
     if word not in ("", "true", "false"):

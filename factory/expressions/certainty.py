@@ -58,7 +58,9 @@ def _path(node: Node) -> tuple[str, ...] | None:
     """The names that lead from `trigger()` to this node, if it is nothing but those."""
     match node:
         case Call(name=name, children=[]):
-            return {"trigger": (), "triggerbody": _BODY}.get(name.lower())
+            return {"trigger": (), "triggeroutputs": _BODY[:1], "triggerbody": _BODY}.get(
+                name.lower()
+            )
         case Access(target=target, key=Literal(value=str(key))):
             path = _path(target)
             return None if path is None else (*path, key.lower())

@@ -20,7 +20,7 @@ OF_PIPELINE = {
     *("triggeredbypipelinename", "triggeredbypipelinerunid"),
 }
 _OF_ACTIVITIES = {"actions", "activity", "body"}
-_OF_THE_RUN = {*_OF_ACTIVITIES, "trigger", "triggerbody"}
+_OF_THE_RUN = {*_OF_ACTIVITIES, "trigger", "triggerbody", "triggeroutputs"}
 
 
 def is_unknown(value: Any) -> bool:

@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from factory.access import azure_permits
 from factory.access.roles import Role, demand, has_role
 from factory.catalog import bindings, factories, mocks
 from factory.definitions import secrets
@@ -63,6 +64,7 @@ class DeleteForm(forms.Form):
 def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     context = {
         "may_delete": has_role(request.user, factories.role_to_delete(factory)),
+        "permit": azure_permits.of(factory),
         "globals": declared_in(secrets.mask(factory.document)),
         "bindings": [
             (each, bindings.shown(each.target)) for each in factory.bindings.order_by("key")

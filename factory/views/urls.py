@@ -3,6 +3,7 @@ from django.urls import include, path, register_converter
 from factory.ui import time_zone
 from factory.views import (
     activities,
+    azure_sign_in,
     connections,
     definitions,
     editor,
@@ -21,6 +22,8 @@ in_factory = [
     path("settings/", settings.show, name="factory-settings"),
     path("settings/sandbox/", settings.sandbox, name="sandbox"),
     path("settings/global-parameters/", settings.global_parameters, name="global-parameters"),
+    path("settings/azure-sign-in/", azure_sign_in.allow, name="azure-sign-in"),
+    path("settings/azure-sign-in/host/", azure_sign_in.host, name="token-host"),
     path("settings/binding/", connections.binding, name="binding"),
     path("settings/delete/", settings.delete, name="delete-factory"),
     path("history/", history.index, name="history"),

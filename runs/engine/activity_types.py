@@ -72,6 +72,8 @@ class Task:
     own_timeout: timedelta | None = None
     # Whether it, or its connector, calls `before_effect`. If not, all of it counts as an effect.
     marks_effects: bool = False
+    # For types that Azure runs on an integration runtime: the `activityType` on its bill.
+    billed_as: str = ""
 
 
 registry: dict[str, Control | Task] = {}
@@ -94,10 +96,13 @@ def task(
     check: Check | None = None,
     own_timeout: timedelta | None = None,
     marks_effects: bool = False,
+    billed_as: str = "",
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
         for type_name in type_names:
-            registry[type_name.lower()] = Task(function, check, own_timeout, marks_effects)
+            registry[type_name.lower()] = Task(
+                function, check, own_timeout, marks_effects, billed_as
+            )
         return function
 
     return register

@@ -5,6 +5,7 @@ Whoever changes an attempt's outcome locks its run first, as the loop does.
 
 import json
 import logging
+import time
 import traceback
 import uuid
 from datetime import datetime, timedelta
@@ -67,8 +68,12 @@ def _call(context: TaskContext) -> Output | Later:
         )
     if not task.marks_effects:
         context.before_effect("its work")
+    started = time.monotonic()
     try:
         result = task.run(context)
+    except ActivityError as error:
+        error.output = error.output and _with_runtime(error.output, task, started)
+        raise
     except ExpressionError as error:
         message = error.redacted if context.attempt.secure_input else str(error)
         raise ActivityError(message, "InvalidTemplate", retryable=False) from error
@@ -82,7 +87,25 @@ def _call(context: TaskContext) -> Output | Later:
                 "OutputTooLarge",
                 retryable=False,
             )
+        return _with_runtime(result, task, started)
     return result
+
+
+def _with_runtime(output: Output, task: Task, started: float) -> Output:
+    """Audit steps read these members, and would fail without them. Nothing is billed here."""
+    if not task.billed_as:
+        return output
+    unit = "DIUHours" if task.billed_as == "DataMovement" else "Hours"
+    members = {
+        "effectiveIntegrationRuntime": "Headrace",
+        "executionDuration": round(time.monotonic() - started),
+        "durationInQueue": {"integrationRuntimeQueue": 0},
+        "billingReference": {
+            "activityType": task.billed_as,
+            "billableDuration": [{"meterType": "SelfhostedIR", "duration": 0, "unit": unit}],
+        },
+    }
+    return output | {key: each for key, each in members.items() if key not in output}
 
 
 def _pause(attempt: ActivityRun, later: Later) -> None:

@@ -12,14 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from sqlalchemy.engine import make_url
 
 from factory.models import Binding, Factory
 from tests.support.build import activity, define, pipeline, reference
-from tests.support.engine import last, run_pipeline
+from tests.support.engine import last, own, run_pipeline
 from tests.support.needs import missing
 from tests.support.product import free_port
 
 PASSWORD = "s3cret;pass"
+# Such as mssql://sa:password@127.0.0.1/master?TrustServerCertificate=yes. Tests add databases.
+SQL_SERVER = os.environ.get("TEST_SQLSERVER_URL")
+SERVERS = ["postgres", "mysql", *["sqlserver"] * bool(SQL_SERVER)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,25 @@ class Server:
 
     def url(self, database):
         return f"{self.scheme}://loader:s3cret%3Bpass@127.0.0.1:{self.port}/{database}"
+
+
+class SqlServer(Server):
+    def connect(self, database=None):
+        from factory.connectors.databases.backends import sqlserver
+
+        return sqlserver.SqlServer(make_url(self.url(database)), None, bound=True).connection
+
+    def new_database(self):
+        self.execute(f"CREATE DATABASE {(name := f'headrace_test_{uuid.uuid4().hex[:12]}')}")
+        return name
+
+    def url(self, database):
+        return make_url(SQL_SERVER).set(database=database).render_as_string(hide_password=False)
+
+
+@pytest.fixture(scope="session")
+def sqlserver_server():
+    return SqlServer("mssql", 0)
 
 
 def _program(name, *folders):
@@ -160,7 +183,7 @@ class Database:
     def run(self, *texts, **settings):
         attempt = self.script(*texts, **settings)
         assert attempt.status == "Succeeded", attempt.error
-        return attempt.output
+        return own(attempt.output)
 
     def records(self, text, **settings):
         return self.run(text, **settings)["resultSets"][-1]["rows"]
@@ -199,7 +222,7 @@ def sandbox(factory):
     return Database(factory)
 
 
-@pytest.fixture(params=["sandbox", "postgres", "mysql"])
+@pytest.fixture(params=["sandbox", *SERVERS])
 def database(request, sandbox):
     """The same, and then bound to each server, so that its T-SQL is translated for that."""
     if request.param == "sandbox":

@@ -70,3 +70,9 @@ def last(run, name):
 
 def statuses(run):
     return {attempt.name: attempt.status for attempt in run.activities.order_by("id")}
+
+
+def own(output):
+    """Without the members that every activity on an integration runtime has."""
+    shared = "billingReference durationInQueue effectiveIntegrationRuntime executionDuration"
+    return {key: value for key, value in output.items() if key not in shared.split()}

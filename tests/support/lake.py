@@ -8,7 +8,7 @@ import pytest
 from django.conf import settings
 
 from tests.support.build import activity, define, pipeline, reference
-from tests.support.engine import last, run_pipeline
+from tests.support.engine import last, own, run_pipeline
 
 LAKE = {"type": "AzureBlobFS", "typeProperties": {"url": "https://acme.dfs.core.windows.net"}}
 WAREHOUSE = {"type": "AzureSqlDatabase", "typeProperties": {}}
@@ -117,7 +117,7 @@ class Lake:
 
 def succeeded(attempt):
     assert attempt.status == "Succeeded", attempt.error
-    return attempt.output
+    return own(attempt.output)
 
 
 def failed(attempt):
@@ -128,3 +128,12 @@ def failed(attempt):
 @pytest.fixture
 def lake(factory):
     return Lake(factory)
+
+
+@pytest.fixture
+def live(lake):
+    """Not a sandbox. Its only store is on this machine."""
+    lake.factory.sandbox = False
+    lake.factory.save()
+    lake.service("lake", "FileServer", host=str(lake.root))
+    return lake

@@ -208,7 +208,7 @@ def sftp_server(root, **methods):
 
 @pytest.fixture(scope="session")
 def ftps(tmp_path_factory):
-    certificate = _self_signed(tmp_path_factory.mktemp("certificate") / "server.pem")
+    certificate = self_signed(tmp_path_factory.mktemp("certificate") / "server.pem")
     with ftp_server(tmp_path_factory.mktemp("ftps"), certificate) as server:
         yield server
 
@@ -260,18 +260,21 @@ def ftp_files(**methods):
 
     def chdir(self, path):
         """pyftpdlib's own would move the whole process, tests and all."""
-        os.listdir(path)
+        list(Path(path).iterdir())
         self.cwd = self.fs2ftp(path)
 
     return type("Files", (AbstractedFS,), {"chdir": chdir, **methods})
 
 
-def _self_signed(file):
+def self_signed(file, key=None):
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
 
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=tests")
+    key, name = (
+        key or ec.generate_private_key(ec.SECP256R1()),
+        x509.Name.from_rfc4514_string("CN=tests"),
+    )
     years = (datetime(year, 1, 1, tzinfo=UTC) for year in (2020, 2099))
     hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
     certificate = (

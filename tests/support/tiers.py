@@ -7,7 +7,7 @@ import pytest
 TESTS = Path(__file__).resolve().parents[1]
 
 PROCESS_FOLDERS = {"browser", "clients", "e2e", "upgrade"}
-SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server"}
+SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server", "sqlserver"}
 DATABASE_FIXTURES = {"db", "transactional_db", "migrated"}
 TIERS = {
     "quick": "needs only Python, and is part of `make test`",
@@ -26,7 +26,7 @@ def pytest_configure(config):
 def fixtures_of(item):
     """With those that a parameter names, for `request.getfixturevalue`."""
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    named = (parameters.get(name) for name in ("database", "server"))
+    named = (parameters.get(name) for name in ("database", "server", "origin", "target"))
     return {*item.fixturenames, *(name for name in named if isinstance(name, str))}
 
 

@@ -59,7 +59,7 @@ def _moves(source: FileSource) -> bool:
 def _finish(
     selected: Selected, source: FileSource, sink: FileSink, sole_copy: UUID | None = None
 ) -> None:
-    if not _moves(source):
+    if not _moves(source) or selected.entry.path in source.inconsistent:
         return
     # A file that has changed since it was listed holds something that we may not have copied.
     # That covers a file that was copied onto itself, too.

@@ -4,19 +4,25 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from factory.connectors import options
+from factory.connectors import options, unapplied
 from factory.connectors.copy.binary import copy_bytes
 from factory.connectors.copy.tabular import RowCopy
 from factory.connectors.files import datasets
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.connect import open_dataset
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows.rejects import Rejects, publish_log
 from factory.connectors.rows.sinks import FileSink
-from factory.connectors.rows.sources import FileSource, open_files, table_part
+from factory.connectors.rows.sources import FileSource, open_files, store_settings, table_part
 from factory.connectors.rows.translator import Translator
 from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
 from factory.errors import Refused
+
+
+def refuse_unapplied(source: Dataset, sink: Dataset, properties: Json) -> None:
+    unapplied.refuse(properties, unapplied.OF_COPY, "Copy")
+    unapplied.refuse_for(source, member(properties, "source"))
+    unapplied.refuse_for(sink, member(properties, "sink"), is_sink=True)
 
 
 @dataclass
@@ -32,18 +38,25 @@ class Copy:
     def run(self) -> Json:
         """Gives the members of the output that are not in the workspace's counts."""
         self.workspace.add(dataRead=0, dataWritten=0)
+        refuse_unapplied(self.source, self.sink, self.properties)
         is_binary = datasets.copies_bytes(self.source, self.sink)
         with ExitStack() as stack:
             files = sink = None
             if datasets.has_files(self.sink):
-                store = stack.enter_context(open_store(self.sink.service))
+                choices = store_settings(self.sink, self._side("sink"))
+                store = stack.enter_context(open_dataset(self.sink, choices, changes=True))
                 sink = FileSink(
                     self.sink, self._side("sink"), store, self.workspace, self.first_run_id
                 )
+                sink.verifies = self._verifies
                 self.workspace.add(filesWritten=0)
             if datasets.has_files(self.source):
                 source = open_files(self.source, self._side("source"), self.workspace)
                 files = stack.enter_context(source)
+                files.verifies = self._verifies
+                files.skips_inconsistent = options.flag(
+                    self.properties, "skipErrorFile", "dataInconsistency"
+                )
                 self.workspace.add(filesRead=0)
             if files and sink:
                 sink.feeds_source = files.searches(
@@ -51,8 +64,22 @@ class Copy:
                 )
             if is_binary and files and sink:
                 copy_bytes(files, sink, skip_missing=self._skips_missing)
-                return {}
-            return self._copy_rows(files, sink)
+                return self._verification(files)
+            return self._copy_rows(files, sink) | self._verification(files)
+
+    @property
+    def _verifies(self) -> bool:
+        return options.flag(self.properties, "validateDataConsistency")
+
+    def _verification(self, files: FileSource | None) -> Json:
+        if not self._verifies:
+            return {}
+        # A download has no listing to be compared with.
+        result = "Unsupported" if files and not files.store.has_folders else "Verified"
+        found = "Skipped" if files and files.inconsistent else "None"
+        return {
+            "dataConsistencyVerification": {"VerificationResult": result, "InconsistentData": found}
+        }
 
     @property
     def _skips_missing(self) -> bool:
@@ -79,7 +106,7 @@ class Copy:
             if sink and writer:
                 copied = copy.into_files(sink, writer)
             else:
-                copied = copy.into_table(self.sink, settings)
+                copied = copy.into_table(self.sink, settings, verifies=self._verifies)
         output: Json = {"rowsRead": copied + rejects.count, "rowsCopied": copied}
         if skipping:
             output["rowsSkipped"] = rejects.count

@@ -31,19 +31,27 @@ class RowCopy:
     rejects: Rejects
     workspace: Workspace
 
-    def into_table(self, dataset: Dataset, settings: Json) -> int:
-        with datasets.tables_of(dataset.service).sink(dataset, settings, self.workspace) as sink:
+    def into_table(self, dataset: Dataset, settings: Json, *, verifies: bool) -> int:
+        with datasets.tables_for(dataset).sink(dataset, settings, self.workspace) as sink:
             name = f"the table of the dataset '{dataset.name}'"
             target = Target(name, sink.columns, False, sink.holds_documents, sink.substitutes)
-            rows = self._merged(self.parts, self._shaper(target)).rows()
-            if rows is None:
+            merger = self._merged(self.parts, self._shaper(target))
+            if (rows := merger.rows()) is None:
                 return 0
 
             def skip(number: int, values: list[Any], reason: str) -> None:
                 where = f"{rows.origin}, {rows.place(number)}"
                 self.rejects(ConnectorError(f"{where}: {reason}"), values)
 
-            return sink.write(rows, self.workspace, skip if self.rejects.skipping else None)
+            total = merger.count + self.rejects.count
+            count = sink.write(rows, self.workspace, skip if self.rejects.skipping else None)
+            if verifies and count + self.rejects.count != total:
+                raise ConnectorError(
+                    f"{total:,} rows were read, but {name} took {count:,} and "
+                    f"{self.rejects.count:,} were skipped.",
+                    "DataConsistencyRowCountDiffers",
+                )
+            return count
 
     def into_files(self, sink: FileSink, writer: Format) -> int:
         """Nothing is published until every row has been read and converted."""

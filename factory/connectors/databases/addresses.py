@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import certifi
 from sqlalchemy.engine import URL
 
-from factory.connectors import identity
+from factory.connectors import identity, unapplied
 from factory.connectors.databases.errors import CannotConnect
 from factory.connectors.errors import Unsupported
 from factory.connectors.resolve import LinkedService
@@ -32,6 +32,7 @@ SPELLINGS = {
     "timeout": ("connecttimeout", "connectiontimeout", "timeout"),
     "service": ("servicename",),
     "sid": ("sid",),
+    "schema": ("schema", "searchpath"),
     "encryption_client": ("encryptionclient",),
 }
 # In the order of the numbers that Data Factory gives them.
@@ -42,6 +43,7 @@ SERVER = re.compile(r"(?:tcp:)?\s*(\[[\w:.]+\]|[\w.\\()-]+)\s*(?:[,:]\s*(\d+))?"
 
 def url_of(service: LinkedService, dialect: str) -> URL:
     """Without a user, it is for SQL Server, and needs a token."""
+    unapplied.refuse(service.properties, unapplied.OF_SERVER, "linked service")
     if dialect == "snowflake":
         return _snowflake_url(service)
     settings = _settings(service)
@@ -143,9 +145,12 @@ def _ssl_mode(written: str, modes: tuple[str, ...]) -> str:
 def _postgres_options(settings: dict[str, str]) -> dict[str, str]:
     written = settings["ssl"] or ("require" if settings["encryption_method"] == "1" else "prefer")
     mode = _ssl_mode(written, POSTGRES_SSL)
+    options = {"sslmode": mode}
     if mode.startswith("verify"):
-        return {"sslmode": mode, "sslrootcert": _authorities()}
-    return {"sslmode": mode}
+        options["sslrootcert"] = _authorities()
+    if settings["schema"]:
+        options["options"] = "-c search_path=" + re.sub(r"[\s\\]", r"\\\g<0>", settings["schema"])
+    return options
 
 
 def _mysql_options(settings: dict[str, str]) -> dict[str, str]:

@@ -1,14 +1,11 @@
 """Inserting and upserting rows, and finding those that a database refuses."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.session import Batch, Session, Table
+from factory.connectors.rows import keys as upsert_keys
 from factory.connectors.rows.base import Rows, Skip
-from factory.connectors.rows.conversion import convert
-from factory.connectors.rows.style import Style
-from factory.connectors.rows.types import DATETIME2, DATETIMEOFFSET
 from factory.connectors.rows.workspace import Workspace
 
 
@@ -75,15 +72,8 @@ class Loader:
         return len({tuple(str(row[n]).lower() for n in positions) for row in batch}) < len(batch)
 
     def _upsert_all(self, stage: Table, rows: Rows, workspace: Workspace) -> int:
-        keys = [_key(n, rows.columns[n].type) for n in map(self.names.index, self.keys)]
-        cells = ", ".join(f"c{n}" for n in range(len(self.names)))
-        # The last row with a key wins. A key that holds a null matches nothing, as in SQL.
-        latest = (
-            f"SELECT {cells} FROM (SELECT *, row_number() OVER () AS position FROM ({rows.query})) "
-            f"QUALIFY position = max(position) OVER (PARTITION BY {', '.join(keys)}) "
-            f"OR {' OR '.join(f'{key} IS NULL' for key in keys)} ORDER BY position"
-        )
-        loaded = self.session.load(stage, self.names, replace(rows, query=latest), workspace)
+        latest = upsert_keys.latest(rows, list(map(self.names.index, self.keys)))
+        loaded = self.session.load(stage, self.names, latest, workspace)
         self._merge(stage)
         [(count,)] = workspace.db.execute(f"SELECT count(*) FROM ({rows.query})").fetchall()
         workspace.add(rowsCopied=count - loaded)
@@ -92,8 +82,9 @@ class Loader:
     def _merge(self, stage: Table) -> None:
         session, table = self.session, self.table.sql
         keys = list(map(session.quote, self.keys))
-        match = " AND ".join(map(session.matches, filter(None, map(self.table.column, self.keys))))
+        match = " AND ".join(f"t.{key} = s.{key}" for key in keys)
         session.lock(self.table)
+        session.align_keys(stage, self.table, self.keys)
         if changed := [
             name for name in self.names if name not in (*self.keys, self.table.identity)
         ]:
@@ -104,9 +95,3 @@ class Loader:
             f"FROM {stage.sql} AS s LEFT JOIN {table} AS t ON {match} WHERE t.{keys[0]} IS NULL"
         )
         session.execute(f"DELETE FROM {stage.sql}")
-
-
-def _key(position: int, type_name: str) -> str:
-    """One instant is one key, at whatever offset."""
-    plain = DATETIME2 if type_name == DATETIMEOFFSET else type_name
-    return convert(f"c{position}", type_name, plain, Style({}))

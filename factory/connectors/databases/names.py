@@ -36,7 +36,7 @@ class Name:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         schema, table, *others = (
-            options.text(dataset.properties, key).strip() for key in ("schema", "table", *ONE_PIECE)
+            options.name(dataset.properties, key).strip() for key in ("schema", "table", *ONE_PIECE)
         )
         legacy = next(filter(None, others), "")
         if not table and not legacy:

@@ -89,7 +89,7 @@ class _Spool:
             if limit is None:
                 raise ConnectorError(
                     f"In {origin}, the column '{names[n]}' is a {columns[n].type}, which cannot "
-                    f"hold its value {describe(value)}. Read it with a query that casts it to text.",
+                    f"hold its value {describe(value)}. Cast it to text in a query.",
                     "TypeConversionFailure",
                 )
             # Rows for an output make no table, so text loses nothing.

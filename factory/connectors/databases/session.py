@@ -322,9 +322,8 @@ class Session(ABC):
         self.execute(f"CREATE TEMPORARY TABLE {sql} AS {nothing}")
         return Table(sql, like.columns)
 
-    def matches(self, column: Column) -> str:
-        """Whether the rows `t` and `s` have the same key."""
-        return f"t.{self.quote(column.name)} = s.{self.quote(column.name)}"
+    def align_keys(self, stage: Table, table: Table, keys: list[str]) -> None:  # noqa: B027
+        """Spell the stage's keys as the table does, where equal ones can be spelled differently."""
 
     def update_from(self, table: str, source: str, match: str, columns: list[str]) -> str:
         """A statement that copies columns from `source s` to the matching rows of `table t`."""

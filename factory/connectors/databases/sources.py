@@ -3,12 +3,9 @@
 import re
 
 from factory.connectors import options
-from factory.connectors.errors import Unsupported
-from factory.definitions.base import Json, member
+from factory.definitions.base import Json
 
 QUERIES = ("sqlReaderQuery", "oracleReaderQuery", "query")
-# These choose rows too, but not in SQL. To ignore one would be to copy too much.
-FILTERS = ("azureTableSourceQuery", "filter", "selection", "rfcTableOptions")
 # Data Factory fills this in for each part of a parallel read. We read one part, the whole.
 PARTITION = re.compile(r"\?A?DfDynamicRangePartitionCondition\b", re.IGNORECASE)
 
@@ -21,8 +18,5 @@ def isolation_of(source: Json) -> str:
 
 
 def query_of(source: Json) -> str:
-    for key in FILTERS:
-        if member(source, key):
-            raise Unsupported(f"Headrace cannot apply the source's {key}. Mock the activity.")
-    query = next(filter(None, (options.text(source, key).strip() for key in QUERIES)), "")
+    query = next(filter(None, (options.name(source, key).strip() for key in QUERIES)), "")
     return PARTITION.sub("(1 = 1)", query)

@@ -11,6 +11,7 @@ from factory.connectors.databases.session import ScriptOutput, Session, Table
 from factory.connectors.databases.tsql.variables import Variable
 from factory.connectors.errors import ConnectorError
 from factory.connectors.resolve import Dataset
+from factory.connectors.rows import keys as upsert_keys
 from factory.connectors.rows.base import Column, Rows, Skip
 from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
@@ -24,8 +25,10 @@ def open_sink(
 ) -> Iterator["Sink"]:
     script = options.text(settings, "preCopyScript").strip()
     # Without savepoints, only rows may be written in a transaction, so it starts at the load.
-    waits = not session.has_savepoints and effects.rolls_back(
-        script, session.written_in, schema_too=False
+    waits = (
+        not session.has_savepoints
+        and effects.rolls_back(script, session.written_in, schema_too=False)
+        and "TRUNCATE" not in script.upper()
     )
     with ExitStack() as transaction:
 
@@ -109,10 +112,10 @@ class Sink:
         table = self.table or _create(self.session, self.name, rows.columns)
         names = [(table.column(column.name) or column).name for column in rows.columns]
         keys = self._keys(table, names)
-        self.appends = not keys or _has_nulls(rows, list(map(names.index, keys)), workspace)
+        self.appends = not keys or upsert_keys.has_nulls(rows, keys, workspace)
         if self.appends and not self.session.rolls_back(table):
             self.session.before_effect("to write its rows")
-        loader = Loader(self.session, table, names, keys)
+        loader = Loader(self.session, table, names, [names[n] for n in keys])
         self.begin()
         with self.session.writing(table, names):
             count = loader.load(rows, workspace, skip)
@@ -120,25 +123,21 @@ class Sink:
             self._call_procedure()
         return count
 
-    def _keys(self, table: Table, names: list[str]) -> list[str]:
+    def _keys(self, table: Table, names: list[str]) -> list[int]:
         behavior = options.text(self.settings, "writeBehavior") or options.text(
             self.settings, "writeMethod"
         )
         if behavior.lower() != "upsert":
             return []
-        listed = member(self.settings, "upsertSettings", "keys") or table.primary_key
-        written = [key.strip() for key in listed.split(",")] if isinstance(listed, str) else listed
-        keys = [(table.column(str(key)) or Column(str(key))).name for key in written]
+        given = upsert_keys.listed(member(self.settings, "upsertSettings", "keys"))
+        keys = given or table.primary_key
         if not keys:
             raise ConnectorError(
                 f"An upsert needs keys: {self.name} has no primary key, and upsertSettings.keys "
                 "names none.",
                 "InvalidParameter",
             )
-        if absent := [key for key in keys if key not in names]:
-            message = f"The upsert's key {', '.join(absent)} is not among the columns being copied."
-            raise ConnectorError(message, "InvalidParameter")
-        return keys
+        return upsert_keys.positions(keys, names)
 
     def _call_procedure(self) -> None:
         given = self.resolver.reveal(member(self.settings, "storedProcedureParameters"))
@@ -149,9 +148,3 @@ class Sink:
         arguments[(parameter or Name.parse(self.table_name).name).removeprefix("@")] = STAGE
         table_type = options.text(self.settings, "sqlWriterTableType")
         scripts.call(self.session, self.procedure, arguments, ScriptOutput(), table_type)
-
-
-def _has_nulls(rows: Rows, positions: list[int], workspace: Workspace) -> bool:
-    nulls = " OR ".join(f"c{position} IS NULL" for position in positions)
-    query = f"SELECT 1 FROM ({rows.query}) WHERE {nulls} LIMIT 1"
-    return bool(workspace.db.execute(query).fetchall())

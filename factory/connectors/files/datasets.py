@@ -1,5 +1,6 @@
 """Where a dataset's files are and how they are written, for current and legacy types alike."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -22,7 +23,13 @@ LEGACY_TYPES = {
 }
 CONTAINER_KEYS = ("container", "fileSystem", "bucketName")
 NAME_KEYS = ("fileName", "key", "fileFilter")
-_LEGACY_FORMATS = {"textformat": "DelimitedText", "jsonformat": "Json", "parquetformat": "Parquet"}
+_LEGACY_FORMATS = {
+    "avroformat": "Avro",
+    "jsonformat": "Json",
+    "orcformat": "Orc",
+    "parquetformat": "Parquet",
+    "textformat": "DelimitedText",
+}
 _LEGACY_TEXT = {"quoteChar": "", "escapeChar": "", "nullValue": "\\N", "treatEmptyAsNull": True}
 # What stands in for any other database that is bound or in a sandbox.
 _ANY_DATABASE = "AzureSqlDatabase"
@@ -48,7 +55,7 @@ def format_name(dataset_type: str, properties: Json) -> str | None:
     if dataset_type.lower() in LEGACY_TYPES:
         written = options.text(properties, "format", "type", default="Binary")
         return _LEGACY_FORMATS.get(written.lower(), written)
-    is_file = dataset_type.lower() in ("binary", "avro", "orc", "xml", "iceberg")
+    is_file = dataset_type.lower() in ("binary", "iceberg")
     return dataset_type if is_file or registry.formats.find(dataset_type) else None
 
 
@@ -79,7 +86,7 @@ def location_of(dataset: Dataset, store: Store) -> Location:
     written = dataset.properties if is_legacy(dataset) else dataset.get("location")
 
     def first(*keys: str) -> str:
-        return next(filter(None, (options.text(written, key) for key in keys)), "")
+        return next(filter(None, (options.name(written, key) for key in keys)), "")
 
     if not store.has_folders:
         return Location(name=first("relativeUrl", "fileName"))
@@ -103,7 +110,13 @@ def format_of(dataset: Dataset, settings: Json) -> Format:
         name = "DelimitedText" if is_binary(dataset) else name
         properties = dataset.get("format") or {}
         if name == "DelimitedText":
-            properties = {**_LEGACY_TEXT, **properties}
+            # The oldest definitions have these two on the source.
+            older = {
+                "skipLineCount": member(settings, "skipHeaderLineCount"),
+                "treatEmptyAsNull": member(settings, "treatEmptyAsNull"),
+            }
+            given = {key: each for key, each in older.items() if each is not None}
+            properties = {**_LEGACY_TEXT, **given, **properties}
         chosen = {"quoteAllText": False, **properties}
     found = registry.formats.find(name)
     if found is None:
@@ -112,6 +125,26 @@ def format_of(dataset: Dataset, settings: Json) -> Format:
             "A Binary dataset can be copied only to another."
         )
     return found(properties, chosen, [options.text(each, "name") for each in dataset.structure])
+
+
+def is_delta(dataset: Dataset) -> bool:
+    """Only a binding can say where the files of a table in Databricks' catalog are."""
+    kind = dataset.type.lower()
+    if kind not in ("azuredatabricksdeltalakedataset", "lakehousetable"):
+        return kind == "delta"
+    binding = dataset.service.binding
+    if binding is None:
+        return kind == "lakehousetable"
+    scheme = re.match(r"(?:([\w+]+)://)?", binding)
+    return bool(scheme and registry.store_schemes.find(scheme[1] or ""))
+
+
+def tables_for(dataset: Dataset) -> Tables:
+    if not is_delta(dataset):
+        return tables_of(dataset.service)
+    from factory.connectors.delta.connector import Delta
+
+    return Delta(dataset.service)
 
 
 def tables_of(service: LinkedService) -> Tables:

@@ -60,7 +60,7 @@ def select(store: Store, location: Location, settings: Json, *, recursive: bool)
     if not store.has_folders:
         name = unquote(urlsplit(store.describe(location.name)).path).rpartition("/")[2]
         return Selection([Selected(Entry(location.name), join(name) or "data")], "", is_named=True)
-    if listing := options.text(settings, "fileListPath"):
+    if listing := options.name(settings, "fileListPath"):
         return _listed(store, location, listing)
     selection = _search(store, location, settings, recursive)
     files = [each for each in selection.files if modified_within(each.entry, settings)]
@@ -76,11 +76,11 @@ def modified_within(entry: Entry, settings: Json) -> bool:
 
 
 def _search(store: Store, location: Location, settings: Json, recursive: bool) -> Selection:
-    if prefix := options.text(settings, "prefix"):
+    if prefix := options.name(settings, "prefix"):
         base, _, start = f"{join(location.container)}/{prefix.lstrip('/')}".rpartition("/")
         return _matching(store, join(base), [], Wildcard("*"), True, start)
-    folder = options.text(settings, "wildcardFolderPath")
-    pattern = options.text(settings, "wildcardFileName")
+    folder = options.name(settings, "wildcardFolderPath")
+    pattern = options.name(settings, "wildcardFileName")
     if not (folder or pattern):
         entry = store.stat(location.path)
         if entry and not entry.is_folder:

@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -21,6 +21,7 @@ from factory.connectors.rows.base import Column, Rows, Skip
 from factory.connectors.rows.tables import Tables, TableSink
 from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
+from factory.expressions.foreseeing import is_unknown
 
 MAX_PAGE_BYTES = 64 * 1024**2
 BETWEEN_ITEMS = re.compile(r"[\s,]*")
@@ -35,11 +36,9 @@ class Rest(Tables):
         request = self._request(settings, methods=("GET", "POST"))
         if request.method == "POST":
             request = replace(request, body=read_body(member(settings, "requestBody")))
-        rules = member(settings, "paginationRules") or {}
-        if not isinstance(rules, dict):
-            raise ConnectorError("'paginationRules' must be an object.", "InvalidParameter")
+        pagination = _pagination(settings)
         request.announce(self.service.resolver.before_effect)
-        pages = Pagination(rules).pages(request, _Fetcher(_interval(settings), workspace))
+        pages = pagination.pages(request, _Fetcher(_interval(settings), workspace))
         file = workspace.file(".jsonl")
         with file.open("w", encoding="utf-8") as lines:
             lines.writelines(islice((line for page in pages for line in _records(page)), limit))
@@ -59,6 +58,10 @@ class Rest(Tables):
                 compressed=compression == "gzip",
             )
         )
+
+    def foresee_table(self, dataset: Dataset, settings: Json) -> None:
+        if not is_unknown(member(settings := _with_dataset(dataset, settings), "paginationRules")):
+            _pagination(settings)
 
     def foresee(self) -> None:
         signed_request(self.service)
@@ -81,6 +84,13 @@ class Rest(Tables):
 def _with_dataset(dataset: Dataset, settings: Json) -> Json:
     """Older definitions put the request's settings in the dataset."""
     return {**dataset.properties, **{k: v for k, v in settings.items() if v is not None}}
+
+
+def _pagination(settings: Json) -> Pagination:
+    rules = member(settings, "paginationRules") or {}
+    if not isinstance(rules, dict):
+        raise ConnectorError("'paginationRules' must be an object.", "InvalidParameter")
+    return Pagination(rules)
 
 
 def _interval(settings: Json) -> float:
@@ -146,6 +156,7 @@ class _Sink:
     compressed: bool
     columns: list[Column] | None = None
     holds_documents: bool = True
+    substitutes: Mapping[str, str] | None = None
 
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
         cursor = workspace.db.execute(f"SELECT {document_of(rows)} FROM ({rows.query})")

@@ -117,7 +117,7 @@ def refusal(who: str, *, is_sandbox: bool) -> str:
         return f"{who} needs an Azure identity, which a sandbox never has. Mock or bind it."
     return (
         f"{who} needs an Azure identity, and Azure sign-in is not allowed for this factory. An "
-        "admin can allow it under Settings, or with `headrace azure-sign-in`. Or give it another "
+        "admin can allow it under Settings, or with `headrace azure --allow`. Or give it another "
         "credential, bind it or mock it."
     )
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factory.connectors.errors import ConnectorError
+
+if TYPE_CHECKING:
+    from factory.connectors.rows.translator import JsonPath, Side
 
 # Takes a row's number, from 1, its values and what is wrong with it.
 Skip = Callable[[int, list[Any], str], None]
@@ -47,3 +50,6 @@ class Rows:
     # Reads the origin again, slowly and forgivingly, after DuckDB could not. It passes each
     # row that makes no sense to its argument. Where `query` is empty, it is the only way.
     reread: Callable[[Reject], "Rows"] | None = None
+    # For documents that are not JSON: a column for each of a mapping's sources, and a row for
+    # each item of its collection.
+    pick: Callable[[list["Side"], "JsonPath | None"], "Rows"] | None = None

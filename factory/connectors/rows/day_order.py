@@ -11,10 +11,6 @@ from factory.definitions.base import describe
 from factory.expressions.cultures import find_culture
 
 AZURE_CULTURE = "en-US"
-WAYS_OUT = (
-    "give the mapping a format, such as dd/MM/yyyy, or a culture. To settle it for the whole "
-    'factory, add "culture": "en-US" to headrace.json, which is what Azure assumes.'
-)
 
 
 @dataclass(frozen=True)
@@ -66,12 +62,15 @@ class DayOrders:
                 f"{describe(found.month_first)} with the month. Mend the file, or give the mapping "
                 "a format so that the others count as bad rows."
             )
+        order: bool | None
         if found.day_first or found.month_first:
             order = bool(found.day_first)
         elif not found.either:
             return False if found.any else None
         else:
-            order = self._from_elsewhere(name, f"{where}: {describe(found.either)}")
+            order = self._from_elsewhere(name)
+            if order is None:
+                raise self._undecided(rows, position, found.either)
         if order != starts_with_day(self.culture or AZURE_CULTURE):
             first = "day" if order else "month"
             self.workspace.warn(
@@ -81,17 +80,24 @@ class DayOrders:
             )
         return order
 
-    def _from_elsewhere(self, name: str, value: str) -> bool:
+    def _from_elsewhere(self, name: str) -> bool | None:
         if name not in self._asked:
             self._asked.add(name)
             self.ask_others(name)
         if len(self._shown[name]) == 1:
             return next(iter(self._shown[name]))
-        if self.culture:
-            return starts_with_day(self.culture)
-        raise _refusal(
-            f"{value} cannot be converted to a date, since it may start with the day or with the "
-            f"month, and no other value shows which. Please {WAYS_OUT}"
+        return starts_with_day(self.culture) if self.culture else None
+
+    def _undecided(self, rows: Rows, position: int, value: str) -> ConnectorError:
+        numbered = f"SELECT row_number() OVER () AS n, c{position} AS v FROM ({rows.query})"
+        query = f"SELECT min(n) FROM ({numbered}) WHERE trim(v) = {literal(value)}"
+        [(number,)] = self.workspace.db.execute(query).fetchall()
+        return _refusal(
+            f"{rows.origin}, {rows.place(number)}, column '{rows.columns[position].name}': "
+            f"{describe(value)} cannot be converted to a date, since it may start with the day or "
+            "with the month, and no other value shows which. Give the mapping a format, such as "
+            'dd/MM/yyyy, or a culture. To settle it for the whole factory, add "culture": "en-US" '
+            "to headrace.json, which is what Azure assumes."
         )
 
 

@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from factory.connectors import unapplied
 from factory.connectors.errors import ConnectorError, too_large
 from factory.connectors.files import datasets
 from factory.connectors.files.formats.json import document_of
 from factory.connectors.resolve import Dataset
+from factory.connectors.rows import types
 from factory.connectors.rows.base import Column, Rows
 from factory.connectors.rows.mapping import Target
 from factory.connectors.rows.shape import Shaper
@@ -41,8 +44,9 @@ def size_in_output(record: Any) -> int:
 
 
 class Sample:
-    def __init__(self, limit: int, workspace: Workspace) -> None:
+    def __init__(self, limit: int, workspace: Workspace, spells_decimals: bool) -> None:
         self.limit = limit
+        self.spells_decimals = spells_decimals  # treatDecimalAsString
         self.workspace = workspace
         self.records: list[Any] = []
         self.columns: list[Column] = []
@@ -50,6 +54,8 @@ class Sample:
         self.size = 0
 
     def add(self, rows: Rows) -> None:
+        if self.spells_decimals:
+            rows = _with_decimals_as_text(rows)
         wanted = self.limit - len(self.records)
         query = f"SELECT {document_of(rows, zoned=True)} FROM ({rows.query}) LIMIT {wanted}"
         cursor, records, size = self.workspace.db.execute(query), [], self.size
@@ -67,11 +73,27 @@ class Sample:
         self.columns, self.origin = self.columns or rows.columns, self.origin or rows.origin
 
 
+def _with_decimals_as_text(rows: Rows) -> Rows:
+    cells, columns = [], []
+    for n, column in enumerate(rows.columns):
+        is_decimal = types.kind_of(column.type) is types.Kind.DECIMAL
+        cells.append(f"{types.as_text(f'c{n}', column.type)} AS c{n}" if is_decimal else f"c{n}")
+        columns.append(replace(column, type=types.TEXT) if is_decimal else column)
+    return replace(rows, query=f"SELECT {', '.join(cells)} FROM ({rows.query})", columns=columns)
+
+
 def sample(
-    dataset: Dataset, settings: Json, limit: int, workspace: Workspace, *, flat: bool = False
+    dataset: Dataset,
+    settings: Json,
+    limit: int,
+    workspace: Workspace,
+    *,
+    flat: bool = False,
+    spells_decimals: bool = False,
 ) -> Sample:
     """`settings` are a Copy's `source`. JSON documents come whole unless `flat`."""
-    found = Sample(limit, workspace)
+    unapplied.refuse_for(dataset, settings)
+    found = Sample(limit, workspace, spells_decimals)
     # A huge table need not be read to its end. The margin is for values that are spooled longer.
     workspace.spool_limit = 4 * MAX_BYTES
     shaper = Shaper(workspace, Translator(), Target(holds_documents=not flat))

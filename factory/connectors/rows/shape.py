@@ -39,7 +39,27 @@ class Shaper:
         Queries are lazy, so trouble with the file shows only inside `take`. It is then called
         again with rows that were read more carefully, so it must be safe to repeat.
         """
-        return _reading(part, self.reject, lambda rows: self._attempt(rows, part, take))
+        return self._reading(part, self.reject, lambda rows: self._attempt(rows, part, take))
+
+    def _reading(self, part: Part, reject: Reject, use: Callable[[Rows], T | None]) -> T | None:
+        import duckdb
+
+        rows = part.read()
+        if rows is None:
+            return None
+        try:
+            is_mapped = self.translator.mappings or self.translator.collection
+            if rows.reread is None or (rows.pick and is_mapped):
+                return use(rows)
+            if rows.query:
+                try:
+                    return use(rows)
+                except duckdb.InvalidInputException as error:
+                    if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
+                        raise
+            return use(rows.reread(reject))
+        except duckdb.Error as error:
+            raise failure(error, rows.origin) from error
 
     def _attempt(self, rows: Rows, part: Part, take: Callable[[Rows], T]) -> T | None:
         import duckdb
@@ -83,7 +103,7 @@ class Shaper:
                     self._orders.note(rows, position)
 
         for part in self.parts if len(self.parts) > 1 else ():
-            _reading(part, lambda error, values: None, partial(note, part))
+            self._reading(part, lambda error, values: None, partial(note, part))
 
     def _flat(self, rows: Rows, part: Part) -> tuple[Rows, Translator]:
         rows, translator = self._flatten(rows, part) if rows.documents else (rows, self.translator)
@@ -97,34 +117,19 @@ class Shaper:
     def _flatten(self, rows: Rows, part: Part) -> tuple[Rows, Translator]:
         """Flat rows, and the translator with its paths turned into their ordinals."""
         added = {name for name, _ in part.additions}
-        paths, mappings = [], []
+        sides, mappings = [], []
         for source, sink in self.translator.mappings:
             if source.label not in added:
-                paths.append(source.path or JsonPath((source.name,), from_root=False))
-                source = replace(source, name="", path=None, ordinal=len(paths))
+                path = source.path or JsonPath((source.name,), from_root=False)
+                sides.append(replace(source, path=path))
+                source = replace(source, name="", path=None, ordinal=len(sides))
             mappings.append((source, sink))
-        flat = flatten(rows, paths, self.translator.collection, self.workspace)
+        if rows.pick:
+            flat = rows.pick(sides, self.translator.collection)
+        else:
+            paths = [side.path for side in sides if side.path]
+            flat = flatten(rows, paths, self.translator.collection, self.workspace)
         return flat, replace(self.translator, mappings=mappings)
-
-
-def _reading(part: Part, reject: Reject, use: Callable[[Rows], T | None]) -> T | None:
-    import duckdb
-
-    rows = part.read()
-    if rows is None:
-        return None
-    try:
-        if rows.reread is None:
-            return use(rows)
-        if rows.query:
-            try:
-                return use(rows)
-            except duckdb.InvalidInputException as error:
-                if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
-                    raise
-        return use(rows.reread(reject))
-    except duckdb.Error as error:
-        raise failure(error, rows.origin) from error
 
 
 def _extend(rows: Rows, part: Part) -> Rows:

@@ -1,8 +1,11 @@
 """Naming, compressing and publishing the files that a Copy writes."""
 
+import hashlib
 import shutil
 from collections import Counter
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
+from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from factory.connectors import options
@@ -28,6 +31,7 @@ class FileSink:
         self.before_effect = dataset.service.resolver.before_effect
         self._is_sole_copy = dataset.service.resolver.is_sole_copy
         self.feeds_source = False  # whether another attempt might read what this one writes
+        self.verifies = False  # for validateDataConsistency
         self._generated: Counter[str] = Counter()
         self.location = datasets.location_of(dataset, store)
         self.compression = Compression.of(dataset)
@@ -97,7 +101,13 @@ class FileSink:
         size = file.stat().st_size
         if self.feeds_source:
             self.before_effect("to write among the files that it reads")
-        self.store.put(file, self.path_of(name))
+        expected = self.verifies and _digest(file.open("rb"))
+        self.store.put(file, path := self.path_of(name))
+        if expected and expected != _digest(self.store.open(path)):
+            raise ConnectorError(
+                f"{self.store.name_of(path)} does not hold what was written to it.",
+                "DataConsistencySinkFileDiffers",
+            )
         for used in (file, *(each for _, each in members)):
             if used.is_relative_to(self.workspace.folder):
                 used.unlink(missing_ok=True)
@@ -109,3 +119,8 @@ class FileSink:
             name,
             [(inner.removesuffix(self.compression.suffix) if self.compression else inner, file)],
         )
+
+
+def _digest(opened: AbstractContextManager[Any]) -> bytes:
+    with opened as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,5 +1,7 @@
 """A dataset's contents as parts: a file each, or the rows of a table or service."""
 
+import posixpath
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,8 +14,8 @@ from factory.connectors.errors import ConnectorError, PathNotFound
 from factory.connectors.files import datasets
 from factory.connectors.files.compression import Compression
 from factory.connectors.files.selection import Selected, select
-from factory.connectors.files.stores.base import Store, join
-from factory.connectors.files.stores.connect import open_store
+from factory.connectors.files.stores.base import Entry, Store, join
+from factory.connectors.files.stores.connect import open_dataset
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows.base import Rows
 from factory.connectors.rows.workspace import Workspace
@@ -45,6 +47,8 @@ class FileSource:
         self.workspace = workspace
         self.choices = store_settings(dataset, settings)
         self.compression = Compression.of(dataset)
+        self.verifies = self.skips_inconsistent = False  # for validateDataConsistency
+        self.inconsistent: set[str] = set()  # the paths that were skipped for that
         self.recursive = options.flag(self.choices, "recursive", default=True)
         self.selection = select(
             store, datasets.location_of(dataset, store), self.choices, recursive=self.recursive
@@ -86,6 +90,11 @@ class FileSource:
                 raise
             self.workspace.add(filesSkipped=1)
             return
+        if self.verifies and self.store.has_folders:
+            if not (steady := self._as_listed(selected.entry, file)):
+                self._inconsistent(selected, origin)
+                return
+            file = steady
         self.workspace.add(filesRead=1, dataRead=file.stat().st_size)
         if self.compression is None:
             yield LocalFile(file, relative, origin)
@@ -102,8 +111,30 @@ class FileSource:
         for selected in self.selection.files:
             additions = [*self._partitions(selected), *additional_columns(self.settings)]
             for each in self.unpacked(selected, skip_missing=skip_missing):
-                read = partial(reader.read, each.file, each.origin, self.workspace)
+                beside = reader.beside(partial(self._fetch_beside, selected.entry.path))
+                read = partial(beside.read, each.file, each.origin, self.workspace)
                 yield Part(read, each.relative, additions)
+
+    def _inconsistent(self, selected: Selected, origin: str) -> None:
+        message = f"{origin} changed while it was being copied."
+        if not self.skips_inconsistent:
+            raise ConnectorError(message, "DataConsistencySourceFileChanged")
+        self.workspace.warn(f"{message} It was skipped.")
+        self.workspace.add(filesSkipped=1)
+        self.inconsistent.add(selected.entry.path)
+
+    def _fetch_beside(self, path: str, name: str) -> Path:
+        wanted = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        return self.store.fetch(join(wanted), self.workspace.file())
+
+    def _as_listed(self, entry: Entry, file: Path) -> Path | None:
+        """A copy that cannot change any more, unless the file is no longer what was listed."""
+        if not file.is_relative_to(self.workspace.folder):
+            file = shutil.copyfile(file, self.workspace.file())
+        now = self.store.stat(entry.path)
+        # Some servers give 0 for every size.
+        is_same = now and now.etag == entry.etag and entry.size in (0, file.stat().st_size)
+        return file if is_same else None
 
     @property
     def _keeps_archive_name(self) -> bool:
@@ -143,12 +174,12 @@ def additional_columns(settings: Json) -> list[tuple[str, str | None]]:
 
 @contextmanager
 def open_files(dataset: Dataset, settings: Json, workspace: Workspace) -> Iterator[FileSource]:
-    with open_store(dataset.service, store_settings(dataset, settings)) as store:
+    with open_dataset(dataset, store_settings(dataset, settings)) as store:
         yield FileSource(dataset, settings, store, workspace)
 
 
 def table_part(
     dataset: Dataset, settings: Json, workspace: Workspace, limit: int | None = None
 ) -> Part:
-    rows = datasets.tables_of(dataset.service).read(dataset, settings, workspace, limit)
+    rows = datasets.tables_for(dataset).read(dataset, settings, workspace, limit)
     return Part(lambda: rows, additions=additional_columns(settings))

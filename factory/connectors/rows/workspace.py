@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -70,6 +71,8 @@ class Workspace:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
+                # Or it would write a Parquet column as required where it happens to have no null.
+                "disabled_optimizers": "statistics_propagation",
                 "memory_limit": f"{settings.COPY_MEMORY_MB}MB",
                 "threads": settings.COPY_THREADS,
                 "temp_directory": str(self.folder / "spill"),
@@ -136,13 +139,14 @@ class Workspace:
     ) -> Rows:
         encode = json.JSONEncoder(default=_plain, ensure_ascii=False).encode
         with file.open("w", encoding="utf-8") as lines:
-            lines.writelines(f"{encode(tuple(row))}\n" for row in rows)
+            longest = max((lines.write(f"{encode(tuple(row))}\n") for row in rows), default=0)
         values = ", ".join(
             f"{_typed(f'cells[{n + 1}]', column.type)} AS c{n}" for n, column in enumerate(columns)
         )
+        most = max(MAX_ROW_BYTES, min(4 * longest, file.stat().st_size, MAX_DOCUMENT))
         source = (
             f"read_json({literal(file)}, format = 'newline_delimited', records = false, "
-            f"columns = {{cells: 'VARCHAR[]'}}, maximum_object_size = {MAX_ROW_BYTES})"
+            f"columns = {{cells: 'VARCHAR[]'}}, maximum_object_size = {most})"
         )
         return Rows(f"SELECT {values} FROM {source}", columns, origin)
 
@@ -157,6 +161,8 @@ class Workspace:
 
 
 def _plain(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return format(value, "f")
     return value.hex() if isinstance(value, bytes | bytearray | memoryview) else str(value)
 
 

@@ -57,6 +57,14 @@ def trigger(*, scope: Scope) -> Object:
     )
 
 
+@function("triggerOutputs")
+def trigger_outputs(*, scope: Scope) -> Any:
+    match trigger(scope=scope):
+        case {"outputs": outputs}:
+            return outputs
+    raise ExpressionError("triggerOutputs() is only available in window and event triggers.")
+
+
 @function("triggerBody")
 def trigger_body(*, scope: Scope) -> Any:
     match trigger(scope=scope):

@@ -37,7 +37,7 @@ def _signed_request(service: LinkedService) -> Request:
     return request.with_headers({"x-functions-key": key}) if key else request
 
 
-@task("AzureFunctionActivity", check=check, marks_effects=True)
+@task("AzureFunctionActivity", check=check, marks_effects=True, billed_as="ExternalActivity")
 def azure_function(context: TaskContext) -> Output:
     request = _signed_request(context.resolver.linked_service(context.linked_service))
     app, mark, query = request.url.partition("?")

@@ -10,7 +10,7 @@ from factory.connectors.files import datasets
 from factory.definitions.base import member
 from factory.definitions.times import iso
 from factory.errors import Refused
-from runs.activities.tasks.data import workspace_for
+from runs.activities.tasks.data import check_files, workspace_for
 from runs.engine.activity_types import ActivityError, Output, task
 from runs.engine.prospect import Prospect
 
@@ -23,14 +23,22 @@ ONE_WORKER = {"usedDataIntegrationUnits": 1, "usedParallelCopies": 1}
 
 
 def check(context: Prospect) -> None:
+    from factory.connectors.copy.copy import refuse_unapplied
+
     ends = [context.resolver.check_dataset(x) for x in (*context.inputs[:1], *context.outputs)]
-    if all(ends) and not datasets.copies_bytes(*filter(None, ends)):
-        for side, dataset in zip(("source", "sink"), filter(None, ends), strict=False):
-            settings = member(context.properties, side)
+    if len(ends) != 2 or not (ends[0] and ends[1]):
+        return
+    with context.resolver.noting():
+        refuse_unapplied(ends[0], ends[1], context.properties)
+    copies_bytes = datasets.copies_bytes(ends[0], ends[1])
+    for side, dataset in (("source", ends[0]), ("sink", ends[1])):
+        settings = member(context.properties, side)
+        check_files(context, dataset, settings, changes=side == "sink")
+        if not copies_bytes:
             context.resolver.check_rows(dataset, settings, is_sink=side == "sink")
 
 
-@task("Copy", check=check, marks_effects=True)
+@task("Copy", check=check, marks_effects=True, billed_as="DataMovement")
 def copy(context: "TaskContext") -> Output:
     from factory.connectors.copy.copy import Copy
 
@@ -67,11 +75,11 @@ def _output(figures: Output, details: Output, errors: list[Output]) -> Output:
         "detailedDurations": {"queuingDuration": 0, "transferDuration": seconds},
     }
     return {
+        "dataConsistencyVerification": {"VerificationResult": "NotVerified"},
         **figures,
         **ONE_WORKER,
         "sourcePeakConnections": 1,
         "sinkPeakConnections": 1,
-        "effectiveIntegrationRuntime": "Headrace",
         "errors": errors,
         "executionDetails": [details | outcome | ONE_WORKER],
     }

@@ -53,7 +53,7 @@ def _refusal(sandbox: bool) -> str:
     return "" if settings.CUSTOM_COMMANDS else f"{TURNED_OFF} Or mock the activity."
 
 
-@task("Custom", check=check, marks_effects=True)
+@task("Custom", check=check, marks_effects=True, billed_as="ExternalActivity")
 def custom(context: TaskContext) -> Output:
     if refusal := _refusal(context.run.factory.sandbox):
         raise ActivityError(refusal, "NotSupported", retryable=False)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from factory.connectors import unapplied
+from factory.connectors.files import datasets
 from factory.definitions.base import member
 from runs.engine.prospect import Prospect
 
@@ -16,6 +18,7 @@ AZURE_ROWS = 5000
 
 
 def dataset_of(context: "TaskContext") -> "Dataset":
+    unapplied.refuse(context.properties, unapplied.OF_SOURCE, "activity")
     return context.resolver.dataset(member(context.properties, "dataset"))
 
 
@@ -37,8 +40,29 @@ def warn_of_azure(context: "TaskContext", rows: int) -> None:
 
 def check_to_read(context: Prospect) -> None:
     if dataset := context.resolver.check_dataset(member(context.properties, "dataset")):
-        context.resolver.check_rows(dataset, member(context.properties, "source"))
+        source = member(context.properties, "source")
+        with context.resolver.noting():
+            unapplied.refuse_for(dataset, source)
+        check_files(context, dataset, source)
+        context.resolver.check_rows(dataset, source)
 
 
-def check_to_list(context: Prospect) -> "Dataset | None":
-    return context.resolver.check_dataset(member(context.properties, "dataset"), parsed=False)
+def check_files(
+    context: Prospect, dataset: "Dataset", side: object, *, changes: bool = False
+) -> None:
+    """`side` holds the `storeSettings`."""
+    from factory.connectors.rows.sources import store_settings
+
+    parts = (side or {}, member(side, "storeSettings") or {}, dataset.properties)
+    if datasets.has_files(dataset) and all(isinstance(each, dict) for each in parts):
+        settings = store_settings(dataset, side if isinstance(side, dict) else {})
+        context.resolver.check_files(dataset, settings, changes=changes)
+
+
+def check_to_list(context: Prospect, *, changes: bool = False) -> "Dataset | None":
+    dataset = context.resolver.check_dataset(member(context.properties, "dataset"), parsed=False)
+    if dataset:
+        with context.resolver.noting():
+            unapplied.refuse(context.properties, unapplied.OF_SOURCE, "activity")
+        check_files(context, dataset, context.properties, changes=changes)
+    return dataset

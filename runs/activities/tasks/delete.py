@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 
 def check(context: Prospect) -> None:
-    if dataset := check_to_list(context):
+    if dataset := check_to_list(context, changes=True):
         _refuse_table(dataset)
     where = member(context.properties, "logStorageSettings", "linkedServiceName")
     if where and options.flag(context.properties, "enableLogging"):
         context.resolver.check_named(where, context.resolver.check_store)
 
 
-@task("Delete", check=check, marks_effects=True)
+@task("Delete", check=check, marks_effects=True, billed_as="PipelineActivity")
 def delete(context: "TaskContext") -> Output:
     dataset = dataset_of(context)
     _refuse_table(dataset)

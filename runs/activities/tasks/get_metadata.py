@@ -36,7 +36,7 @@ def check(context: Prospect) -> None:
             context.resolver.check_rows(dataset, None)
 
 
-@task("GetMetadata", check=check, marks_effects=True)
+@task("GetMetadata", check=check, marks_effects=True, billed_as="PipelineActivity")
 def get_metadata(context: "TaskContext") -> Output:
     fields = _fields(context.properties)
     dataset = dataset_of(context)
@@ -58,7 +58,7 @@ def _allow_of_table(dataset: Dataset, fields: list[str]) -> None:
 
 def _of_table(context: "TaskContext", dataset: Dataset, fields: list[str]) -> Output:
     _allow_of_table(dataset, fields)
-    columns = datasets.tables_of(dataset.service).columns(dataset)
+    columns = datasets.tables_for(dataset).columns(dataset)
     if columns is None and "exists" not in fields:
         raise ActivityError(f"The table of the dataset '{dataset.name}' does not exist.")
     return {"exists": False} if columns is None else {"exists": True, **_structure(columns)}

@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from runs.engine.task_context import TaskContext
 
 
-@task("Lookup", check=check_to_read, marks_effects=True)
+@task("Lookup", check=check_to_read, marks_effects=True, billed_as="PipelineActivity")
 def lookup(context: "TaskContext") -> Output:
     from factory.connectors.rows.sample import ALL_ROWS, sample
 
     first_only = options.flag(context.properties, "firstRowOnly", default=True)
     source = member(context.properties, "source") or {}
+    as_text = options.flag(context.properties, "treatDecimalAsString")
     with workspace_for(context) as workspace:
-        rows = sample(dataset_of(context), source, 1 if first_only else ALL_ROWS, workspace).records
+        most, dataset = 1 if first_only else ALL_ROWS, dataset_of(context)
+        rows = sample(dataset, source, most, workspace, spells_decimals=as_text).records
     if first_only:
         return {"firstRow": rows[0]} if rows else {}
     warn_of_azure(context, len(rows))

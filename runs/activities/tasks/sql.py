@@ -1,6 +1,7 @@
 """Script, and the activities that call a stored procedure."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from factory.connectors import options
@@ -37,7 +38,7 @@ def _pool_of(activity: Activity) -> Any:
     return member(activity.model_extra, "sqlPool")
 
 
-@task("Script", check=check, marks_effects=True)
+@task("Script", check=check, marks_effects=True, billed_as="ExternalActivity")
 def script(context: TaskContext) -> Output:
     from factory.connectors.databases import scripts, values
     from factory.connectors.databases.opening import connect
@@ -47,7 +48,8 @@ def script(context: TaskContext) -> Output:
     if not isinstance(blocks, list):
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
     service = context.resolver.linked_service(context.linked_service, "SqlServer")
-    results, outcome, returned = _ResultSets(), ScriptOutput(), Output()
+    as_text = options.flag(context.properties, "treatDecimalAsString")
+    results, outcome, returned = _ResultSets(as_text), ScriptOutput(), Output()
     timeout = read_seconds(context.properties, "scriptBlockExecutionTimeout", 0)
     with connect(service, timeout) as session:
         for block in context.resolver.reveal(blocks):
@@ -75,12 +77,12 @@ def script(context: TaskContext) -> Output:
     }
 
 
-@task("SqlServerStoredProcedure", check=check, marks_effects=True)
+@task("SqlServerStoredProcedure", check=check, marks_effects=True, billed_as="ExternalActivity")
 def stored_procedure(context: TaskContext) -> Output:
     return _call(context, context.resolver.linked_service(context.linked_service, "SqlServer"))
 
 
-@task("SqlPoolStoredProcedure", check=check_pool, marks_effects=True)
+@task("SqlPoolStoredProcedure", check=check_pool, marks_effects=True, billed_as="ExternalActivity")
 def pool_procedure(context: TaskContext) -> Output:
     return _call(context, context.resolver.sql_pool(_pool_of(context.activity)))
 
@@ -106,6 +108,7 @@ def _discard(result: "Result") -> None:
 
 @dataclass
 class _ResultSets:
+    spells_decimals: bool
     sets: list[Output] = field(default_factory=list)
     size: int = 0
 
@@ -116,7 +119,13 @@ class _ResultSets:
         names, rows = unique(result.names), list[Output]()
         self._count({"rowCount": 0, "rows": []})
         for row in (row for batch in result.batches for row in batch):
-            rows.append(dict(zip(names, map(json_value, row), strict=True)))
+            cells = (
+                format(cell, "f")
+                if self.spells_decimals and isinstance(cell, Decimal)
+                else json_value(cell)
+                for cell in row
+            )
+            rows.append(dict(zip(names, cells, strict=True)))
             self._count(rows[-1])
         self.sets.append({"rowCount": len(rows), "rows": rows})
 

@@ -23,7 +23,7 @@ def validation(context: "TaskContext") -> Output | Later:
 
 def _awaited(dataset: Dataset, properties: Json) -> str | None:
     if not datasets.has_files(dataset):
-        exists = datasets.tables_of(dataset.service).columns(dataset) is not None
+        exists = datasets.tables_for(dataset).columns(dataset) is not None
         return None if exists else f"the table of the dataset '{dataset.name}' to exist"
     minimum = options.number(properties, "minimumSize")
     with open_dataset(dataset) as store:

@@ -38,7 +38,7 @@ def check(context: Prospect) -> None:
         calls.check(context)
 
 
-@task("WebActivity", check=check, marks_effects=True)
+@task("WebActivity", check=check, marks_effects=True, billed_as="ExternalActivity")
 def web(context: TaskContext) -> Output | Later:
     method = options.choice(context.properties, "method", among=calls.METHODS)
     if method == "GET" and (secret := _from_vault(context)):

@@ -70,13 +70,13 @@ def reasons(factory):
 @pytest.mark.parametrize(
     ("kind", "written", "dataset", "expected"),
     [
-        ("AzureBlobStorage", {"serviceEndpoint": "https://a.blob.invalid"}, "Json", "no managed"),
+        ("AzureBlobStorage", {"serviceEndpoint": "https://a.blob.invalid"}, "Json", "not allowed"),
         ("AmazonS3", {"accessKeyId": "id"}, "Json", "secretAccessKey"),
         ("FileServer", {"host": "\\\\nas\\share"}, "Json", "not a folder on this machine"),
         ("Hdfs", {}, "Json", "Bind it to a folder"),
         ("FtpServer", {"host": "127.0.0.1", "userName": "me"}, "Json", "userName and password"),
         ("Sftp", {"privateKeyPath": "/key"}, "Json", "names a key file"),
-        ("Oracle", {}, "OracleTable", "Bind it to a database"),
+        ("Teradata", {}, "TeradataTable", "Bind it to a database"),
         ("SqlServer", {"connectionString": ""}, "SqlServerTable", "does not name a server"),
         ("SqlServer", {"connectionString": "Server=s;Integrated Security=True"}, "T", "Windows"),
         ("PostgreSqlV2", POSTGRES | {"password": secret("pw")}, "T", "'pw' is not set"),
@@ -107,7 +107,7 @@ def test_it_gives_the_reason_that_the_run_fails_with(live, kind, written, datase
         ("Sftp", SFTP | {"hostKeyFingerprint": "aa"}, "Json", ""),
         ("AzureBlobStorage", {"connectionString": "AccountName=a;AccountKey=a2V5"}, "Json", ""),
         ("AmazonS3", {"accessKeyId": "id", "secretAccessKey": "key"}, "Json", ""),
-        ("AmazonS3", {"accessKeyId": "id", "secretAccessKey": "key"}, "Avro", "Avro format"),
+        ("AmazonS3", {"accessKeyId": "id", "secretAccessKey": "key"}, "Iceberg", "Iceberg format"),
     ],
 )
 def test_credentials_are_judged_without_connecting(live, kind, written, dataset, expected):

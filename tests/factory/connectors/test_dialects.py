@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from factory.connectors.files.formats.delimited import plain_csv
+from factory.connectors.files.formats.delimited import records
 from factory.connectors.files.formats.delimited.format import DelimitedText
 from factory.connectors.rows.mapping import Target
 from factory.connectors.rows.shape import Shaper
@@ -101,9 +101,9 @@ def read(sample, workspace):
     return *Shaper(workspace, Translator(), Target(), skip).deliver(part, take), skipped
 
 
-@pytest.mark.parametrize("block", [1, 7, plain_csv.BLOCK])
+@pytest.mark.parametrize("block", [1, 7, records.BLOCK])
 def test_values_and_their_lines_are_read_back_exactly(block, monkeypatch):
-    monkeypatch.setattr(plain_csv, "BLOCK", block)
+    monkeypatch.setattr(records, "BLOCK", block)
     chance = random.Random(block)
     with open_workspace() as workspace:
         for _ in range(60):

@@ -35,16 +35,7 @@ def folder(settings, tmp_path_factory):
     return Folder(root)
 
 
-@pytest.fixture
-def live(lake):
-    """Not a sandbox. Its only store is on this machine."""
-    lake.factory.sandbox = False
-    lake.factory.save()
-    lake.service("lake", "FileServer", host=str(lake.root))
-    return lake
-
-
-@pytest.fixture(params=["folder", "azurite", "s3", "sftp", "ftps", "old_ftp"])
+@pytest.fixture(params=["folder", "azurite", "s3", "sftp", "ftps", "old_ftp", "azure_files"])
 def server(request, live):
     server = request.getfixturevalue(request.param)
     live.service("remote", **server.linked_service)
@@ -280,7 +271,7 @@ class TestCredentials:
         monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", azurite.connection_string)
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", s3.key_id)
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3.secret)
-        with pytest.raises(ConnectorError, match="no managed identity"):
+        with pytest.raises(ConnectorError, match="Azure sign-in is not allowed"):
             self.connect(live, azurite, connectionString=None, serviceEndpoint=azurite.endpoint)
         with pytest.raises(ConnectorError, match="needs accessKeyId"):
             self.connect(live, s3, accessKeyId=None)

@@ -186,7 +186,7 @@ class MySql(Server):
         if column.type in ("DOUBLE", "FLOAT"):
             # The driver would fail on infinity. As text, the server refuses that one row.
             return f"CAST(CAST({value} AS DOUBLE) AS VARCHAR)"
-        return super().cell(column, value)
+        return value if column.type == "UBIGINT" else super().cell(column, value)
 
     def create_temporary(
         self, name: str, like: Table, columns: list[str], keys: list[str]

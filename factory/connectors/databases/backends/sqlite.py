@@ -113,7 +113,9 @@ class Sqlite(Session):
     def _table(self, name: str, info: list[Any]) -> Table:
         keys = [row for row in sorted(info, key=lambda row: row[4]) if row[4]]
         numbered = keys[0][0] if [row[1].upper() for row in keys] == ["INTEGER"] else None
-        columns = [types.declared_column(*row[:2], "sqlite", nullable=not row[2]) for row in info]
+        columns = [
+            types.declared_column(row[0], row[1], "sqlite", nullable=not row[2]) for row in info
+        ]
         counts = numbered and self.fetch(
             "SELECT 1 FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master)"
             " WHERE name = ? COLLATE NOCASE AND sql LIKE '%AUTOINCREMENT%'",
@@ -138,9 +140,19 @@ class Sqlite(Session):
         is_text = declared.startswith(("TEXT", "VARCHAR", "UNIQUEIDENTIFIER"))
         return f"{declared} COLLATE NOCASE" if is_text and self.written_in == "tsql" else declared
 
-    def matches(self, column: Column) -> str:
-        match = super().matches(column)
-        return f"{match} COLLATE instant" if column.type == types.DATETIMEOFFSET else match
+    def align_keys(self, stage: Table, table: Table, keys: list[str]) -> None:
+        zoned = [c.name for c in table.columns if c.name in keys and c.type == types.DATETIMEOFFSET]
+        if not zoned:
+            return
+        instant = f"tsql_cast({{}}, '{types.DATETIME2}', NULL, NULL)"
+        forms = {self.quote(key): instant if key in zoned else "{}" for key in keys}
+        indexed = ", ".join(form.format(key) for key, form in forms.items())
+        match = " AND ".join(
+            f"{form.format(f't.{key}')} = {form.format(f's.{key}')}" for key, form in forms.items()
+        )
+        self.execute(f"CREATE INDEX IF NOT EXISTS temp.headrace_keys ON {stage.sql} ({indexed})")
+        changes = ", ".join(f"{key} = t.{key}" for key in map(self.quote, zoned))
+        self.execute(f"UPDATE {stage.sql} AS s SET {changes} FROM {table.sql} AS t WHERE {match}")
 
     def create_temporary(
         self, name: str, like: Table, columns: list[str], keys: list[str]

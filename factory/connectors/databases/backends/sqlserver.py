@@ -141,7 +141,8 @@ class SqlServer(Session):
         keys = self.fetch(
             f"SELECT c.name FROM {catalog}.indexes AS i JOIN {catalog}.index_columns AS k "
             "ON k.object_id = i.object_id AND k.index_id = i.index_id "
-            f"JOIN {catalog}.columns AS c ON c.object_id = k.object_id AND c.column_id = k.column_id "
+            f"JOIN {catalog}.columns AS c "
+            "ON c.object_id = k.object_id AND c.column_id = k.column_id "
             "WHERE i.is_primary_key = 1 AND k.key_ordinal > 0 AND i.object_id = OBJECT_ID(?) "
             "ORDER BY k.key_ordinal",
             sql,

@@ -60,22 +60,18 @@ class Rewriter:
                 return self._assignment(node.this, node.meta["column"])
             case exp.Cast() | exp.Convert():
                 return self._cast(node)
-            case exp.Add() | exp.Sub() if self.from_tsql:
-                return self._sum(node)
-            case exp.Div():
-                return self._quotient(node)
+            case exp.Add() | exp.Sub() | exp.Div():
+                return self._arithmetic(node)
             case exp.Avg() if self.from_tsql and type_of(node) in types.INTEGERS:
                 return None if isinstance(node.parent, exp.Window) else self._whole(self.sql(node))
             case exp.Like() if self.from_tsql:
                 return self._like(node)
             case exp.GroupConcat() if self.dialect == "sqlite":
                 return self._ordered_join(node)
-            case exp.Max() | exp.Min():
+            case exp.Max() | exp.Min() | exp.Ordered():
                 node.set("this", self._by_instant(node.this))
             case exp.Func() if not isinstance(node, exp.Binary):
                 return self._function(node)
-            case exp.Ordered():
-                node.set("this", self._by_instant(node.this))
             case _ if isinstance(node, COMPARISONS):
                 self._comparison(node)
         return None
@@ -201,6 +197,11 @@ class Rewriter:
             "sqlite": "CAST({} AS INTEGER)",
         }
         return templates[self.dialect].format(sql)
+
+    def _arithmetic(self, node: exp.Add | exp.Sub | exp.Div) -> exp.Expr | str | None:
+        if isinstance(node, exp.Div):
+            return self._quotient(node)
+        return self._sum(node) if self.from_tsql else None
 
     def _sum(self, node: exp.Add | exp.Sub) -> exp.Expr | str | None:
         left, right = node.left, node.right

@@ -5,7 +5,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from factory.connectors import options
@@ -35,13 +35,16 @@ class Format(ABC):
 
     def write(self, rows: Rows, file: Path, workspace: Workspace) -> int:
         """Gives the number of rows."""
-        self.check_writable()
-        raise NotImplementedError
+        raise Unsupported(f"{type(self).__name__} files can be read, but not written.")
 
-    @classmethod
-    def check_writable(cls) -> None:
-        if cls.write is Format.write:
-            raise Unsupported(f"{cls.__name__} files can be read, but not written.")
+    def foresee(self, *, is_sink: bool) -> None:
+        """Raise what its use is sure to raise."""
+        if is_sink and type(self).write is Format.write:
+            raise Unsupported(f"{type(self).__name__} files can be read, but not written.")
+
+    def beside(self, fetch: Callable[[str], Path]) -> "Format":
+        """A reader for one file. `fetch` gives another, by its path from that file's folder."""
+        return self
 
     def write_nothing(self, file: Path) -> bool:
         """Write a file without rows or columns, if the format has such a thing."""

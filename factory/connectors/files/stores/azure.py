@@ -31,7 +31,11 @@ class AzureStore(remote.RemoteStore):
     def __init__(self, account: azure_accounts.Account) -> None:
         self.blobs = driver("azure.storage.blob", "azure", "azure-storage-blob")
         self.errors = driver("azure.core.exceptions", "azure", "azure-storage-blob")
-        self.endpoint, self.credential = account.endpoint, account.credential
+        self.endpoint, self.access = account.endpoint, account
+        self.metadata: dict[str, str] = {}
+
+    def choose_metadata(self, metadata: dict[str, str]) -> None:
+        self.metadata = metadata
 
     def foresee(self) -> None:
         remote.host_and_port(self.endpoint)
@@ -41,7 +45,7 @@ class AzureStore(remote.RemoteStore):
         with self.explained(""):
             self.client = self.blobs.BlobServiceClient(
                 self.endpoint,
-                self.credential,
+                self.access.credential,
                 # The version that both Azure and its emulators have long spoken.
                 api_version="2025-01-05",
                 connection_timeout=patience.seconds(remote.CONNECT_SECONDS),
@@ -51,6 +55,7 @@ class AzureStore(remote.RemoteStore):
                 ),
                 max_single_put_size=BLOCK,
                 max_block_size=BLOCK,
+                **self.access.options,
             )
 
     @classmethod
@@ -109,12 +114,21 @@ class AzureStore(remote.RemoteStore):
 
     def put(self, file: Path, path: str) -> None:
         with self.explained(path):
-            try:
-                self._upload(file, path)
-            except self.errors.ResourceNotFoundError:
-                with suppress(self.errors.ResourceExistsError):
-                    self.client.create_container(self.split(path)[0])
-                self._upload(file, path)
+            self._put(file, path, overwrite=True)
+
+    def put_new(self, file: Path, path: str) -> bool:
+        with self.explained(path), suppress(self.errors.ResourceExistsError):
+            self._put(file, path, overwrite=False)
+            return True
+        return False
+
+    def _put(self, file: Path, path: str, *, overwrite: bool) -> None:
+        try:
+            self._upload(file, path, overwrite)
+        except self.errors.ResourceNotFoundError:
+            with suppress(self.errors.ResourceExistsError):
+                self.client.create_container(self.split(path)[0])
+            self._upload(file, path, overwrite)
 
     def delete(self, path: str) -> None:
         with suppress(PathNotFound), self.explained(path):
@@ -131,7 +145,11 @@ class AzureStore(remote.RemoteStore):
 
     def check(self) -> None:
         with self.explained(""):
-            self.client.get_account_information()
+            if container := self.access.container:  # whose signature opens nothing else
+                blobs = self.client.get_container_client(container).list_blobs(results_per_page=1)
+                next(blobs.by_page())
+            else:
+                self.client.get_account_information()
 
     def close(self) -> None:
         self.client.close()
@@ -148,13 +166,17 @@ class AzureStore(remote.RemoteStore):
             raise self.failure(path, "a file needs both a container and a name.")
         return self.client.get_blob_client(container, name)
 
-    def _upload(self, file: Path, path: str) -> None:
+    def _upload(self, file: Path, path: str, overwrite: bool) -> None:
         """Blocks stay invisible until the last request commits them."""
         kind, packed = mimetypes.guess_type(path)
         content = self.blobs.ContentSettings(content_type=None if packed else kind)
         with file.open("rb") as source:
             self._blob(path).upload_blob(
-                source, overwrite=True, max_concurrency=4, content_settings=content
+                source,
+                overwrite=overwrite,
+                max_concurrency=4,
+                content_settings=content,
+                metadata=self.metadata or None,
             )
 
     def _list(self, folder: str, prefix: str, method: str) -> Iterator[Entry]:

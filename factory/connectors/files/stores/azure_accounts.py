@@ -1,21 +1,42 @@
 """The address and credential of an Azure storage account, from any way of writing them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from factory.connectors.errors import ConnectorError, Unsupported, driver
+from factory.connectors import identity
+from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import LinkedService
 from factory.definitions.addresses import read_connection_string
 from factory.definitions.base import member
 
 
 @dataclass(frozen=True)
+class Tokens:
+    """A credential for Azure's SDKs, which gives only the token that is meant for the account."""
+
+    bearer: identity.Bearer
+    endpoint: str
+
+    def get_token(self, *scopes: str, **options: Any) -> Any:
+        from azure.core.credentials import AccessToken
+
+        # It is asked each time, since azure-identity knows when to renew it.
+        return AccessToken(self.bearer.token(self.endpoint), 0)
+
+
+@dataclass(frozen=True)
 class Account:
     endpoint: str
     credential: Any = field(repr=False)  # None reads public containers
+    container: str = ""  # where the address names one
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """A token follows no redirect."""
+        return {"permit_redirects": False} if isinstance(self.credential, Tokens) else {}
 
 
 def account_name(service: LinkedService) -> str | None:
@@ -34,54 +55,46 @@ def account_name(service: LinkedService) -> str | None:
     return None
 
 
-def from_text(written: str, service: LinkedService, key: str = "") -> Account:
+def from_text(written: str, service: LinkedService, key: str = "", api: str = "blob") -> Account:
     """A connection string, or an address with or without a shared access signature."""
     if re.match(r"https?://", written):
         address, _, signature = written.partition("?")
-        settings = {"blobendpoint": address, "sharedaccesssignature": signature}
+        settings = {f"{api}endpoint": address, "sharedaccesssignature": signature}
     else:
         settings = read_connection_string(written)
-    name = settings.get("accountname") or _name_in(settings.get("blobendpoint", ""))
+    given = settings.get(f"{api}endpoint", "").strip()
+    name = settings.get("accountname") or _name_in(given)
     if not name:
         raise ConnectorError(f"The linked service '{service.name}' names no storage account.")
     protocol = settings.get("defaultendpointsprotocol", "https")
     suffix = settings.get("endpointsuffix", "core.windows.net")
-    endpoint = _blob_endpoint(settings.get("blobendpoint") or f"{protocol}://{name}.blob.{suffix}")
+    endpoint = _blob_endpoint(given or f"{protocol}://{name}.{api}.{suffix}")
+    container = given.removeprefix(_split(given)[0]).strip("/").partition("/")[0]
     key = key or settings.get("accountkey", "")
     signature = settings.get("sharedaccesssignature", "").removeprefix("?")
     service.resolver.secrets.update({key, signature} - {""})
     credential = {"account_name": name, "account_key": key} if key else signature
-    return Account(endpoint, credential or None)
+    return Account(endpoint, credential or None, container)
 
 
-def from_service(service: LinkedService) -> Account:
+def from_service(service: LinkedService, api: str = "blob") -> Account:
     keys = ("connectionString", "sasUri", "url", "serviceEndpoint", "containerUri")
     written = next(filter(None, map(service.text, keys)), "").strip()
-    account = from_text(written, service, service.text("accountKey"))
+    account = from_text(written, service, service.text("accountKey"), api)
     if token := service.text("sasToken"):
-        return Account(account.endpoint, token.removeprefix("?"))
-    if service.get("servicePrincipalId"):
-        return Account(account.endpoint, _service_principal(service))
+        return replace(account, credential=token.removeprefix("?"))
     is_public = service.text("authenticationType").lower() == "anonymous" or service.get("sasUri")
-    if account.credential is None and not is_public:
-        raise Unsupported(
-            f"The linked service '{service.name}' has no credential that works outside Azure: "
-            "Headrace uses no managed identity, and cannot read an encryptedCredential. Give it "
-            "an account key, a shared access signature or a service principal, or bind it."
-        )
-    return account
-
-
-def _service_principal(service: LinkedService) -> Any:
-    secret = service.text("servicePrincipalKey") or service.text("servicePrincipalCredential")
-    if not secret or "cert" in service.text("servicePrincipalCredentialType").lower():
-        raise Unsupported(f"The service principal of '{service.name}' needs a secret key.")
-    identity = driver("azure.identity", "azure", "azure-identity")
-    tenant, client = service.text("tenant"), service.text("servicePrincipalId")
-    try:
-        return identity.ClientSecretCredential(tenant, client, secret)
-    except ValueError as error:
-        raise ConnectorError(f"The service principal of '{service.name}': {error}") from None
+    if not identity.names_principal(service):
+        if account.credential is not None or is_public:
+            return account
+        if service.get("encryptedCredential") or service.get("connectionString"):
+            raise Unsupported(
+                f"The linked service '{service.name}' has no credential that works outside Azure, "
+                "which alone can read an encryptedCredential. Give it an account key, a shared "
+                "access signature or a service principal, or bind it."
+            )
+    bearer = identity.Bearer.of_service(service, identity.STORAGE, account.endpoint)
+    return replace(account, credential=Tokens(bearer, account.endpoint))
 
 
 def _split(address: str) -> tuple[str, str]:

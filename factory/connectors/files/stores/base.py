@@ -70,6 +70,10 @@ class Store(ABC):
     def foresee(self) -> None:  # noqa: B027
         """Raise what its use is sure to raise, without connecting."""
 
+    def choose_metadata(self, metadata: dict[str, str]) -> None:
+        """For each file that is put from now on."""
+        raise Unsupported(f"The sink sets metadata, and Headrace keeps none in {self.name_of('')}")
+
     def choose_version(self, version: str) -> None:
         """From now on, a file's path means that version of it."""
         raise Unsupported(
@@ -151,6 +155,10 @@ class Store(ABC):
     def put(self, file: Path, path: str) -> None:
         """Publish a local file at `path`, whole or not at all. `file` may be gone afterwards."""
         raise Unsupported(f"{self.describe(path)} cannot be written to.")
+
+    def put_new(self, file: Path, path: str) -> bool:
+        """Like `put`, but false if there is a file already. Of two at once, only one succeeds."""
+        raise Unsupported(f"{self.describe('')} cannot keep two writers of a Delta table apart.")
 
     def delete(self, path: str) -> None:
         """Delete a file, unless it is already gone."""

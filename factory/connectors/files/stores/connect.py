@@ -34,6 +34,11 @@ def open_dataset(dataset: Dataset, settings: Json | None = None, *, changes: boo
 def store_of(dataset: Dataset, settings: Json, *, changes: bool = False) -> Store:
     """Not yet connected."""
     store = choose_store(dataset.service, settings)
+    if changes and isinstance(given := member(settings, "metadata"), list) and given:
+        metadata = {options.text(each, "name"): options.text(each, "value") for each in given}
+        if "$$LASTMODIFIED" in metadata.values():
+            raise Unsupported("Headrace cannot put $$LASTMODIFIED into a file's metadata.")
+        store.choose_metadata(metadata)
     written = dataset.properties if datasets.is_legacy(dataset) else dataset.get("location")
     version = options.text(written, "version").strip()
     if not version or is_unknown(version):
@@ -50,8 +55,7 @@ def store_of(dataset: Dataset, settings: Json, *, changes: bool = False) -> Stor
             f"The dataset '{dataset.name}' names a version, so it must name one file, with no "
             "wildcard, prefix or list of files."
         )
-    if not dataset.service.sandboxed:  # whose one file stands in for any version
-        store.choose_version(version)
+    store.choose_version(version)
     return store
 
 

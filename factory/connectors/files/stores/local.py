@@ -142,6 +142,16 @@ class LocalStore(Store):
                 reason = "a file is where one of its folders should be"
             raise ConnectorError(f"Cannot write {self.name_of(path)}: {reason}.") from error
 
+    def put_new(self, file: Path, path: str) -> bool:
+        self.put(file, draft := join(path.rpartition("/")[0], draft_name()))
+        try:
+            with self._explained(path), suppress(FileExistsError):
+                self._locate(path).hardlink_to(self._locate(draft))
+                return True
+            return False
+        finally:
+            self.delete(draft)
+
     def delete(self, path: str) -> None:
         self._check_owner()
         folder, _, name = self.actual(join(path)).rpartition("/")

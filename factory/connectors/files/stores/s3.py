@@ -152,6 +152,19 @@ class S3Store(remote.RemoteStore):
         with self.explained(path):
             self.client.upload_file(str(file), *self.split(path), Config=self._transfer)
 
+    def put_new(self, file: Path, path: str) -> bool:
+        bucket, key = self.split(path)
+        with self.explained(path):
+            try:
+                self.client.put_object(
+                    Bucket=bucket, Key=key, Body=file.read_bytes(), IfNoneMatch="*"
+                )
+            except self.botocore.exceptions.ClientError as error:
+                if error.response["Error"]["Code"] != "PreconditionFailed":
+                    raise
+                return False
+        return True
+
     def delete(self, path: str) -> None:
         bucket, key = self.split(path)
         with suppress(PathNotFound), self.explained(path):

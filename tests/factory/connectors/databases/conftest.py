@@ -5,4 +5,5 @@ from tests.support.databases import (  # noqa: F401
     postgres,
     postgres_server,
     sandbox,
+    sqlserver_server,
 )

@@ -27,7 +27,11 @@ def test_connection_strings():
         "Initial Catalog=shop;User ID=me;Password='a;''b';Encrypt=True;Connection Timeout=30",
     )
     assert (found.host, found.port, found.database) == ("db.example", 1444, "shop")
-    assert (found.username, found.password, found.query) == ("me", "a;'b", {"Encrypt": "yes"})
+    assert (found.username, found.password, found.query) == (
+        "me",
+        "a;'b",
+        {"Encrypt": "yes", "Timeout": "30"},
+    )
     found = url(
         "postgres", connectionString="Host=db.example;UID=me;EncryptionMethod=1", password="p"
     )
@@ -39,7 +43,7 @@ def test_connection_strings():
     ("properties", "said"),
     [
         ({"connectionString": "Data Source=h;Integrated Security=True"}, "signs in as Windows"),
-        ({"server": "h", "authenticationType": "SystemAssignedManagedIdentity"}, "ManagedIdentity"),
+        ({"server": "h", "userName": "me", "alwaysEncryptedSettings": {"a": 1}}, "cannot apply"),
         ({"connectionString": "Data Source=h"}, "names no user"),
         ({"server": "/run/postgresql", "username": "me"}, "does not name a server"),
         ({"server": "h", "port": "x", "username": "me"}, "does not name a server"),

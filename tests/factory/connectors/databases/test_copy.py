@@ -96,11 +96,12 @@ def test_every_type_survives_a_copy_between_tables(database):
         sink={"type": "AzureSqlSink", "tableOption": "autoCreate"},
     )
     assert attempt.status == "Succeeded", attempt.error
+    is_translated = database.kind in ("postgres", "mysql")  # whose types have no offset
     assert database.rows("SELECT * FROM stage.copied ORDER BY a DESC") == [
         (
             *(9007199254740993, "1234567890123456789012345678.0123456789", 0.1, True),
             *("2027-06-01T00:00:00Z", "2027-06-01T13:14:15.123456Z", "13:14:15", "AP8=", "007"),
-            *(0.0001, "2027-06-01T10:00:00Z"),
+            *(0.0001, "2027-06-01T10:00:00Z" if is_translated else "2027-06-01T12:00:00+02:00"),
         ),
         (None,) * 11,
     ]

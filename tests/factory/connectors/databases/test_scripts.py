@@ -11,7 +11,7 @@ from factory.connectors.databases.opening import connect
 from factory.connectors.databases.session import ScriptOutput
 from factory.connectors.resolve import Resolver
 from tests.support.build import activity, define, pipeline, reference
-from tests.support.engine import run_pipeline
+from tests.support.engine import own, run_pipeline
 
 NASTY = "x'); DROP TABLE t; -- \\' %s @a ?"
 
@@ -111,7 +111,7 @@ def test_a_procedure_written_in_tsql(database):
     attempt = call(
         database, "write_mark", mark={"type": "DateTime", "value": "2027-06-01T13:00:00Z"}
     )
-    assert (attempt.status, attempt.output) == ("Succeeded", {})
+    assert (attempt.status, own(attempt.output)) == ("Succeeded", {})
     assert database.rows("SELECT mark FROM marks") == [("2027-06-01T13:00:00Z",)]
     assert database.rows(
         "DECLARE @status int, @n int = 9 "
@@ -133,7 +133,7 @@ def test_a_synapse_pool_is_a_database_in_a_sandbox(sandbox):
         sandbox.factory, "dataset", "t", {"properties": {"type": "SqlPoolTable", **table}}
     )
     found = sandbox.attempt("Lookup", dataset=reference("Dataset", "t"), source={})
-    assert found.output == {"firstRow": {"a": 1}}
+    assert own(found.output) == {"firstRow": {"a": 1}}
 
 
 def test_postgres_runs_its_own_sql(postgres):

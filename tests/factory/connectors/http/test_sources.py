@@ -201,3 +201,19 @@ def test_a_missing_or_cut_off_download_leaves_no_file(download, endpoint, folder
     endpoint.answer(b"part", **answer)
     assert download().error["failureType"] == "UserError"
     assert not (folder / "b.bin").exists()
+
+
+@pytest.mark.parametrize(
+    "path", ["$.links[?(@.rel=='next')].href", "$.links[-1:].href", "$..to", "$.More.*"]
+)
+def test_a_rule_is_any_jsonpath_that_gives_one_value(read, endpoint, path):
+    links = [{"rel": "self", "href": "/v1/1"}, {"rel": "next", "href": "/v1/2"}]
+    endpoint.answer({"links": links, "more": {"to": "/v1/2"}})
+    endpoint.answer({"links": []})
+    assert len(read({"AbsoluteUrl": path})) == 2
+    assert endpoint.paths == ["/v1/items", "/v1/2"]
+
+
+def test_a_path_that_gives_several_values_is_refused(read, endpoint):
+    endpoint.answer({"links": ["/v1/2", "/v1/3"]})
+    assert "gives several values" in read({"AbsoluteUrl": "$.links[*]"})

@@ -26,10 +26,6 @@ class Dialect:
                 )
 
     @property
-    def line_ends(self) -> list[str]:
-        return [self.row_end] if self.row_end else ["\r\n", "\r", "\n"]
-
-    @property
     def has_escape(self) -> bool:
         """Whether it has a way to protect a mark other than by doubling a quote."""
         return self.escape not in ("", self.quote)

@@ -1,25 +1,21 @@
 """One delimited file: its columns, the way in which DuckDB gets its rows, and what is wrong."""
 
-import re
 from array import array
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from factory.connectors.errors import ConnectorError
-from factory.connectors.files.formats.base import check_width, named_columns, wrong_encoding
+from factory.connectors.files.formats.base import check_width, named_columns
 from factory.connectors.files.formats.delimited.dialect import Dialect
-from factory.connectors.files.formats.delimited.irregular import UntidyText
-from factory.connectors.files.formats.delimited.plain_csv import BLANK, Respelling
-from factory.connectors.files.formats.delimited.records import Record, records
+from factory.connectors.files.formats.delimited.records import Reader, Record, undecoded
 from factory.connectors.files.formats.delimited.regular import tidy_query
 from factory.connectors.files.stores.base import CHUNK
 from factory.connectors.rows.base import Column, Reject, Rows
 from factory.connectors.rows.workspace import Workspace
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _USUAL_DELIMITERS = (";", "\t", "|", ",")
 _SKIP_TITLE = "If a title stands above the header, set skipLineCount."
 
@@ -39,14 +35,13 @@ class DelimitedFile:
     _lines: "array[int]" = field(default_factory=lambda: array("q"))
 
     def rows(self, unnamed: Callable[[int], list[Column]]) -> Rows | None:
-        filled = (n for n, line in enumerate(self._spelling.lines(), 1) if line[0] != BLANK)
-        if (start := next(islice(filled, self.skip, None), None)) is None:
+        if (start := self._reader.first_line(self.skip)) is None:
             return None
-        first = next(records(self._spelling, start))
+        first = next(self._reader.records(start))
         where = f"{self.origin}, line {first.line}"
         self._check_start(first, where)
         if self.has_header:
-            self.columns, self._start = self._header(self._names(first), where), first.next_line
+            self.columns, self._start = self._header(_texts(first), where), first.last_line + 1
         else:
             self.columns, self._start = unnamed(len(first.cells)), first.line
         self._look_for_empty_rows()
@@ -57,19 +52,8 @@ class DelimitedFile:
         return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
 
     @cached_property
-    def _spelling(self) -> Respelling:
-        return Respelling(self.file, self.origin, self.dialect)
-
-    def _cells(self, record: Record) -> list[str]:
-        return list(map(self._spelling.restored, record.cells))
-
-    def _names(self, header: Record) -> list[str]:
-        cells = self._cells(header)
-        if not header.is_padded:
-            return cells
-        alone = UntidyText(self._spelling, [header.text], len(cells), self.workspace)
-        [names] = self.workspace.db.execute(alone.query).fetchall()
-        return [name or cell for name, cell in zip(names, cells, strict=True)]
+    def _reader(self) -> Reader:
+        return Reader(self.file, self.origin, self.dialect)
 
     def _header(self, names: list[str], where: str) -> list[Column]:
         # With one name only, it is more likely a title.
@@ -84,9 +68,9 @@ class DelimitedFile:
         return named_columns(names, where, _SKIP_TITLE)
 
     def _check_start(self, first: Record, where: str) -> None:
-        text = "".join(self._cells(first))
-        if _UNDECODED.search(text) or "\0" in text:
-            raise _undecoded(where)
+        text = "".join(_texts(first))
+        if "\0" in text:
+            raise undecoded(where)
         check_width(len(first.cells), where)
         if text.lower().startswith("sep=") and len(text) <= 5:
             message = f"{where} is Excel's note of the delimiter. Set skipLineCount to 1."
@@ -119,28 +103,22 @@ class DelimitedFile:
             )
 
     def _reread(self, reject: Reject) -> Rows:
-        spelling, width = self._spelling, len(self.columns)
-        text = UntidyText(spelling, spelling.lines(self._start), width, self.workspace)
-        if not text.is_sound():
-            text.file.unlink()
-            text = UntidyText(spelling, self._without_bad_rows(reject), width, self.workspace)
-        return Rows(text.query, self.columns, self.origin, place=self._place)
+        def good_rows() -> Iterator[list[str | None]]:
+            for record in self._records():
+                if self._is_bad(record):
+                    reject(self._fault(record), _texts(record))
+                else:
+                    yield record.cells
 
-    def _without_bad_rows(self, reject: Reject) -> Iterator[str]:
-        for record in records(self._spelling, self._start):
-            if _UNDECODED.search(record.text):
-                raise _undecoded(f"{self.origin}, line {record.line}")
-            if self._is_bad(record):
-                reject(self._fault(record), self._cells(record))
-            elif (spare := len(record.cells) - len(self.columns)) > 0:
-                # DuckDB passes over empty cells at the end only if they are null.
-                yield record.text.rsplit(",", spare)[0] + "\n"
-            else:
-                yield record.text
+        # It fills a short row with nulls.
+        rows = self.workspace.hold(self.columns, good_rows(), self.origin, self.workspace.file())
+        return replace(rows, place=self._place)
+
+    def _records(self) -> Iterator[Record]:
+        return self._reader.records(self._start, self.dialect.nulls)
 
     def _is_bad(self, record: Record) -> bool:
-        spare = record.cells[len(self.columns) :]
-        return bool(record.fault or set(spare).difference([""], self._spelling.nulls))
+        return bool(record.fault) or any(record.cells[len(self.columns) :])
 
     def _fault(self, record: Record) -> ConnectorError:
         where = f"{self.origin}, line {record.line}"
@@ -166,8 +144,8 @@ class DelimitedFile:
 
     @cached_property
     def _unplaced(self) -> Iterator[int]:
-        return (row.line for row in records(self._spelling, self._start) if not self._is_bad(row))
+        return (row.line for row in self._records() if not self._is_bad(row))
 
 
-def _undecoded(where: str) -> ConnectorError:
-    return wrong_encoding(where, "utf-8", "it holds bytes that are no characters")
+def _texts(record: Record) -> list[str]:
+    return [cell or "" for cell in record.cells]

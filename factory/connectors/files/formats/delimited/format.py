@@ -37,6 +37,9 @@ class DelimitedText(Format):
     def has_header(self) -> bool:
         return options.flag(self.properties, "firstRowAsHeader")
 
+    def foresee(self, *, is_sink: bool) -> None:
+        _ = self.dialect, self.encoding
+
     def read(self, file: Path, origin: str, workspace: Workspace) -> Rows | None:
         dialect = self.dialect
         if any(mark and mark in dialect.nulls[0] for mark in (dialect.delimiter, dialect.quote)):
@@ -50,14 +53,14 @@ class DelimitedText(Format):
     def write(self, rows: Rows, file: Path, workspace: Workspace) -> int:
         dialect = self.dialect
         always = options.flag(self.settings, "quoteAllText", default=True)
-        cells = []
+        cells, is_alone = [], len(rows.columns) == 1
         for n, column in enumerate(rows.columns):
             is_string = types.kind_of(column.type) in (types.Kind.TEXT, types.Kind.JSON)
-            cell = self._cell(types.as_text(f"c{n}", column.type), always and is_string)
+            cell = self._cell(types.as_text(f"c{n}", column.type), always and is_string, is_alone)
             cells.append(f"coalesce({cell}, {literal(dialect.nulls[0])})")
         header = None
         if self.has_header:
-            names = [self._cell(literal(column.name), False) for column in rows.columns]
+            names = [self._cell(literal(column.name), False, is_alone) for column in rows.columns]
             [(header,)] = workspace.db.execute(f"SELECT {self._line(names)}").fetchall()
         query = f"SELECT {self._line(cells)} FROM ({rows.query})"
         return self.write_lines(query, file, workspace, header=header, end=self.line_end)
@@ -69,7 +72,7 @@ class DelimitedText(Format):
     def _line(self, cells: list[str]) -> str:
         return f"concat_ws({literal(self.dialect.delimiter)}, {', '.join(cells)})"
 
-    def _cell(self, text: str, always_quoted: bool) -> str:
+    def _cell(self, text: str, always_quoted: bool, is_alone: bool) -> str:
         dialect = self.dialect
         escape = dialect.escape or dialect.quote
         escaped = text
@@ -77,9 +80,11 @@ class DelimitedText(Format):
             if escape:
                 escaped = f"replace({escaped}, {literal(special)}, {literal(escape + special)})"
         breaks = [dialect.row_end] if dialect.row_end else ["\r", "\n"]
+        if not dialect.quote and is_alone:  # ready-made text, which shifts no other column
+            return escaped
         if not dialect.quote:
             unsafe = breaks if escape else [*breaks, dialect.delimiter]
-            reason = "A value holds a delimiter, and the sink dataset has no quoteChar."
+            reason = "A value holds a delimiter or line break, and the sink has no quoteChar."
             return f"if({_holds(text, unsafe)}, error({literal(reason)}), {escaped})"
         quoted = f"{literal(dialect.quote)} || {escaped} || {literal(dialect.quote)}"
         if always_quoted:

@@ -1,28 +1,26 @@
-"""Where rows of respelled text start and what is wrong with them, through Python's csv module.
+"""Delimited text of any dialect, row by row. It reads what DuckDB cannot, and says what is wrong.
 
-DuckDB reads the data. But it must be told how wide a row is, and it cannot say on which line a row
-stands. Told to skip a row with a stray quote, it may lose the good rows that follow.
+Python's csv module takes only a delimiter of one character and the usual line ends, drops an
+escape that protects nothing, and does not tell a quoted value from a null.
 """
 
-import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, tee
+from itertools import dropwhile
+from pathlib import Path
 from typing import NamedTuple
 
-from factory.connectors.files.formats.delimited.plain_csv import (
-    BLANK,
-    MAX_RESPELLED_BYTES,
-    Respelling,
-)
+from factory.connectors.errors import ConnectorError
+from factory.connectors.files.formats.base import wrong_encoding
+from factory.connectors.files.formats.delimited.dialect import Dialect
+from factory.connectors.rows.workspace import MAX_ROW_BYTES
 
-csv.field_size_limit(MAX_RESPELLED_BYTES)
+BLOCK = 64 * 1024
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
-# The spaces around a quoted value, which DuckDB passes over and the csv module does not.
-_PADDING = re.compile(' (?:(?<=, )(?=")|(?<=" ) *(?=[,\n]))')
-_unpadded = partial(_PADDING.sub, "")
-_UP_TO_A_COMMA = re.compile("[^,]*,|[^,]+")
+# Its number, its text and its end.
+Line = tuple[int, str, str]
 
 
 class Fault(NamedTuple):
@@ -32,51 +30,131 @@ class Fault(NamedTuple):
 
 class Record(NamedTuple):
     line: int
-    text: str  # as respelled
-    # As respelled. If `is_padded`, a value may lack a space between a quote and a delimiter.
-    cells: list[str]
+    last_line: int
+    cells: list[str | None]
     fault: Fault | None = None  # in its quotes
 
-    @property
-    def next_line(self) -> int:
-        return self.line + self.text.count("\n")
 
-    @property
-    def is_padded(self) -> bool:
-        return bool(_PADDING.search(self.text))
+class Reader:
+    def __init__(self, file: Path, origin: str, dialect: Dialect) -> None:
+        self.file = file  # in UTF-8
+        self.origin = origin
+        self.dialect = dialect
+        delimiter, quote = re.escape(dialect.delimiter), re.escape(dialect.quote)
+        escape = re.escape(dialect.escape) if dialect.has_escape else ""
+        # What an escape protects: a quote, or where there are none a delimiter, and itself.
+        protected = f"{escape}({quote or delimiter}|{escape})" if escape else "(?!)()"
+        space = f"(?:(?!{delimiter}) )"
+        if quote:
+            self._opening = re.compile(f"{space}?{quote}")
+            self._inside = re.compile(
+                f"(?:[^{quote}{escape}]+|{protected}|{quote * 2}|[^{quote}])*"
+            )
+            self._closing = re.compile(f"{quote}{space}*(?=\\Z|{delimiter})")
+            self._unescaped = partial(re.compile(f"{protected}|{quote}({quote})").sub, r"\1\2")
+        else:
+            self._bare = re.compile(f"(?:{protected}|(?!{delimiter}).)*", re.DOTALL)
+            self._unescaped = partial(re.compile(protected).sub, r"\1")
+
+    def first_line(self, skip: int) -> int | None:
+        """The number of the first line to read. Blank lines are not counted as skipped."""
+        filled = (number for number, text, _ in self._lines() if not self._is_blank(text))
+        return next((number for count, number in enumerate(filled) if count == skip), None)
+
+    def records(self, start: int, nulls: tuple[str, ...] = ()) -> Iterator[Record]:
+        """The rows from the line `start` on. Blank lines are none."""
+        dialect = self.dialect
+        special = dialect.quote or (dialect.escape if dialect.has_escape else "")
+        parse = self._quoted if dialect.quote else self._escaped
+        lines = dropwhile(lambda line: line[0] < start, self._lines())
+        for line in lines:
+            number, text, _ = line
+            self._check(number, text)
+            if special and special in text:
+                yield parse(line, lines, nulls)
+            elif not self._is_blank(text):
+                cells = text.split(dialect.delimiter)
+                yield Record(number, number, [None if each in nulls else each for each in cells])
+
+    def _quoted(self, line: Line, lines: Iterator[Line], nulls: tuple[str, ...]) -> Record:
+        first, delimiter = line[0], self.dialect.delimiter
+        cells: list[str | None] = []
+        at = size = 0
+        while at <= len(text := line[1]):
+            if not (opening := self._opening.match(text, at)):
+                end = found if (found := text.find(delimiter, at)) >= 0 else len(text)
+                cells.append(None if text[at:end] in nulls else text[at:end])
+                at = end + len(delimiter)
+                continue
+            pieces, at = [], opening.end()
+            while (end := _end(self._inside, line[1], at)) == len(line[1]):
+                pieces += [self._value(line[1][at:]), line[2]]
+                if (size := size + len(line[1]) + 1) > MAX_ROW_BYTES:
+                    raise self._too_long(first)
+                if not (following := next(lines, None)):
+                    fault = Fault(len(cells) + 1, "opens a quote that is never closed")
+                    return Record(first, line[0], [*cells, "".join(pieces[:-1])], fault)
+                line, at = following, 0
+                self._check(line[0], line[1])
+            cells.append("".join([*pieces, self._value(line[1][at:end])]))
+            if not (closing := self._closing.match(line[1], end)):
+                fault = Fault(len(cells), "has text after its closing quote")
+                rest, *others = line[1][end + 1 :].split(delimiter)
+                return Record(first, line[0], [*cells[:-1], f"{cells[-1]}{rest}", *others], fault)
+            at = closing.end() + len(delimiter)
+        return Record(first, line[0], cells)
+
+    def _value(self, inside: str) -> str:
+        is_plain = self.dialect.quote not in inside and (self.dialect.escape or "\0") not in inside
+        return inside if is_plain else self._unescaped(inside)
+
+    def _escaped(self, line: Line, lines: Iterator[Line], nulls: tuple[str, ...]) -> Record:
+        number, text, _ = line
+        cells, at = [], 0
+        while at <= len(text):
+            written = text[at : _end(self._bare, text, at)]
+            cells.append(None if written in nulls else self._unescaped(written))
+            at += len(written) + len(self.dialect.delimiter)
+        return Record(number, number, cells)
+
+    def _is_blank(self, text: str) -> bool:
+        return not text.strip(" ") and self.dialect.delimiter not in text
+
+    def _check(self, number: int, text: str) -> None:
+        if not text.isascii() and _UNDECODED.search(text):
+            raise undecoded(f"{self.origin}, line {number}")
+
+    def _lines(self) -> Iterator[Line]:
+        row_end = self.dialect.row_end
+        # A CR at the very end of what has been read may be half of a CRLF.
+        ends = re.compile(f"({re.escape(row_end)})" if row_end else r"(\r\n|\n|\r(?!\Z))")
+        number, rest = 1, ""
+        with self.file.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            while more := file.read(max(BLOCK, len(rest))):
+                *parts, rest = ends.split(rest + more)
+                for text, end in zip(parts[::2], parts[1::2], strict=True):
+                    if len(text) > MAX_ROW_BYTES:
+                        raise self._too_long(number)
+                    yield number, text, end
+                    number += 1
+                if len(rest) > MAX_ROW_BYTES:
+                    raise self._too_long(number)
+        if rest.strip("\r\n"):
+            yield number, rest if row_end else rest.removesuffix("\r"), ""
+
+    def _too_long(self, line: int) -> ConnectorError:
+        return ConnectorError(
+            f"{self.origin}, line {line}: the row is longer than 16 MB. Check the dataset's "
+            "rowDelimiter, and look for a quote that is never closed.",
+            "DelimitedTextBadDataDetected",
+        )
 
 
-def records(spelling: Respelling, start: int) -> Iterator[Record]:
-    """The rows from the line `start` on. Blank lines are none."""
-    lines, ahead = tee(spelling.lines(start))
-    reader = csv.reader(map(_unpadded, ahead), strict=True)
-    while True:
-        before = reader.line_num
-        try:
-            cells = next(reader)[1:]
-        except StopIteration:
-            return
-        except csv.Error:
-            cells = None
-        line, text = start + before, "".join(islice(lines, reader.line_num - before))
-        if len(text) > MAX_RESPELLED_BYTES:
-            raise spelling.too_long(line)
-        if cells is None:
-            yield _broken(line, text)
-        elif not text.startswith(BLANK):
-            yield Record(line, text, cells)
+def undecoded(where: str) -> ConnectorError:
+    return wrong_encoding(where, "utf-8", "it holds bytes that are no characters")
 
 
-def _broken(line: int, text: str) -> Record:
-    plain = _unpadded(text).removesuffix("\n")
-    [[_, *cells]] = csv.reader([plain])
-    # Fed up to one comma at a time, the reader gives each cell as a row of its own.
-    pieces = (piece[0] for piece in _UP_TO_A_COMMA.finditer(plain))
-    column, reason = 0, "has text after its closing quote"
-    try:
-        for _ in csv.reader(pieces, strict=True):
-            column += 1
-    except csv.Error as error:
-        if "end of data" in str(error):
-            reason = "opens a quote that is never closed"
-    return Record(line, text, cells, Fault(column, reason))
+def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
+    found = pattern.match(text, at)
+    assert found, "the pattern matches the empty text"
+    return found.end()

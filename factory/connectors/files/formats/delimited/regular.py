@@ -6,8 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from factory.connectors.files.formats.delimited.dialect import Dialect
-from factory.connectors.files.formats.delimited.plain_csv import BLOCK
-from factory.connectors.files.formats.delimited.records import Record
+from factory.connectors.files.formats.delimited.records import BLOCK, Record
 from factory.connectors.files.stores.base import CHUNK
 from factory.connectors.rows.workspace import MAX_ROW_BYTES, Workspace, literal
 
@@ -29,7 +28,7 @@ def tidy_query(
     if (
         dialect.row_end
         # It takes the first line break for the file's line end, even one inside quotes.
-        or first.next_line > first.line + 1
+        or first.last_line > first.line
         or len(dialect.delimiter.encode()) > 4
         or not (dialect.quote + dialect.escape).isascii()
         or (is_narrow and dialect.nulls != ("",))

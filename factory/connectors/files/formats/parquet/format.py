@@ -9,6 +9,8 @@ from factory.connectors.rows import types
 from factory.connectors.rows.base import Rows
 from factory.connectors.rows.workspace import Workspace, group_rows, identifier
 
+CODECS = ("snappy", "gzip", "none", "zstd", "lz4")
+
 
 @registry.formats.register("Parquet")
 class Parquet(Format):
@@ -18,6 +20,10 @@ class Parquet(Format):
         types.DATETIMEOFFSET: types.TEXT,
         types.DURATION: "TIME",
     }
+
+    def foresee(self, *, is_sink: bool) -> None:
+        if is_sink:
+            options.choice(self.properties, "compressionCodec", among=CODECS)
 
     def read(self, file: Path, origin: str, workspace: Workspace) -> Rows:
         import duckdb
@@ -29,9 +35,7 @@ class Parquet(Format):
             raise ConnectorError(message, "ParquetInvalidFile") from error
 
     def write(self, rows: Rows, file: Path, workspace: Workspace) -> int:
-        codec = options.choice(
-            self.properties, "compressionCodec", among=("snappy", "gzip", "none", "zstd", "lz4")
-        )
+        codec = options.choice(self.properties, "compressionCodec", among=CODECS)
         check_names_differ(rows.columns, "ParquetInvalidColumnName")
         for column in rows.columns:
             if set(column.name) & set(" ,;{}()\n\t="):

@@ -107,7 +107,7 @@ def mapped(
         selected.append(f"CAST({cell} AS {each.type}) AS c{n}")
         if not each.is_found and file.stat().st_size:
             workspace.warn(f"Nothing in {origin} is at the path '{each.path.name}'.")
-    columns = [Column(each.path.name, each.type) for each in fields]
+    columns = [Column(each.path.name, each.type, is_inferred=True) for each in fields]
     return Rows(f"SELECT {', '.join(selected)} FROM ({rows.query})", columns, origin)
 
 

@@ -1,0 +1,1 @@
+"""Delta tables in any file store, through deltalake."""
