@@ -11,7 +11,7 @@ from factory.access import azure_permits, vault
 from factory.access.models import AuditEntry
 from factory.catalog import factories, readiness
 from factory.connectors import identity, inspection
-from factory.connectors.http.pools import pool
+from factory.connectors.http import pools
 from factory.connectors.identity import tokens
 from factory.connectors.resolve import Resolver
 from factory.errors import Refused
@@ -37,8 +37,10 @@ def tls(certificate, monkeypatch):
         monkeypatch.setenv(name, str(certificate))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
+    pools._context.cache_clear()
     yield context
-    pool.cache_clear()
+    pools._context.cache_clear()
+    pools.pool.cache_clear()
 
 
 @pytest.fixture(autouse=True)
@@ -209,7 +211,7 @@ class TestPrincipals:
         assert live.lookup(dataset("RestResource", "", service="api")) == [{"id": 1}]
         assert (asked(issuer)["scope"], bearers(host)) == (f"{API}/.default", [f"Bearer {TOKEN}"])
 
-    def test_a_refusal_gives_its_reason_and_not_the_key(self, live, host, issuer):
+    def test_a_refusal_gives_its_reason(self, live, host, issuer):
         allow(live, API, host)
         issuer.answers[:] = [
             ({"error": "invalid_request", "error_description": "No identity."}, 400, {})
@@ -226,13 +228,13 @@ class TestPrincipals:
 
     def test_azure_sql_gets_it_only_over_a_verified_connection(self, live, certificate, tmp_path):
         azure_permits.change(
-            live.factory, is_allowed=True, add=[("https://database.windows.net", "127.0.0.1")]
+            live.factory, is_allowed=True, add=[("https://database.windows.net", "localhost")]
         )
         for file, logins in ((self_signed(tmp_path / "other.pem"), []), (certificate, [TOKEN])):
             with tds.running(file) as server:
                 server.on("^SELECT 1", tds.Rows({"a": "int"}, [[1]]))
                 written = (
-                    f"Server=127.0.0.1,{server.port};Encrypt=False;TrustServerCertificate=True"
+                    f"Server=localhost,{server.port};Encrypt=False;TrustServerCertificate=True"
                 )
                 live.service("warehouse", "AzureSqlDatabase", connectionString=written)
                 attempt = live.run("Lookup", table("t"), source={"query": "SELECT 1"})

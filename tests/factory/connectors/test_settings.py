@@ -20,7 +20,7 @@ from tests.support.stores import ftp_server, sftp_server
 
 # They choose how fast, how often or through what Azure works, or they only label.
 HARMLESS = """
-    avroCompressionLevel blockSizeInMB compressionLevel dataIntegrationUnits deserializer
+    avroCompressionLevel blockSizeInMB dataIntegrationUnits deserializer
     disableMetricsCollection distcpSettings enableStaging operationTimeout parallelCopies
     produceAdditionalTypes serializer sinkRetryCount sinkRetryWait sourceRetryCount sourceRetryWait
     sqlWriterUseTableLock stagingSettings writeBatchTimeout allowCopyCommand

@@ -88,7 +88,8 @@ def test_what_is_broken_or_ambiguous_is_refused(lake, content, said):
         ),
         (
             "xsd",
-            '<order xmlns:i="http://www.w3.org/2001/XMLSchema-instance" i:noNamespaceSchemaLocation="{}">',
+            '<order xmlns:i="http://www.w3.org/2001/XMLSchema-instance" '
+            'i:noNamespaceSchemaLocation="{}">',
             '<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="order"><complexType>'
             '<all><element name="day"/></all></complexType></element></schema>',
         ),
