@@ -1,5 +1,6 @@
 """The `headrace` program, which is also `manage.py`."""
 
+import gc
 import io
 import os
 import sys
@@ -24,8 +25,12 @@ def main() -> None:
     if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
         print(_overview())
         return
+    # What starting makes is no garbage, and walking it again and again takes a fifth of the time.
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
     if command in NEED_TABLES | NEED_FOLDER:
-        django.setup()
         from factory.site import home
 
         home.prepare(migrate=command in NEED_TABLES)

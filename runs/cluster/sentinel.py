@@ -48,7 +48,10 @@ class StopSignal:
         return bool(self.flag.value)
 
     def wait(self, seconds: float) -> bool:
-        time.sleep(seconds)
+        """In slices, since a signal does not end a sleep."""
+        for _ in range(10):
+            if not self.is_set():
+                time.sleep(seconds / 10)
         return self.is_set()
 
 

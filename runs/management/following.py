@@ -58,6 +58,7 @@ class Command(command.Command):
 
 def _wait(run: PipelineRun, progress: Progress, attendance: Attendance) -> None:
     unfinished = PipelineRun.objects.in_family(run.run_id).filter(ended_at=None)
+    started = time.monotonic()
     with PrivateCluster(run.run_id) as alone:
         # Alone, it also sees through the children that the pipeline does not wait for.
         try:
@@ -65,7 +66,8 @@ def _wait(run: PipelineRun, progress: Progress, attendance: Attendance) -> None:
                 if not alone.started and not health.live_clusters().exists():
                     alone.start()
                 alone.check()
-                time.sleep(POLL_SECONDS)
+                # Asking less often in a long run leaves the processor to its work.
+                time.sleep(POLL_SECONDS * (1 if time.monotonic() < started + 2 else 2))
                 progress.update()
                 for line in attendance.keep():
                     progress.say(line)

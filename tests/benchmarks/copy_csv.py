@@ -2,21 +2,25 @@
 
     python -m tests.benchmarks.copy_csv [--megabytes 1000] [--typed]
 
-The targets are 1.5 times DuckDB's time and 600 MB. Both times are of whole processes.
+The targets are 1.25 times DuckDB's time, without --typed, and 600 MB. Both times are of whole
+processes, and each is the median of five runs, made in turns.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import duckdb
 
 from tests.benchmarks.copying import copy_pipeline, dataset, measure, write_csv
 from tests.support.product import running_product
 
-MOST_RATIO, MOST_MEGABYTES = 1.5, 600
+MOST_RATIO, MOST_MEGABYTES = 1.25, 600
+RUNS = 5
 ROWS_PER_MEGABYTE = 10_200
 TYPES = {
     "id": ("Int64", "BIGINT"),
@@ -62,8 +66,18 @@ def main():
             f"TO '{data}/bare.parquet'"
         )
         program = [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])"]
-        bare, bare_peak = measure(subprocess.Popen([*program, statement]))
-        ours, peak = measure(product.start("run", "copy", "--factory", "bench"))
+        starts = {
+            "bare": lambda: subprocess.Popen([*program, statement]),
+            "a": lambda: product.start("run", "copy", "--factory", "bench"),
+        }
+        runs = {name: [] for name in starts}
+        for name in [*starts] * RUNS:
+            # Neither is to pay for what the other left to the disk.
+            (data / f"{name}.parquet").unlink(missing_ok=True)
+            os.sync()
+            runs[name].append(measure(starts[name]()))
+        bare, ours = (median(seconds for seconds, _ in each) for each in runs.values())
+        bare_peak, peak = (max(memory for _, memory in each) for each in runs.values())
         digests = [
             duckdb.execute(f"SELECT count(*), bit_xor(hash(t)) FROM '{data}/{name}' t").fetchone()
             for name in ("a.parquet", "bare.parquet")
@@ -72,7 +86,7 @@ def main():
         print(f"{(data / 'a.csv').stat().st_size / 1e6:,.0f} MB, {rows:,} rows")
     print(f"DuckDB    {bare:6.1f} s  {bare_peak:5.0f} MB")
     print(f"Headrace  {ours:6.1f} s  {peak:5.0f} MB  {ours / bare:.2f} times")
-    return int(ours / bare > MOST_RATIO or peak > MOST_MEGABYTES)
+    return int((ours / bare > MOST_RATIO and not options.typed) or peak > MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

@@ -29,14 +29,14 @@ def load(product, url):
     }
     product.load(
         "bench",
-        "--sandbox",
+        *("--sandbox", "--env", "bench"),
         linkedService={
             "lake": {"type": "AzureBlobFS", "typeProperties": {}},
             "warehouse": {"type": "PostgreSqlV2", "typeProperties": {}},
         },
         dataset={"source": dataset("DelimitedText", "a.csv", firstRowAsHeader=True), "sink": table},
         pipeline={"copy": copy_pipeline("PostgreSqlV2Sink")},
-        settings={"bindings": {"warehouse": url}},
+        settings={"environments": {"bench": {"bindings": {"warehouse": url}}}},
     )
 
 

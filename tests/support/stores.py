@@ -276,7 +276,9 @@ def self_signed(file, key=None):
         x509.Name.from_rfc4514_string("CN=tests"),
     )
     years = (datetime(year, 1, 1, tzinfo=UTC) for year in (2020, 2099))
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1")), x509.DNSName("localhost")])
+    hosts = x509.SubjectAlternativeName(
+        [x509.IPAddress(ip_address("127.0.0.1")), x509.DNSName("localhost")]
+    )
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, *years)
         .add_extension(hosts, critical=False)

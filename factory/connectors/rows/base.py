@@ -47,7 +47,7 @@ class Rows:
     documents: bool = False
     # Turns the number of a row, from 1, into its place in the origin: "line 7".
     place: Callable[[int], str] = "row {}".format
-    # Reads the origin again, slowly and forgivingly, after DuckDB could not. It passes each
+    # Reads the origin again, more slowly and forgivingly, after DuckDB could not. It passes each
     # row that makes no sense to its argument. Where `query` is empty, it is the only way.
     reread: Callable[[Reject], "Rows"] | None = None
     # For documents that are not JSON: a column for each of a mapping's sources, and a row for

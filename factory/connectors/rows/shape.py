@@ -49,15 +49,15 @@ class Shaper:
             return None
         try:
             is_mapped = self.translator.mappings or self.translator.collection
-            if rows.reread is None or (rows.pick and is_mapped):
-                return use(rows)
-            if rows.query:
+            while rows.reread and not (rows.pick and is_mapped):
                 try:
-                    return use(rows)
+                    if rows.query:
+                        return use(rows)
                 except duckdb.InvalidInputException as error:
                     if not any(word in str(error) for word in ("CSV", "JSON", "maximum_object")):
                         raise
-            return use(rows.reread(reject))
+                rows = rows.reread(reject)
+            return use(rows)
         except duckdb.Error as error:
             raise failure(error, rows.origin) from error
 

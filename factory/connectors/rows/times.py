@@ -15,6 +15,7 @@ from factory.expressions.strptime import to_strptime
 YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})($|[ T].*)"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 _DURATION = r"-?\d{2,3}:[0-5]\d:[0-5]\d(\.\d{1,6}0*)?"
+_USUAL = r"[1-9]\d{3}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,DIGITS})?"
 _ISO = rf"\d{{4}}[-/]\d\d?[-/]\d\d?([T ]{_CLOCK} ?(Z|[+-]\d\d(:?\d\d)?)?)?"
 # Its second group is the digits past a microsecond.
 _FINE = r"((?::\d\d?[.,:]|\d{14}[.,]?)\d{6})(\d+)"
@@ -40,6 +41,21 @@ class _Parts:
 
 
 def read(text: str, target: str, style: Style) -> str:
+    """The usual spelling has a short cut, which saves most of the time."""
+    kind, slowly = types.kind_of(target), _read(text, target, style)
+    if kind is not Kind.TIMESTAMP or style.format_for(kind):
+        return slowly
+    usual, cast = (
+        _USUAL.replace("DIGITS", "7" if target == DATETIME2 else "6"),
+        f"TRY_CAST({text} AS TIMESTAMP)",
+    )
+    if target != DATETIME2:
+        return f"if({matches(text, usual)}, {cast}, {slowly})"
+    spelled = f"{text}[:10] || ' ' || {text}[12:19] || '.' || rpad({text}[21:], 7, '0')"
+    return f"if({matches(text, usual)} AND {cast} IS NOT NULL, {spelled}, {slowly})"
+
+
+def _read(text: str, target: str, style: Style) -> str:
     kind = types.kind_of(target)
     rest = f"regexp_extract({text}, {literal(_FINE)}, 2)"
     parts = _Parts("", f"coalesce(nullif(rtrim({rest}, '0'), ''), '0')")

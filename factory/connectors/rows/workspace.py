@@ -30,7 +30,7 @@ MAX_DOCUMENT = 64 * 1024 * 1024
 MAX_WARNINGS = 20
 # Parquet's writers gather a whole group in memory, so its size bounds theirs.
 GROUP_CELLS = 3_000_000
-GROUP_ROWS = 122_880
+GROUP_ROWS = 61_440
 
 
 def literal(text: object) -> str:

@@ -1,9 +1,12 @@
 """Known values, written in random dialects and untidy ways, are read back exactly."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from factory.connectors.errors import ConnectorError
+from factory.connectors.files.formats.delimited import file as delimited_file
 from factory.connectors.files.formats.delimited import records
 from factory.connectors.files.formats.delimited.format import DelimitedText
 from factory.connectors.rows.mapping import Target
@@ -110,3 +113,24 @@ def test_values_and_their_lines_are_read_back_exactly(block, monkeypatch):
             sample = RandomFile(chance)
             expected = (sample.rows, sample.places, sample.bad_places)
             assert read(sample, workspace) == expected, (sample.properties, sample.text)
+
+
+def test_both_readers_make_the_same_of_any_text(monkeypatch):
+    def outcome(sample):
+        try:
+            return read(sample, workspace)
+        except ConnectorError as error:
+            return error.message
+
+    chance = random.Random(1)
+    pieces = ["a", "b", ",", ",", '"', '""', '"x"', '" "', " ", "\\", "\n", "\r\n"]
+    with open_workspace() as workspace:
+        for _ in range(150):
+            header = chance.choice(["a", "a,b", '"a","b"', '"a""",b', 'a, "b" ', 'a\\,"b\\\\"'])
+            properties = {"firstRowAsHeader": True, "escapeChar": chance.choice(["\\", '"'])}
+            body = "".join(chance.choices(pieces, k=chance.randrange(9)))
+            sample = SimpleNamespace(text=f"{header}\n{body}", properties=properties)
+            usual = outcome(sample)
+            with monkeypatch.context() as patch:
+                patch.setattr(delimited_file, "tidy_query", lambda *given, **named: "")
+                assert usual == outcome(sample), sample

@@ -45,11 +45,13 @@ class DelimitedFile:
         else:
             self.columns, self._start = unnamed(len(first.cells)), first.line
         self._look_for_empty_rows()
-        width = len(self.columns)
-        query = tidy_query(
-            self.file, self.dialect, first, width, self.workspace, has_header=self.has_header
-        )
-        return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
+
+        def tidy(*, doubles_quotes: bool) -> Rows:
+            given = (self.file, self.dialect, first, len(self.columns), self.workspace)
+            query = tidy_query(*given, has_header=self.has_header, doubles_quotes=doubles_quotes)
+            return Rows(query, self.columns, self.origin, place=self._place, reread=self._reread)
+
+        return replace(tidy(doubles_quotes=False), reread=lambda _: tidy(doubles_quotes=True))
 
     @cached_property
     def _reader(self) -> Reader:

@@ -10,6 +10,9 @@ from factory.connectors.files.formats.delimited.records import BLOCK, Record
 from factory.connectors.files.stores.base import CHUNK
 from factory.connectors.rows.workspace import MAX_ROW_BYTES, Workspace, literal
 
+# With its usual, larger buffers, DuckDB's threads would wait for memory.
+BUFFER_BYTES, LINE_BYTES = 8_000_000, 2_000_000
+
 
 def tidy_query(
     file: Path,
@@ -19,10 +22,12 @@ def tidy_query(
     workspace: Workspace,
     *,
     has_header: bool,
+    doubles_quotes: bool,
 ) -> str:
     """The file from the row `first` on, or nothing if DuckDB might misread them.
 
-    The query fails at a row that is short, wide or broken, or where the line ends change.
+    The query fails at a row that is short, wide or broken, where the line ends change, and unless
+    `doubles_quotes` at a doubled quote. Taking those needs a slower look at the file first.
     """
     is_narrow = width == 1
     if (
@@ -32,30 +37,35 @@ def tidy_query(
         or len(dialect.delimiter.encode()) > 4
         or not (dialect.quote + dialect.escape).isascii()
         or (is_narrow and dialect.nulls != ("",))
-        or (escape := _escape(file, dialect, is_narrow)) is None
+        or (escape := _escape(file, dialect, is_narrow, doubles_quotes)) is None
         or (escape and escape in dialect.nulls[0])
     ):
         return ""
+    start = first.line
+    # It passes over a header without checking it, so one that it may misread is cut off.
+    if has_header and dialect.quote and any(dialect.quote in (x or "") for x in first.cells):
+        start, has_header = start + 1, False
     columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(width))
     return (
-        f"SELECT * FROM read_csv({literal(_from_line(file, first.line, workspace))}, "
+        f"SELECT * FROM read_csv({literal(_from_line(file, start, workspace))}, "
         f"auto_detect = false, header = {has_header}, columns = {{{columns}}}, "
         f"delim = {literal(dialect.delimiter)}, quote = {literal(dialect.quote)}, "
         f"escape = {literal(escape)}, nullstr = [{', '.join(map(literal, dialect.nulls))}], "
         "allow_quoted_nulls = false, strict_mode = true, compression = 'none', "
-        "hive_partitioning = false)"
+        f"hive_partitioning = false, buffer_size = {BUFFER_BYTES}, max_line_size = {LINE_BYTES})"
         # With one column, DuckDB takes a blank line for a row.
         + (" WHERE c0 = '' OR trim(c0, ' ') <> ''" if is_narrow else "")
     )
 
 
-def _escape(file: Path, dialect: Dialect, is_narrow: bool) -> str | None:
+def _escape(file: Path, dialect: Dialect, is_narrow: bool, doubles_quotes: bool) -> str | None:
     """The escape with which DuckDB reads this file exactly, if there is one.
 
     It drops an escape that protects nothing, and takes doubled quotes only without one.
     """
     quote, escape = dialect.quote.encode(), dialect.escape.encode()
-    escaped, traps = re.compile(re.escape(escape) + b"(.)", re.DOTALL), _traps(dialect, is_narrow)
+    escaped = re.compile(re.escape(escape) + b"(.)", re.DOTALL)
+    traps = _traps(dialect, is_narrow, doubles_quotes)
     followers: set[bytes] = set()
     with file.open("rb") as text:
         while block := text.read(BLOCK) + text.readline(MAX_ROW_BYTES):
@@ -65,16 +75,18 @@ def _escape(file: Path, dialect: Dialect, is_narrow: bool) -> str | None:
                 followers.update(escaped.findall(block))
     protected = followers & {escape, quote or dialect.delimiter.encode()[:1]}
     if not protected:
-        return dialect.quote
-    return dialect.escape if quote and protected == followers else None
+        return dialect.quote * doubles_quotes
+    return dialect.escape if quote and protected == followers and not doubles_quotes else None
 
 
-def _traps(dialect: Dialect, is_narrow: bool) -> list[tuple[bytes, re.Pattern[bytes]]]:
+def _traps(
+    dialect: Dialect, is_narrow: bool, doubles_quotes: bool
+) -> list[tuple[bytes, re.Pattern[bytes]]]:
     """What DuckDB misreads without an error, each with a mark that is quicker to look for."""
     quote, delimiter = re.escape(dialect.quote), re.escape(dialect.delimiter)
     traps = {}
-    if quote:
-        # It joins "a" "b" into one value.
+    if quote and (doubles_quotes or is_narrow):
+        # It joins "a" "b" into one value, and " " alone comes out like a blank line.
         traps[dialect.quote] = f"{quote}  *{quote}"
     if is_narrow:
         # A row with only spaces, or nothing, before a delimiter comes out like a blank line.

@@ -58,4 +58,4 @@ class Parquet(Format):
 def _stored(value: str, type_name: str) -> str:
     if type_name == types.TIME7:
         return f"CAST({value} AS TIME_NS)"
-    return int96.as_bytes(value) if type_name == types.DATETIME2 else value
+    return int96.as_parts(value) if type_name == types.DATETIME2 else value

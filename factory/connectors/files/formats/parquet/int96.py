@@ -7,6 +7,7 @@ the twelve bytes as they are, and the file's footer is then made to call them IN
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from factory.connectors.errors import ConnectorError
 
@@ -15,16 +16,15 @@ _JULIAN_DAY_OF_1970 = 2_440_588
 _FIXED_BYTES, _INT96 = b"\x15\x0e", b"\x15\x06"
 
 
-def as_bytes(value: str) -> str:
-    """SQL for the nanoseconds and the Julian day of a DATETIME2, each with its low byte first."""
-    nanoseconds = f"epoch_ns(CAST(substr({value}, 12) AS TIME_NS))"
-    day = f"CAST(left({value}, 10) AS DATE) - DATE '1970-01-01' + {_JULIAN_DAY_OF_1970}"
-    digits = f"lpad(hex({day}), 8, '0') || lpad(hex({nanoseconds}), 16, '0')"
-    return f"unhex(regexp_replace(reverse({digits}), '(.)(.)', '\\2\\1', 'g'))"
+def as_parts(value: str) -> str:
+    """SQL for the two numbers that make up the INT96 of a DATETIME2."""
+    nanoseconds = f"epoch_ns(CAST({value}[12:] AS TIME_NS))"
+    day = f"CAST({value}[:10] AS DATE) - DATE '1970-01-01' + {_JULIAN_DAY_OF_1970}"
+    return f"{{'nanoseconds': {nanoseconds}, 'day': CAST({day} AS INTEGER)}}"
 
 
 def rewrite(staged: Path, file: Path, names: list[str], codec: str) -> None:
-    """Copy a file, in which the columns of these names hold what `as_bytes` gives."""
+    """Copy a file, in which the columns of these names hold what `as_parts` gives."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -38,7 +38,9 @@ def rewrite(staged: Path, file: Path, names: list[str], codec: str) -> None:
             file, schema, compression=codec, write_statistics=others, store_schema=False
         ) as writer:
             for group in range(source.num_row_groups):
-                writer.write_table(source.read_row_group(group, use_threads=False).cast(schema))
+                rows = source.read_row_group(group)
+                cells = [_joined(rows[n]) if n in names else rows[n] for n in schema.names]
+                writer.write_table(pa.table(cells, schema))
     _relabel(file, names)
     written = parquet.read_metadata(file)
     groups = [written.row_group(n) for n in range(written.num_row_groups)]
@@ -46,6 +48,16 @@ def rewrite(staged: Path, file: Path, names: list[str], codec: str) -> None:
         found = {each.column(n).physical_type for each in (written.schema, *groups)}
         if (found == {"INT96"}) != (schema.names[n] in names) or len(found) > 1:
             raise ConnectorError(f"The column '{schema.names[n]}' cannot be written as Parquet.")
+
+
+def _joined(parts: Any) -> Any:
+    """Arrow keeps numbers with their low byte first, as Parquet does."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    numbers = parts.combine_chunks().flatten()
+    halves = [each.view(pa.binary(each.type.byte_width)).cast(pa.binary()) for each in numbers]
+    return compute.binary_join_element_wise(*halves, b"").cast(pa.binary(12))
 
 
 def _relabel(file: Path, names: list[str]) -> None:
