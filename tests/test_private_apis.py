@@ -6,6 +6,7 @@ An override that a library no longer calls fails silently, so each test shows th
 import signal
 import socket
 import sqlite3
+import struct
 from contextlib import closing
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -239,3 +240,18 @@ def test_a_webhook_takes_our_path_payload_and_connection():
 
 def test_the_table_of_windows_zones_is_there():
     assert windows_zones()["W. Europe Standard Time"] == "Europe/Berlin"
+
+
+# PyMySQL
+
+
+def test_a_results_fields_tell_sign_and_character_set():
+    from pymysql.protocol import FieldDescriptorPacket
+
+    from factory.connectors.databases.backends.mysql import _field_type
+
+    def field(code, flags, charset):
+        facts = struct.pack("<BHIBHBxx", 12, charset, 20, code, flags, 0)
+        return FieldDescriptorPacket(b"\x03def" + bytes(5) + facts, "utf-8")
+
+    assert [_field_type(field(8, 32, 63)), _field_type(field(252, 0, 63))] == ["UBIGINT", "BLOB"]

@@ -90,6 +90,11 @@ class RowCopy:
                 rows = self._merged(group, shaper).rows()
                 count = write(rows) if rows else None
             if count is None and not writer.write_nothing(file):
+                if sink.version_of(name):
+                    raise ConnectorError(
+                        f"The source is empty and has no columns, so '{name}' cannot be written, "
+                        "and would keep the rows of an earlier run. Give the Copy a mapping."
+                    )
                 self.workspace.warn(f"The source has no columns, so '{name}' was not written.")
                 continue
             self.workspace.add(rowsCopied=count or 0)

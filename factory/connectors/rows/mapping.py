@@ -62,6 +62,7 @@ def assign(
         type_name = steps[-1].type if steps else have.type
         is_cut = reading.truncates or types.kind_of(type_name) not in types.TIMES
         column = replace(column, type=type_name, digits=None if is_cut else column.digits)
+        column = replace(column, is_inferred=have.is_inferred and not steps)
         assignments.append(Assignment(index, column, steps))
     names = [each.column.name for each in assignments]
     if len(set(names)) < len(names):

@@ -18,6 +18,7 @@ class Merger:
         self.workspace = workspace
         self.substitutes = substitutes or {}
         self.columns: dict[str, Column] = {}
+        self.filled: set[str] = set()  # the columns that have had a value
         self.parts: list[Rows] = []
         self.files: list[Path] = []
         self.ends: list[int] = [0]  # the number of rows up to the end of each part
@@ -38,14 +39,30 @@ class Merger:
                 f"{rows.origin} does not have the same columns as the files before it, so some "
                 f"rows have nulls for: {', '.join(sorted(odd)[:20])}."
             )
+        filled = self._filled(rows, file, numbers)
         for each in rows.columns:
-            if (other := columns[each.name]).type != each.type:
+            other = columns[each.name]
+            if each.is_inferred and each.name not in filled:
+                continue
+            if other.is_inferred and each.name not in self.filled:
+                columns[each.name] = each
+            elif other.type != each.type:
                 shared = types.stored_as(types.common(other.type, each.type), self.substitutes)
                 columns[each.name] = replace(other, type=shared)
         self.columns = {name: columns[name] for name in order}
+        self.filled |= filled
         self.parts.append(rows)
         self.files.append(file)
         self.ends.append(self.count + count)
+
+    def _filled(self, rows: Rows, file: Path, numbers: dict[str, int]) -> set[str]:
+        """Nulls alone say nothing of a type that is inferred."""
+        query = (
+            f"SELECT path_in_schema FROM parquet_metadata({literal(file)}) "
+            "WHERE stats_null_count IS DISTINCT FROM num_values"
+        )
+        found = {name for (name,) in self.workspace.db.execute(query).fetchall()}
+        return {each.name for each in rows.columns if f"m{numbers[each.name]}" in found}
 
     def rows(self) -> Rows | None:
         if not self.parts:

@@ -29,7 +29,8 @@ ALL_ROWS = MAX_BYTES // 2 + 1
 def exact_number(digits: str) -> float | int | str:
     """Expressions have doubles only, so a decimal that none of them equals stays text."""
     written = Decimal(digits)
-    if Decimal(repr(float(digits))) == written:
+    # Some programs print a double with 17 digits, and others with as few as will do.
+    if written in (Decimal(repr(float(digits))), Decimal(f"{float(digits):.17g}")):
         return float(digits)
     return int(written) if abs(written) < 2**63 and written == int(written) else digits
 

@@ -44,7 +44,7 @@ class Shaper:
     def _reading(self, part: Part, reject: Reject, use: Callable[[Rows], T | None]) -> T | None:
         import duckdb
 
-        rows = part.read()
+        rows = part.read() or self._as_mapped(part)
         if rows is None:
             return None
         try:
@@ -60,6 +60,16 @@ class Shaper:
             return use(rows)
         except duckdb.Error as error:
             raise failure(error, rows.origin) from error
+
+    def _as_mapped(self, part: Part) -> Rows | None:
+        """For an empty file: no rows, in the columns that the mapping reads."""
+        sides = [source for source, _ in self.translator.mappings]
+        names = [f"Prop_{n}" for n in range(max((each.ordinal for each in sides), default=0))]
+        added = dict(part.additions)
+        names += [each.label for each in sides if each.label and each.label not in added]
+        columns = [Column(name, is_inferred=True) for name in dict.fromkeys(names)]
+        cells = ", ".join(f"CAST(NULL AS VARCHAR) AS c{n}" for n in range(len(columns)))
+        return Rows(f"SELECT {cells} LIMIT 0", columns, part.relative) if columns else None
 
     def _attempt(self, rows: Rows, part: Part, take: Callable[[Rows], T]) -> T | None:
         import duckdb

@@ -174,3 +174,25 @@ class TestJsonNumbers:
         lake.copy(*ends, sink=sink)
         lake.write("in/a.json", '{"v": 19.99}')
         assert '"19.99" cannot be converted to Int64' in failed(lake.attempt_copy(*ends, sink=sink))
+
+
+class TestEmptyFiles:
+    OUT = dataset("Parquet", "out/a.parquet")
+
+    @pytest.mark.parametrize("source", [text("in/a"), dataset("Json", "in/a")])
+    def test_a_mapping_gives_the_schema(self, lake, source):
+        lake.write("in/a")
+        lake.copy(source, self.OUT, translator=typed(v="Int32"))
+        assert lake.parquet("out/a.parquet", "count(*), typeof(first(v))") == [(0, "INTEGER")]
+
+    def test_an_earlier_runs_rows_do_not_pass_for_new(self, lake):
+        lake.write("in/a", "v\n1\n")
+        lake.copy(text("in/a"), self.OUT)
+        lake.write("in/a")
+        assert "rows of an earlier run" in failed(lake.attempt_copy(text("in/a"), self.OUT))
+
+    def test_nulls_do_not_turn_other_files_numbers_into_text(self, lake):
+        for n, content in enumerate(["", '{"v": null}', '{"v": 1}', '{"v": null}']):
+            lake.write(f"in/{n}", content)
+        lake.copy(dataset("Json", "in/"), self.OUT, translator=typed(v={}))
+        assert lake.parquet("out/a.parquet") == [(None,), (1,), (None,)]

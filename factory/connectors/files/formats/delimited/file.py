@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from factory.connectors.errors import ConnectorError
@@ -12,10 +13,10 @@ from factory.connectors.files.formats.base import check_width, named_columns
 from factory.connectors.files.formats.delimited.dialect import Dialect
 from factory.connectors.files.formats.delimited.records import Reader, Record, undecoded
 from factory.connectors.files.formats.delimited.regular import tidy_query
-from factory.connectors.files.stores.base import CHUNK
 from factory.connectors.rows.base import Column, Reject, Rows
 from factory.connectors.rows.workspace import Workspace
 
+SEARCHED_BYTES = 8 * 1024**2
 _USUAL_DELIMITERS = (";", "\t", "|", ",")
 _SKIP_TITLE = "If a title stands above the header, set skipLineCount."
 
@@ -95,10 +96,13 @@ class DelimitedFile:
             raise self._fault(first)
 
     def _look_for_empty_rows(self) -> None:
-        with self.file.open("rb") as file:
-            start = file.read(CHUNK)
         empty = self.dialect.delimiter.encode() * (len(self.columns) - 1)
-        if empty and any(b"\n" + empty + end in start + b"\n" for end in (b"\r", b"\n")):
+        if not empty:
+            return
+        with self.file.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as whole:
+            # Spreadsheets leave them near the start, between groups, and at the end.
+            ends = whole[:SEARCHED_BYTES] + b"." + whole[-SEARCHED_BYTES:] + b"\n"
+        if any(b"\n" + empty + end in ends for end in (b"\r", b"\n")):
             self.workspace.warn(
                 f"{self.origin} has rows of nothing but delimiters. They were read as rows "
                 "of nulls, as Data Factory reads them."
