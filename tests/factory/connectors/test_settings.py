@@ -55,7 +55,7 @@ def test_each_setting_in_microsofts_sdk_is_named_in_the_source_or_harmless():
         ({"preserve": ["ACL"]}, "the Copy's preserve"),
         ({"source": {"storeSettings": {"listAfter": "b"}}}, "storeSettings.listAfter"),
         ({"source": {"versionAsOf": 0}}, "versionAsOf"),
-        ({"sink": {"storeSettings": {"metadata": [{"name": "a", "value": "b"}]}}}, "sets metadata"),
+        ({"sink": {"storeSettings": {"expiryDateTime": "2030-01-01"}}}, "expiryDateTime"),
         ({"sink": {"allowPolyBase": True, "polyBaseSettings": {"rejectValue": 5}}}, "rejectValue"),
         ({"origin": text("in/a.csv", location={"fileName": "a", "version": "7"})}, "a version"),
         ({"target": dataset("Orc", "out/a", orcCompressionCodec="lzo")}, "orcCompressionCodec"),
@@ -242,6 +242,9 @@ class TestServers:
         assert inspection.test_connection(live.factory, "remote").startswith("Connected")
         live.write("in/a", "1")
         sink = {"storeSettings": {"metadata": [{"name": "batch", "value": "7"}]}}
+        assert "sets metadata" in failed(
+            live.attempt_copy(binary("in/a"), binary("out/a"), sink=sink)
+        )
         live.copy(binary("in/a"), binary(f"{box}/a", service="remote"), sink=sink)
         assert azurite.client().get_blob_client(box, "a").get_blob_properties().metadata == {
             "batch": "7"

@@ -52,6 +52,7 @@ def failure(value, scope=SCOPE):
         ("@actions('Copy').status", "Succeeded"),
         ("@item()", None),
         ("@triggerBody().fileName", "a.csv"),
+        ("@triggerOutputs().body.fileName", "a.csv"),
         ("@if(true, 1, noSuchFunction())", 1),
     ],
 )

@@ -38,7 +38,8 @@ def store_of(dataset: Dataset, settings: Json, *, changes: bool = False) -> Stor
         metadata = {options.text(each, "name"): options.text(each, "value") for each in given}
         if "$$LASTMODIFIED" in metadata.values():
             raise Unsupported("Headrace cannot put $$LASTMODIFIED into a file's metadata.")
-        store.choose_metadata(metadata)
+        if not dataset.service.sandboxed:  # where no activity could read it
+            store.choose_metadata(metadata)
     written = dataset.properties if datasets.is_legacy(dataset) else dataset.get("location")
     version = options.text(written, "version").strip()
     if not version or is_unknown(version):
