@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.lake",
     "tests.support.stores",
     "tests.support.azure_files",
+    "tests.support.tds",
 ]
 
 # A shell's background jobs ignore Ctrl-C, and the processes that tests start would inherit that.

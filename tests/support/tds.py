@@ -11,9 +11,14 @@ import struct
 import threading
 import uuid
 from contextlib import contextmanager, suppress
+from ctypes.util import find_library
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+
+import pytest
+
+from tests.support import needs
 
 BATCH, RPC, ANSWER, ATTENTION, LOGIN, PRELOGIN = 1, 3, 4, 6, 16, 18
 EXECUTE_SQL, PREPARE, EXECUTE, PREPARE_AND_EXECUTE = 10, 11, 12, 13
@@ -360,3 +365,10 @@ def _sized(token, body):
 
 def _short_text(text):
     return bytes([len(text)]) + text.encode("utf-16-le")
+
+
+@pytest.fixture
+def odbc():
+    """The driver needs a library of the system's."""
+    if not find_library("ltdl"):
+        needs.missing("libltdl7 is not installed")

@@ -7,7 +7,7 @@ import pytest
 TESTS = Path(__file__).resolve().parents[1]
 
 PROCESS_FOLDERS = {"browser", "clients", "e2e", "upgrade"}
-SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server", "sqlserver"}
+SERVERS = {"azurite", "mysql", "mysql_server", "postgres", "postgres_server", "odbc", "sqlserver"}
 DATABASE_FIXTURES = {"db", "transactional_db", "migrated"}
 TIERS = {
     "quick": "needs only Python, and is part of `make test`",

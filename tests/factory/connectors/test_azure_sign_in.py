@@ -226,7 +226,9 @@ class TestPrincipals:
         assert bearers(host) == [f"Bearer {TOKEN}"]
         assert ("client_secret" in asked(issuer)) == bool(given)
 
-    def test_azure_sql_gets_it_only_over_a_verified_connection(self, live, certificate, tmp_path):
+    def test_azure_sql_gets_it_only_over_a_verified_connection(
+        self, live, odbc, certificate, tmp_path
+    ):
         azure_permits.change(
             live.factory, is_allowed=True, add=[("https://database.windows.net", "localhost")]
         )

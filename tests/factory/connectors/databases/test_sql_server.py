@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from factory.catalog.bindings import bind
-from tests.support import needs, tds
+from tests.support import tds
 from tests.support.build import reference
 from tests.support.lake import dataset, failed, succeeded, table, text
 from tests.support.stores import self_signed
@@ -17,11 +17,7 @@ PASSWORD = "a;pass}word"
 
 
 @pytest.fixture
-def server(live):
-    try:
-        import mssql_python  # noqa: F401
-    except ImportError as lack:
-        needs.missing(f"mssql-python cannot be loaded: {lack}")
+def server(live, odbc):
     with tds.running() as server:
         point(live, server)
         yield server
