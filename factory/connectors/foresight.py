@@ -112,7 +112,7 @@ class Foresight(Resolver):
             return
         if not datasets.has_files(dataset):
             with self.noting():
-                datasets.tables_for(dataset).foresee_table(dataset, settings or {})
+                datasets.tables_for(dataset).foresee_table(dataset, settings or {}, is_sink=is_sink)
         elif not any(_unreadable(dataset)):
             datasets.format_of(dataset, settings or {}).foresee(is_sink=is_sink)
 

@@ -55,7 +55,7 @@ def choice(settings: Any, *keys: str, among: tuple[str, ...]) -> str:
     for option in among:
         if option.lower() == written:
             return option
-    raise _invalid(settings, keys, f"one of {', '.join(among)}")
+    raise _invalid(settings, keys, f"one of {', '.join(filter(None, among))}")
 
 
 def _invalid(settings: Any, keys: tuple[str, ...], expected: str) -> ConnectorError:

@@ -5,7 +5,7 @@ from typing import Any
 from factory.connectors import options
 from factory.connectors.databases.kinds import dialect_of
 from factory.connectors.errors import Unsupported
-from factory.connectors.files import datasets
+from factory.connectors.files import blanks, datasets
 from factory.connectors.resolve import Dataset
 from factory.definitions.base import member
 from factory.expressions.foreseeing import is_unknown
@@ -68,6 +68,11 @@ OF_RANGES: Table = {
     "partitionSettings.partitionUpperBound": (),
 }
 OF_DELTA: Table = {"tableActionOption": ("append", "none"), "timestampAsOf": (), "versionAsOf": ()}
+# A Delta table's log says which files it has.
+OF_FILES: Table = {
+    f"storeSettings.{key}": ()
+    for key in (*blanks.FILTERS, "prefix", "wildcardFileName", "wildcardFolderPath", "metadata")
+}
 OF_DATASET: Table = {
     "format.jsonNodeReference": (),
     "format.jsonPathDefinition": (),
@@ -97,8 +102,7 @@ def refuse(settings: Any, table: Table, owner: str) -> None:
 def refuse_for(dataset: Dataset, settings: Any, *, is_sink: bool = False) -> None:
     """`settings` are the activity's source or sink."""
     table = dict(OF_SINK if is_sink else OF_SOURCE)
-    if not datasets.is_delta(dataset):
-        table |= OF_DELTA
+    table |= OF_FILES if datasets.is_delta(dataset) else OF_DELTA
     if options.text(settings, "allowPolyBase").lower() == "true":
         table |= OF_POLYBASE
     is_ranged = options.text(settings, "partitionOption").lower() == "dynamicrange"

@@ -1,13 +1,14 @@
 """A CSV file to Parquet, through `headrace run` and through bare DuckDB.
 
-    python -m tests.benchmarks.copy_csv [--megabytes 1000] [--typed]
+    python -m tests.benchmarks.copy_csv [--megabytes 1000] [--typed] [--irregular]
 
-The targets are 1.25 times DuckDB's time, without --typed, and 600 MB. Both times are of whole
-processes, and each is the median of five runs, made in turns.
+The targets are 1.25 times DuckDB's time, without those options, and 600 MB. Both times are of
+whole processes, and each is the median of five runs, made in turns.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -54,15 +55,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--typed", action="store_true", help="convert the columns to their types")
+    parser.add_argument("--irregular", action="store_true", help="give one line another end")
     options = parser.parse_args()
     rows = options.megabytes * ROWS_PER_MEGABYTE
     with tempfile.TemporaryDirectory() as folder, running_product(Path(folder)) as product:
         load(product, options.typed)
         data = write_csv(product, rows).parent
+        shutil.copyfile(data / "a.csv", data / "bare.csv")
+        if options.irregular:
+            with (data / "a.csv").open("r+b") as file:
+                file.seek(-1, os.SEEK_END)
+                file.write(b"\r\n")
         columns = {name: pair[1] if options.typed else "VARCHAR" for name, pair in TYPES.items()}
         statement = (
             "SET enable_progress_bar = false; "
-            f"COPY (FROM read_csv('{data}/a.csv', header = true, columns = {columns})) "
+            f"COPY (FROM read_csv('{data}/bare.csv', header = true, columns = {columns})) "
             f"TO '{data}/bare.parquet'"
         )
         program = [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])"]
@@ -86,7 +93,8 @@ def main():
         print(f"{(data / 'a.csv').stat().st_size / 1e6:,.0f} MB, {rows:,} rows")
     print(f"DuckDB    {bare:6.1f} s  {bare_peak:5.0f} MB")
     print(f"Headrace  {ours:6.1f} s  {peak:5.0f} MB  {ours / bare:.2f} times")
-    return int((ours / bare > MOST_RATIO and not options.typed) or peak > MOST_MEGABYTES)
+    is_plain = not (options.typed or options.irregular)
+    return int((ours / bare > MOST_RATIO and is_plain) or peak > MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,9 @@ class RowCopy:
     def into_table(self, dataset: Dataset, settings: Json, *, verifies: bool) -> int:
         with datasets.tables_for(dataset).sink(dataset, settings, self.workspace) as sink:
             name = f"the table of the dataset '{dataset.name}'"
-            target = Target(name, sink.columns, False, sink.holds_documents, sink.substitutes)
+            target = Target(
+                name, sink.columns, False, sink.holds_documents, sink.substitutes, sink.by_position
+            )
             merger = self._merged(self.parts, self._shaper(target))
             if (rows := merger.rows()) is None:
                 return 0

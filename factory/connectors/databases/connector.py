@@ -1,7 +1,7 @@
 """Databases as sources and sinks of rows."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from factory.connectors import registry
 from factory.connectors.databases import kinds
@@ -12,6 +12,7 @@ from factory.connectors.rows.base import Column, Rows
 from factory.connectors.rows.tables import Tables, TableSink
 from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
+from factory.errors import Refused
 
 
 @registry.tables.register(*kinds.DIALECTS)
@@ -43,10 +44,17 @@ class Database(Tables):
             table = session.find(Name.of(dataset))
         return table.columns if table else None
 
-    def foresee_table(self, dataset: Dataset, settings: Json) -> None:
+    def foresee_table(self, dataset: Dataset, settings: Json, *, is_sink: bool) -> None:
+        from factory.connectors.databases.opening import backend_of
         from factory.connectors.databases.sources import isolation_of, query_of
+        from factory.connectors.databases.writing import refuse_staging
 
         isolation_of(settings)
+        backend = None
+        with suppress(Refused):  # which `foresee` says
+            backend = backend_of(self.service)
+        if backend:
+            refuse_staging(backend, settings)
         procedures = ("sqlReaderStoredProcedureName", "sqlWriterStoredProcedureName")
         if not (query_of(settings) or any(member(settings, key) for key in procedures)):
             Name.of(dataset)

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from factory.connectors.databases.errors import BadData, SqlError
-from factory.connectors.databases.session import Batch, Session, Table
+from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session, Table
 from factory.connectors.rows import keys as upsert_keys
 from factory.connectors.rows.base import Rows, Skip
 from factory.connectors.rows.workspace import Workspace
@@ -45,14 +45,13 @@ class Loader:
     def _carefully(
         self, batch: Batch, number: int, stage: Table | None, rows: Rows, skip: Skip | None
     ) -> int:
-        """Halves a batch that is refused, until the bad rows stand alone."""
+        """Halves a batch that is refused, until the bad rows stand alone and no key repeats."""
         try:
-            if not (stage and self._repeats_a_key(batch)):
-                with self.session.transaction():
-                    self.session.insert(stage or self.table, self.names, batch)
-                    if stage:
-                        self._merge(stage)
-                return len(batch)
+            with self.session.transaction():
+                self.session.insert(stage or self.table, self.names, batch)
+                if stage:
+                    self._merge(stage)
+            return len(batch)
         except BadData as error:
             if len(batch) == 1:
                 if skip is None:
@@ -67,9 +66,19 @@ class Loader:
             batch[half:], number + half, stage, rows, skip
         )
 
-    def _repeats_a_key(self, batch: Batch) -> bool:
-        positions = [self.names.index(key) for key in self.keys]
-        return len({tuple(str(row[n]).lower() for n in positions) for row in batch}) < len(batch)
+    def _refuse_repeats(self, stage: Table) -> None:
+        """Only the database knows which keys are equal, as in another letter case."""
+
+        def on_result(result: Result) -> None:
+            if any(list(result.batches)):
+                raise BadData("Two rows have keys that the database takes for the same.")
+
+        keys = list(map(self.session.quote, self.keys))
+        self.session.run(
+            f"SELECT DISTINCT 1 FROM {stage.sql} WHERE {' IS NOT NULL AND '.join(keys)} "
+            f"IS NOT NULL GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1",
+            ScriptOutput(on_result),
+        )
 
     def _upsert_all(self, stage: Table, rows: Rows, workspace: Workspace) -> int:
         latest = upsert_keys.latest(rows, list(map(self.names.index, self.keys)))
@@ -85,6 +94,7 @@ class Loader:
         match = " AND ".join(f"t.{key} = s.{key}" for key in keys)
         session.lock(self.table)
         session.align_keys(stage, self.table, self.keys)
+        self._refuse_repeats(stage)
         if changed := [
             name for name in self.names if name not in (*self.keys, self.table.identity)
         ]:

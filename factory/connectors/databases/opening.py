@@ -78,6 +78,11 @@ def foresee(service: LinkedService) -> None:
     _backend(service, dialect).load_driver(address)
 
 
+def backend_of(service: LinkedService) -> type[Session]:
+    dialect, address = _address(service)
+    return Sqlite if isinstance(address, str) else _backend(service, dialect)
+
+
 def _address(service: LinkedService) -> tuple[str, "URL | str"]:
     """The dialect, and the URL of a server or the path of a SQLite file."""
     if service.binding is not None:

@@ -103,6 +103,14 @@ class _Spool:
             for position, cells in enumerate(columns):
                 kinds = {kind.__name__ for kind in set(map(type, cells))} - {"NoneType"}
                 declared = self.result.types[position]
+                if kinds & {"dict", "list"} or (
+                    "timedelta" in kinds and declared != types.DURATION
+                ):
+                    raise SqlError(
+                        f"The driver reads the column '{self.result.names[position]}' in a way "
+                        "that can change its values. Cast it to text in a query.",
+                        "SqlValueWouldBeCut",
+                    )
                 if declared == "BLOB" and kinds - {"bytes"}:
                     columns[position] = [values.convert(cell, "BLOB") for cell in cells]
                 elif kinds & {"Decimal", "timedelta"} or (declared and "bytes" in kinds):
@@ -146,7 +154,8 @@ def _spelled(cell: Any, declared: str | None) -> Any:
 def _cast(cell: str, type_name: str) -> str:
     if type_name == "BLOB":
         return f"unhex({cell})"
-    return convert(cell, types.TEXT, type_name, Style({}, is_exact=True))
+    is_float = types.kind_of(type_name) is types.Kind.FLOAT  # whose digits a driver has chosen
+    return convert(cell, types.TEXT, type_name, Style({}, is_exact=not is_float))
 
 
 def unique(names: list[str]) -> list[str]:

@@ -139,6 +139,20 @@ def call(
         session.call(name, given, outcome)
 
 
+def columns_taken(
+    session: Session, written: str, parameter: str, table_type: str
+) -> list[Column] | None:
+    """Those of the table that a procedure takes, where its type is known."""
+    if isinstance(session, SqlServer):
+        return session.columns_of_type(table_type)
+    procedure = procedures.find(session, Name.parse(written))
+    for each in procedure.parameters if procedure else ():
+        if each.name.lower() == f"@{parameter.lower()}":
+            session.written_in = "tsql"
+            return Interpreter(session, ScriptOutput()).columns_of_type(each.declared)
+    return None
+
+
 def _leaves_nothing(session: Session, sql: str) -> bool:
     """Inside a transaction, its commit is the effect."""
     if session.depth:

@@ -106,6 +106,8 @@ class Session(ABC):
     }
     # The types whose values the driver would cut, each with SQL that gives one whole.
     cut_types: ClassVar[Mapping[str, str]] = {}
+    # Whether rows can wait in a temporary table, for an upsert or a procedure.
+    has_stages: ClassVar[bool] = True
     has_savepoints: ClassVar[bool] = True
     # Whether CREATE, ALTER and DROP stay inside a transaction.
     rolls_back_schema: ClassVar[bool] = True

@@ -70,7 +70,8 @@ _OWN_TYPES = {
     "sqlite": {"time": TIME7, "real": "DOUBLE", "integer": "BIGINT", "": UNDECLARED},
     "tsql": {"time": TIME7, "timestamp": "BLOB"},
 }
-_USUAL_DIGITS = {"datetime": 3, "smalldatetime": 0}
+# They count in 300ths of a second, and in minutes.
+_CUTS = {"datetime": r"\.\d\d[^037]|\.\d{3}0*[1-9]", "smalldatetime": r":\d\d:[0.]*[1-9]"}
 _TEXT = {"char", "character", "nchar", "nvarchar", "nvarchar2", "varchar", "varchar2", "bpchar"}
 _DECLARED = re.compile(r"\s*(\w*)[^(]*(?:\(\s*(\d+)?\s*(?:,\s*(-?\d+))?[^)]*\))?")
 
@@ -88,6 +89,12 @@ def declared_column(name: str, declared: str, dialect: str, *, nullable: bool = 
     type_name = _OWN_TYPES.get(dialect, {}).get(word) or _TYPES.get(word, "VARCHAR")
     if word in ("decimal", "numeric", "number"):
         type_name = decimal_type(int(size or 0), int(scale or 0))
+        if int(scale or 0) < 0:
+            return Column(
+                name, type_name, nullable, cuts=rf"[1-9]\d{{0,{-int(scale) - 1}}}(\.|$)|\.0*[1-9]"
+            )
+    elif type_name in ("DOUBLE", "FLOAT") and scale:  # as MySQL allows
+        return Column(name, type_name, nullable, cuts=rf"\.\d{{{scale}}}0*[1-9]")
     elif "time zone" in declared and "without" not in declared:
         zoned = DATETIMEOFFSET if dialect == "oracle" and "local" not in declared else "TIMESTAMPTZ"
         type_name = zoned if word == "timestamp" else "VARCHAR"
@@ -95,10 +102,12 @@ def declared_column(name: str, declared: str, dialect: str, *, nullable: bool = 
         type_name = f"U{type_name}"
     if not type_name.startswith(("TIME", "DATETIME")):
         return Column(name, type_name, nullable)
-    digits = int(size) if size else _USUAL_DIGITS.get(word) if dialect == "tsql" else None
+    digits = int(size) if size else 0 if dialect == "mysql" else None
+    cuts = _CUTS.get(word, "") if dialect == "tsql" else ""
+    cuts = cuts if digits is None else rf"\.\d{{{digits}}}0*[1-9]"
     if digits is not None and digits < 7 and type_name != DATETIMEOFFSET:
         type_name = IN_MICROSECONDS.get(type_name, type_name)
-    return Column(name, type_name, nullable, digits=digits)
+    return Column(name, type_name, nullable, digits=digits, cuts=cuts)
 
 
 def decimal_type(precision: int, scale: int) -> str:

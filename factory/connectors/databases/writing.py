@@ -9,7 +9,7 @@ from factory.connectors.databases.loading import Loader
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import ScriptOutput, Session, Table
 from factory.connectors.databases.tsql.variables import Variable
-from factory.connectors.errors import ConnectorError
+from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows import keys as upsert_keys
 from factory.connectors.rows.base import Column, Rows, Skip
@@ -23,6 +23,7 @@ STAGE = Name("", "#headrace_stage", temporary=True)
 def open_sink(
     session: Session, dataset: Dataset, settings: Json, workspace: Workspace
 ) -> Iterator["Sink"]:
+    refuse_staging(type(session), settings)
     script = options.text(settings, "preCopyScript").strip()
     # Without savepoints, only rows may be written in a transaction, so it starts at the load.
     waits = (
@@ -48,6 +49,20 @@ def open_sink(
         begin()
         if script or sink.appends:
             session.before_effect("to commit its rows")
+
+
+def refuse_staging(backend: type[Session], settings: Json) -> None:
+    needs_stage = _upserts(settings) or member(settings, "sqlWriterStoredProcedureName")
+    if needs_stage and not backend.has_stages:
+        raise Unsupported(
+            "Headrace cannot upsert into this kind of database, or pass its procedures a table. "
+            "Copy into a staging table, and go on from there in a Script activity."
+        )
+
+
+def _upserts(settings: Json) -> bool:
+    behavior = options.text(settings, "writeBehavior") or options.text(settings, "writeMethod")
+    return behavior.lower() == "upsert"
 
 
 def _may_create(settings: Json) -> bool:
@@ -97,15 +112,24 @@ class Sink:
         self.resolver = dataset.service.resolver
         self.procedure = options.text(settings, "sqlWriterStoredProcedureName")
         self.name = STAGE if self.procedure else Name.of(dataset)
-        self.table_name = options.text(dataset.properties, "table") or options.text(
-            dataset.properties, "tableName"
-        )
-        may_create = self.procedure or _may_create(settings)
-        self.table = None
-        if not self.procedure:
-            self.table = session.find(self.name) if may_create else session.require(self.name)
         self.appends = False  # whether the same rows, written again, would be there twice
-        self.columns = self.table.columns if self.table else None
+        self.by_position = bool(self.procedure)
+        may_create = _may_create(settings)
+        if self.procedure:
+            table = options.text(dataset.properties, "table") or options.text(
+                dataset.properties, "tableName"
+            )
+            parameter = options.text(settings, "storedProcedureTableTypeParameterName")
+            self.parameter = (parameter or Name.parse(table).name).removeprefix("@")
+            self.table_type = options.text(settings, "sqlWriterTableType")
+            self.table = None
+            self.columns = scripts.columns_taken(
+                session, self.procedure, self.parameter, self.table_type
+            )
+            may_create = self.columns is None
+        else:
+            self.table = session.find(self.name) if may_create else session.require(self.name)
+            self.columns = self.table.columns if self.table else None
         self.substitutes = session.substitutes if may_create else None
 
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
@@ -124,10 +148,7 @@ class Sink:
         return count
 
     def _keys(self, table: Table, names: list[str]) -> list[int]:
-        behavior = options.text(self.settings, "writeBehavior") or options.text(
-            self.settings, "writeMethod"
-        )
-        if behavior.lower() != "upsert":
+        if not _upserts(self.settings):
             return []
         given = upsert_keys.listed(member(self.settings, "upsertSettings", "keys"))
         keys = given or table.primary_key
@@ -144,7 +165,5 @@ class Sink:
         arguments: dict[str, Variable | Name] = {
             p.name: p.variable for p in scripts.read_parameters(given)
         }
-        parameter = options.text(self.settings, "storedProcedureTableTypeParameterName")
-        arguments[(parameter or Name.parse(self.table_name).name).removeprefix("@")] = STAGE
-        table_type = options.text(self.settings, "sqlWriterTableType")
-        scripts.call(self.session, self.procedure, arguments, ScriptOutput(), table_type)
+        arguments[self.parameter] = STAGE
+        scripts.call(self.session, self.procedure, arguments, ScriptOutput(), self.table_type)

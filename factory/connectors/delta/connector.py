@@ -49,6 +49,7 @@ class Delta(Tables):
     @contextmanager
     def sink(self, dataset: Dataset, settings: Json, workspace: Workspace) -> Iterator[TableSink]:
         with open_store(self.service) as store:
+            store.require_put_new()
             path, plan = _path(dataset, store), Plan.of(settings, _table_name(dataset))
             sink = DeltaSink(store, path, plan, workspace, self.service.resolver.before_effect)
             yield sink
@@ -63,8 +64,10 @@ class Delta(Tables):
             mirror = Mirror(store, path, workspace)
             return columns_of(mirror.open(), workspace) if mirror.exists else None
 
-    def foresee_table(self, dataset: Dataset, settings: Json) -> None:
-        _path(dataset, choose_store(self.service, {}))
+    def foresee_table(self, dataset: Dataset, settings: Json, *, is_sink: bool) -> None:
+        _path(dataset, store := choose_store(self.service, {}))
+        if is_sink:
+            store.require_put_new()
         _version(settings)
         Plan.of(settings, _table_name(dataset))
 

@@ -21,7 +21,8 @@ from factory.connectors.rows.base import Column, Rows, Skip
 from factory.connectors.rows.workspace import Workspace, identifier
 from factory.definitions.base import Json, member
 
-ACTIONS = ("Append", "Insert", "None", "Overwrite", "OverwriteSchema", "Upsert", "Merge")
+ACTIONS = ("None", "Append", "Insert", "Overwrite", "OverwriteSchema", "Upsert", "Merge")
+_SAME = {"Insert": "Append", "Merge": "Upsert"}
 TRIES = 20
 _EMPTYING = re.compile(r"\s*(?:TRUNCATE\s+TABLE|DELETE\s+FROM)\s+([\w.`]+)[\s;]*", re.IGNORECASE)
 
@@ -35,23 +36,30 @@ class Plan:
 
     @classmethod
     def of(cls, settings: Json, table: list[str]) -> Self:
-        key = "tableActionOption" if member(settings, "tableActionOption") else "writeBehavior"
-        action = options.choice(settings, key, among=ACTIONS)
+        given_keys = ("tableActionOption", "writeBehavior")
+        chosen = {options.choice(settings, key, among=ACTIONS) for key in given_keys} - {"None"}
+        action, *others = {_SAME.get(each, each) for each in chosen} or {"Append"}
+        if others:
+            raise ConnectorError(
+                "tableActionOption and writeBehavior disagree.", "InvalidParameter"
+            )
         if script := options.text(settings, "preCopyScript").strip():
             found = _EMPTYING.fullmatch(script)
             named = found[1].replace("`", "").lower().split(".") if found else []
             own = ".".join(table).lower().split(".")
-            if not named or named != own[-len(named) :] or action in ("Upsert", "Merge"):
+            if not named or named != own[-len(named) :] or action == "Upsert":
                 raise Unsupported(
                     "On a Delta table, preCopyScript can only TRUNCATE the sink's own table."
                 )
         keys = None
-        if action in ("Upsert", "Merge"):
+        if action == "Upsert":
             given = member(settings, "upsertSettings", "keys") or member(settings, "keyColumns")
             if not (keys := upsert_keys.listed(given)):
                 raise ConnectorError("A merge needs upsertSettings.keys.", "InvalidParameter")
         is_split = options.text(settings, "partitionOption").lower() == "partitionbykey"
         partitions = upsert_keys.listed(member(settings, "partitionNameList")) if is_split else []
+        if is_split and not partitions:
+            raise ConnectorError("PartitionByKey needs a partitionNameList.", "InvalidParameter")
         replaces = bool(script) or action.startswith("Overwrite")
         return cls(replaces, action == "OverwriteSchema", keys, partitions)
 
@@ -65,6 +73,7 @@ def explained(origin: str) -> Iterator[None]:
         yield
     except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError, ValueError) as error:
         reason = re.sub(r"\x1b\[[\d;]*m", "", " ".join(str(error).split()))[:600]
+        reason = reason.partition("Detail: Python exception")[0]
         raise ConnectorError(f"The Delta table {origin}: {reason}", "DeltaTableError") from None
 
 
@@ -79,7 +88,7 @@ def columns_of(table: Any, workspace: Workspace) -> list[Column]:
 
 
 class DeltaSink:
-    holds_documents = False
+    by_position = holds_documents = False
     substitutes: Mapping[str, str] | None = {
         **typed.SUBSTITUTES,
         **dict.fromkeys(("TIME", "UUID"), types.TEXT),
@@ -101,6 +110,7 @@ class DeltaSink:
     def write(self, rows: Rows, workspace: Workspace, skip: Skip | None = None) -> int:
         check_names_differ(rows.columns, "DuplicateColumnName")
         names = [each.name for each in rows.columns]
+        self._refuse_misfits(rows)
         keys = upsert_keys.positions(self.plan.keys or [], names)
         [(count,)] = workspace.db.execute(f"SELECT count(*) FROM ({rows.query})").fetchall()
         cells = [f"c{n} AS {identifier(name)}" for n, name in enumerate(names)]
@@ -111,6 +121,33 @@ class DeltaSink:
         self._commit(file, [names[n] for n in keys])
         workspace.add(rowsCopied=count)
         return int(count)
+
+    def _refuse_misfits(self, rows: Rows) -> None:
+        names = [each.name for each in rows.columns]
+        for column in self.columns or ():
+            if column.type == "JSON" and column.name in names:
+                raise Unsupported(
+                    f"Headrace cannot write the nested column '{column.name}' of {self.origin}"
+                )
+            if not (column.nullable or column.name in names or self.plan.keys):
+                raise ConnectorError(
+                    f"In {self.origin}, '{column.name}' takes no nulls, but is not copied."
+                )
+        with explained(self.origin):
+            kept = self.mirror.open().metadata().partition_columns if self.mirror.exists else []
+        for n, column in enumerate(rows.columns):
+            # A partition's value is kept as text, in which these two stand for null.
+            lost = {
+                "BLOB": f"c{n} IS NOT NULL",
+                types.TEXT: f"c{n} IN ('', '__HIVE_DEFAULT_PARTITION__')",
+            }
+            if column.name in (*kept, *self.plan.partitions) and column.type in lost:
+                query = f"SELECT 1 FROM ({rows.query}) WHERE {lost[column.type]} LIMIT 1"
+                if self.workspace.db.execute(query).fetchall():
+                    raise ConnectorError(
+                        f"{self.origin} is partitioned by '{column.name}', and a partition cannot "
+                        "hold bytes, empty text or __HIVE_DEFAULT_PARTITION__."
+                    )
 
     def finish(self) -> None:
         """A source without even columns still empties a table that it replaces."""

@@ -59,7 +59,7 @@ class Rest(Tables):
             )
         )
 
-    def foresee_table(self, dataset: Dataset, settings: Json) -> None:
+    def foresee_table(self, dataset: Dataset, settings: Json, *, is_sink: bool) -> None:
         if not is_unknown(member(settings := _with_dataset(dataset, settings), "paginationRules")):
             _pagination(settings)
 
@@ -155,6 +155,7 @@ class _Sink:
     interval: float
     compressed: bool
     columns: list[Column] | None = None
+    by_position: bool = False
     holds_documents: bool = True
     substitutes: Mapping[str, str] | None = None
 

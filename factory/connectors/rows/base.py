@@ -26,8 +26,9 @@ class Column:
     length: int | None = None
     # Where it goes in a JSON document, if not at the top under its name.
     path: tuple[str, ...] = ()
-    # The digits of a second that a sink's column keeps, where it declares them.
-    digits: int | None = None
+    digits: int | None = None  # of a second, where it declares them
+    cuts: str = ""  # a pattern that is found in the text of each value that it would round
+    choices: tuple[str, ...] = ()  # of a column that would take a number for the place of one
     # Whether the type was judged by the values, since the source declares none.
     is_inferred: bool = False
 

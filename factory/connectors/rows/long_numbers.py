@@ -3,21 +3,15 @@
 from dataclasses import replace
 
 from factory.connectors.rows.base import Rows
-from factory.connectors.rows.workspace import literal
+from factory.connectors.rows.types import with_quoted
 
 _MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
-_SIGN = r"[0-9.]{16}|[eE][+-]?[0-9]{3}"
 _NUMBER = r"-?[0-9.]{16,}(?:[eE][+-]?[0-9]+)?|-?[0-9.]+[eE][+-]?[0-9]{3,}"
-# It passes over whole strings. With a number added at the end, no search starts inside one.
-_NEXT = rf"""((?:[^"]|"(?:[^"\\]|\\.)*")*?[:,\[\s])({_NUMBER})"""
-_LAST = "1e999"
 
 
 def protected(documents: Rows) -> Rows:
-    marked = f"""regexp_replace(c0 || ' {_LAST}', {literal(_NEXT)}, '\\1"{_MARK}\\2"', 'g')"""
-    whole = f"CAST(left({marked}, -{len(_LAST) + 4}) AS JSON)"
-    query = f"SELECT if(regexp_matches(c0, '{_SIGN}'), {whole}, c0) AS c0 FROM ({documents.query})"
-    return replace(documents, query=query)
+    marked = with_quoted("c0", _NUMBER, "1e999", _MARK)
+    return replace(documents, query=f"SELECT {marked} AS c0 FROM ({documents.query})")
 
 
 def restored(document: str) -> str:

@@ -22,13 +22,14 @@ class Target:
     holds_documents: bool = False
     # For each type that it lacks, the one that it uses. Only if it makes its own columns.
     substitutes: Mapping[str, str] | None = field(default_factory=dict)
+    by_position: bool = False
 
 
 @dataclass(frozen=True)
 class Step:
     type: str
     sql: str  # with PREVIOUS for the value so far
-    is_substitute: bool = False  # for a type that the sink lacks
+    advice: str = ""  # for a value that does not fit, if the step must be exact
     # Whether it reads dates from text, and nothing says if they start with the day.
     needs_order: bool = False
 
@@ -41,6 +42,12 @@ class Assignment:
 
 
 PREVIOUS = "\x01previous\x01"
+_NO_TYPE = (
+    " The sink has no type that holds it exactly. Map the column to String to keep it, or to a "
+    "type with a precision and scale to have it cut."
+)
+_GUESSED = " The source declares no type, so no digit may be lost. Give it one in the mapping."
+_STRICT = " Nothing may be rounded or cut, as allowDataTruncation is false."
 
 
 def assign(
@@ -50,6 +57,8 @@ def assign(
     mappings = translator.mappings or _default(rows, target)
     if all(sink.ordinal for _, sink in mappings):
         mappings = sorted(mappings, key=lambda pair: pair[1].ordinal)
+    if target.by_position and target.columns is not None:
+        mappings = _in_order(mappings, target.columns)
     assignments = []
     for source, sink in mappings:
         index = _find(source, rows.columns, rows.origin)
@@ -60,8 +69,7 @@ def assign(
         )
         steps = _steps(have, source, sink, column, reading, target)
         type_name = steps[-1].type if steps else have.type
-        is_cut = reading.truncates or types.kind_of(type_name) not in types.TIMES
-        column = replace(column, type=type_name, digits=None if is_cut else column.digits)
+        column = replace(column, type=type_name, cuts="" if reading.truncates else column.cuts)
         column = replace(column, is_inferred=have.is_inferred and not steps)
         assignments.append(Assignment(index, column, steps))
     names = [each.column.name for each in assignments]
@@ -72,12 +80,22 @@ def assign(
     return assignments
 
 
+def _in_order(mappings: list[tuple[Side, Side]], columns: list[Column]) -> list[tuple[Side, Side]]:
+    if len(mappings) != len(columns):
+        raise ConnectorError(
+            f"The procedure's table type has {len(columns)} columns, but {len(mappings)} came.",
+            "UserErrorInvalidColumnMapping",
+        )
+    named = zip(mappings, columns, strict=True)
+    return [(source, replace(sink, name=column.name)) for (source, sink), column in named]
+
+
 def _default(rows: Rows, target: Target) -> list[tuple[Side, Side]]:
     """Every column, under its own name."""
     names = [column.name for column in rows.columns]
     is_unnamed = names == [f"Prop_{n}" for n in range(len(names))]
     table = [column.name for column in target.columns or []]
-    if is_unnamed and table and "Prop_0" not in table:
+    if is_unnamed and table and not target.by_position and "Prop_0" not in table:
         raise ConnectorError(
             f"{rows.origin} is read without a header, so its columns have no names to match with "
             f"those of {target.name}. Set firstRowAsHeader, or give the Copy a mapping.",
@@ -135,15 +153,28 @@ def _steps(
         if type_name is None or type_name in (current(), types.UNDECLARED):
             return
         kind = types.kind_of(type_name)
-        # Earlier files may have held whole numbers only, and had the column made for those.
-        is_guess = have.is_inferred and not source.type and kind is Kind.INTEGER
-        style = replace(
-            writing if kind is Kind.TEXT else reading, is_exact=is_substitute or is_guess
+        # Earlier files may have had the column made for what they held.
+        may_be_made = target.substitutes is not None and target.columns is not None
+        is_guess = (
+            have.is_inferred
+            and not (source.type or sink.type)
+            and (kind is Kind.INTEGER or (may_be_made and kind in (Kind.FLOAT, Kind.BOOLEAN)))
         )
+        style = writing if kind is Kind.TEXT else reading
+        advice = (
+            _NO_TYPE
+            if is_substitute
+            else _GUESSED
+            if is_guess
+            else ""
+            if style.truncates
+            else _STRICT
+        )
+        style = replace(style, is_exact=is_substitute or is_guess)
         is_unsaid = not (style.format_for(kind) or style.culture_name)
         needs_order = current() == have.type == TEXT and kind in MOMENTS and is_unsaid
         sql = convert(PREVIOUS, current(), type_name, style)
-        steps.append(Step(type_name, sql, is_substitute, needs_order))
+        steps.append(Step(type_name, sql, advice, needs_order))
 
     if have.type == TEXT or have.is_inferred:
         go(source.type)

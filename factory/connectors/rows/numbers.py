@@ -69,6 +69,12 @@ def _parsed(text: str, target: str, style: Style) -> str:
     fits, number = matches(text, rf"\s*({pattern})\s*"), f"TRY_CAST({text} AS {target})"
     if types.is_spelled(target):
         number = _tidied(text)
+    if style.is_exact and kind is not Kind.DECIMAL:  # 007 is a code
+        fits += rf" AND NOT regexp_matches({text}, '^[\s+-]*0\d')"
+    if kind is Kind.FLOAT and not style.truncates:
+        # Some programs print a double with 17 digits, and others with as few as will do.
+        spellings = (f"CAST({number} AS VARCHAR)", f"printf('%.17g', {number})")
+        fits += f" AND {significant(text)} IN ({', '.join(map(significant, spellings))})"
     if kind is Kind.FLOAT:
         # DuckDB reads 1e400 as infinity.
         special = matches(text, rf"\s*{_NO_NUMBER}\s*")

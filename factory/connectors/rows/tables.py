@@ -15,6 +15,8 @@ from factory.definitions.base import Json
 class TableSink(Protocol):
     # The table's columns; None if it takes whatever comes, as when it is to be created.
     columns: list[Column] | None
+    # Whether they are filled in order, whatever a mapping calls them.
+    by_position: bool
     # Whether JSON documents may come whole, and not as columns.
     holds_documents: bool
     # For each type that it lacks, the one that it uses. None unless it makes its own columns.
@@ -49,7 +51,7 @@ class Tables(ABC):
         """The columns of the dataset's table; None if there is no such table."""
         raise Unsupported(f"A {self.service.type} linked service has no metadata to get.")
 
-    def foresee_table(self, dataset: Dataset, settings: Json) -> None:  # noqa: B027
+    def foresee_table(self, dataset: Dataset, settings: Json, *, is_sink: bool) -> None:  # noqa: B027
         """Raise if neither the dataset nor its source or sink says which rows are meant."""
 
     @abstractmethod

@@ -91,11 +91,6 @@ def write(value: str, source: str, style: Style) -> str:
     return f"if({parts.clock} IS NULL, {types.as_text(value, source)}, concat({pieces}))"
 
 
-def has_more_digits(value: str, type_name: str, digits: int) -> str:
-    """Whether a column that keeps so many digits of a second would cut the value."""
-    return rf"regexp_matches({types.as_text(value, type_name)}, '\.\d{{{digits}}}0*[1-9]')"
-
-
 def _parts(value: str, source: str) -> _Parts:
     if source in (TIME7, DURATION):
         clock = f"({_SOME_DAY} + TRY_CAST(left({value}, 15) AS TIME))"

@@ -109,7 +109,8 @@ def carried(value: str, duck_type: str) -> tuple[str, str]:
     """SQL and a type for a value as DuckDB read it from a file, out of the types that Copy has."""
     text = f"CAST({value} AS VARCHAR)"
     if duck_type.endswith("]") or duck_type.startswith(("STRUCT", "MAP", "UNION", "VARIANT")):
-        return f"if({value} IS NULL, NULL, to_json({value}))", "JSON"
+        valid = with_quoted(f"to_json({value})", "NaN|-?Infinity", "NaN")
+        return f"if({value} IS NULL, NULL, {valid})", "JSON"
     if duck_type in ("TIMESTAMP_NS", "TIMESTAMPTZ_NS"):
         return with_seven_digits(f"CAST(CAST({value} AS TIMESTAMP_NS) AS VARCHAR)"), DATETIME2
     if duck_type == "TIME_NS":
@@ -126,6 +127,15 @@ def carried(value: str, duck_type: str) -> tuple[str, str]:
         return text, ANY_DECIMAL
     is_foreign = kind_of(duck_type) is Kind.OTHER and duck_type != "UUID"
     return (text, TEXT) if is_foreign else (value, duck_type)
+
+
+def with_quoted(document: str, tokens: str, example: str, mark: str = "") -> str:
+    """SQL for JSON in which each bare value that matches `tokens` is a string, after `mark`."""
+    # It passes over whole strings. With an example added at the end, no search starts inside one.
+    following = rf"""((?:[^"]|"(?:[^"\\]|\\.)*")*?[:,\[\s])({tokens})"""
+    quoted = f"""regexp_replace({document} || ' {example}', '{following}', '\\1"{mark}\\2"', 'g')"""
+    whole = f"CAST(left({quoted}, -{len(example + mark) + 3}) AS JSON)"
+    return f"if(regexp_matches({document}, '{tokens}'), {whole}, {document})"
 
 
 def with_seven_digits(text: str) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from factory.connectors.errors import ConnectorError
-from factory.connectors.rows import times, types
+from factory.connectors.rows import types
 from factory.connectors.rows.base import Reject, Rows
 from factory.connectors.rows.mapping import PREVIOUS, Assignment, Step
 from factory.connectors.rows.types import MOMENTS, NUMBERS, TEXT
-from factory.connectors.rows.workspace import Workspace, literal
+from factory.connectors.rows.workspace import Workspace, literal, matches
 from factory.definitions.base import describe
 
 # What the quick query fails with.
@@ -110,9 +110,17 @@ class Converted:
         if column.length and column.type == TEXT:
             complaint = f"is longer than the {column.length} characters that '{column.name}' takes."
             yield Check(f"length({value}) > {column.length}", source, complaint, "DataTruncated")
-        if column.digits is not None:
-            complaint = f"has more than the {column.digits} digits that '{column.name}' keeps."
-            yield Check(times.has_more_digits(value, have, column.digits), source, complaint)
+        if column.cuts:
+            fails = f"regexp_matches({types.as_text(value, have)}, {literal(column.cuts)})"
+            yield Check(
+                fails,
+                source,
+                f"would be rounded by '{column.name}', and allowDataTruncation is false.",
+            )
+        if column.choices and have == TEXT:
+            listed = ", ".join(map(literal, column.choices))
+            fails = f"{matches(value, '[ +-]*[0-9]+ *')} AND {value} NOT IN ({listed})"
+            yield Check(fails, source, f"is none of the values that '{column.name}' takes.")
 
 
 def _name(n: int, assignment: Assignment, depth: int) -> str:
@@ -126,16 +134,10 @@ def _complaint(want: str) -> str:
 
 def _advice(have: str, step: Step) -> str:
     want = step.type
-    if step.is_substitute:
-        return (
-            " The sink has no type that holds it exactly. Map the column to String to keep it, "
-            "or to a type with a precision and scale to have it cut."
-        )
+    if step.advice:
+        return step.advice
     if have == TEXT and types.kind_of(want) in MOMENTS:
-        return (
-            " For dates that do not start with the year, give the mapping a format, such as "
-            "dd/MM/yyyy, or a culture, such as en-US."
-        )
+        return " Give the mapping the format of these dates, such as dd/MM/yy."
     if have == TEXT and types.kind_of(want) in NUMBERS:
         return " For numbers such as 1.234,5 or 1,234.5, give the mapping a culture."
     return ""

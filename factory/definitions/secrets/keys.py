@@ -8,7 +8,7 @@ SECURE = "<secure>"
 BINDING = "bindingtarget"
 
 _SECRET_ENDINGS = (
-    *("password", "passwd", "pwd", "passphrase", "credstring", "privatekeycontent"),
+    *("password", "passwd", "pwd", "passcode", "passphrase", "credstring", "privatekeycontent"),
     *("encryptedcredential", "serviceprincipalcredential", "serviceprincipalembeddedcert"),
     *("keyfilecontent", "sharedaccesssignature", "authorization"),
     *(f"{each}secret" for each in ("api", "app", "client", "consumer", "token")),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
+from factory.connectors import options
 from factory.connectors.files import datasets
 from factory.definitions.base import member
 from factory.definitions.times import iso
@@ -24,6 +25,7 @@ ONE_WORKER = {"usedDataIntegrationUnits": 1, "usedParallelCopies": 1}
 
 def check(context: Prospect) -> None:
     from factory.connectors.copy.copy import refuse_unapplied
+    from factory.connectors.rows.sinks import BEHAVIOURS
 
     ends = [context.resolver.check_dataset(x) for x in (*context.inputs[:1], *context.outputs)]
     if len(ends) != 2 or not (ends[0] and ends[1]):
@@ -34,6 +36,8 @@ def check(context: Prospect) -> None:
     for side, dataset in (("source", ends[0]), ("sink", ends[1])):
         settings = member(context.properties, side)
         check_files(context, dataset, settings, changes=side == "sink")
+        with context.resolver.noting():
+            options.choice(settings, "storeSettings", "copyBehavior", among=BEHAVIOURS)
         if not copies_bytes:
             context.resolver.check_rows(dataset, settings, is_sink=side == "sink")
 

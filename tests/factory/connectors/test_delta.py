@@ -121,3 +121,19 @@ def test_fabrics_and_databricks_datasets(lake):
     for script in ("DELETE FROM sales WHERE id = 1", "TRUNCATE TABLE others"):
         assert "can only TRUNCATE" in failed(load(lake, "", sales, preCopyScript=script))
     assert "runs no query" in failed(lake.run("Lookup", sales, source={"query": "SELECT 1"}))
+
+
+@pytest.mark.parametrize(
+    ("rows", "sink", "said"),
+    [
+        ("1,a", MERGE | {"tableActionOption": "Append"}, "disagree"),
+        ("1,a", {"partitionOption": "PartitionByKey"}, "needs a partitionNameList"),
+        (
+            '1,""',
+            {"partitionOption": "PartitionByKey", "partitionNameList": ["unit name"]},
+            "cannot hold",
+        ),
+    ],
+)
+def test_what_would_come_out_otherwise_is_refused(lake, rows, sink, said):
+    assert said in failed(load(lake, rows, **sink))

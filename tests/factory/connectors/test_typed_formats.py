@@ -168,12 +168,29 @@ class TestJsonNumbers:
             "x": "y"
         }
 
-    def test_a_table_made_for_whole_numbers_cuts_no_later_fraction(self, lake):
+    @pytest.mark.parametrize(
+        ("first", "second"),
+        [
+            ("20", "19.99"),
+            ("20", '"007"'),
+            ("1.5", "9007199254740993"),
+            ("1.5", "12345678901234567890.12"),
+            ("true", "5"),
+        ],
+    )
+    def test_a_table_made_for_one_file_changes_no_later_value(self, lake, first, second):
         ends, sink = (dataset("Json", "in/a.json"), table("t")), {"tableOption": "autoCreate"}
-        lake.write("in/a.json", '{"v": 20}')
-        lake.copy(*ends, sink=sink)
-        lake.write("in/a.json", '{"v": 19.99}')
-        assert '"19.99" cannot be converted to Int64' in failed(lake.attempt_copy(*ends, sink=sink))
+        for value in (first, "1"):
+            lake.write("in/a.json", f'{{"v": {value}}}')
+            lake.copy(*ends, sink=sink)
+        lake.write("in/a.json", f'{{"v": {second}}}')
+        assert "no digit may be lost" in failed(lake.attempt_copy(*ends, sink=sink))
+
+    def test_a_nested_nan_makes_valid_json(self, lake):
+        nested = [{"n": [float("nan"), -float("inf")], "s": "[NaN]"}]
+        lake.write("in/a", arrow(parquet.write_table, {"v": nested}))
+        lake.copy(dataset("Parquet", "in/a"), dataset("Json", "out/a"))
+        assert lake.read("out/a") == '{"v":{"n":["NaN","-Infinity"],"s":"[NaN]"}}\n'
 
 
 class TestEmptyFiles:

@@ -47,6 +47,7 @@ class Generic(Server):
     isolation = None
     has_savepoints = False
     rolls_back_schema = False
+    has_stages = False
     type_names = {}
     # The types that are sent as text, each with SQL that reads it.
     spelled_types: ClassVar[dict[str, str]] = {}
@@ -170,24 +171,7 @@ class Generic(Server):
         type_name = types.portable(column.type)
         if type_name in self.type_names:
             return self.type_names[type_name]
-        size = types.decimal_size(type_name)
-        kind = (
-            sqlalchemy.Numeric(*size) if size else ALCHEMY_TYPES.get(type_name, sqlalchemy.Text())
-        )
-        return str(kind.compile(self.alchemy.dialect))
-
-    def create(self, name: Name, columns: list[Column]) -> Table:
-        if name.temporary:
-            raise Unsupported(f"Headrace cannot pass a table to a procedure of {self.label}.")
-        return super().create(name, columns)
-
-    def create_temporary(
-        self, name: str, like: Table, columns: list[str], keys: list[str]
-    ) -> Table:
-        raise Unsupported(
-            f"Headrace cannot upsert into {self.label}. Copy into a staging table, and MERGE "
-            "from it in a Script activity."
-        )
+        return str((_alchemy_type(type_name) or sqlalchemy.Text()).compile(self.alchemy.dialect))
 
     def insert(self, table: Table, columns: list[str], batch: Batch) -> None:
         kinds = [(table.column(name) or Column(name)).type for name in columns]
@@ -196,10 +180,7 @@ class Generic(Server):
         )
         head = self._plain(f"INSERT INTO {table.sql} ({self.quoted(columns)})")
         statement = sqlalchemy.text(f"{head} VALUES ({', '.join(marks)})").bindparams(
-            *(
-                sqlalchemy.bindparam(f"v{n}", type_=ALCHEMY_TYPES.get(k))
-                for n, k in enumerate(kinds)
-            )
+            *(sqlalchemy.bindparam(f"v{n}", type_=_alchemy_type(k)) for n, k in enumerate(kinds))
         )
         rows = [
             {f"v{n}": self._native(*each) for n, each in enumerate(zip(row, kinds, strict=True))}
@@ -220,3 +201,8 @@ class Generic(Server):
         if isinstance(value := values.convert(cell, type_name), values.Ticks):
             raise BadData(f"The driver would cut the seventh digit off {value}.")
         return value
+
+
+def _alchemy_type(type_name: str) -> Any:
+    size = types.decimal_size(type_name)
+    return sqlalchemy.Numeric(*size) if size else ALCHEMY_TYPES.get(type_name)

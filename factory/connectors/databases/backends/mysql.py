@@ -174,8 +174,8 @@ class MySql(Server):
             return replace(column, type="BOOLEAN")
         if column.type == "VARCHAR" and declared.startswith("BIT"):
             return replace(column, type="UBIGINT")
-        if column.type in ("TIME", "TIMESTAMP"):
-            column = replace(column, digits=column.digits or 0)
+        if declared.startswith(("ENUM", "SET")):
+            return replace(column, choices=tuple(re.findall(r"'((?:[^']|'')*)'", declared)))
         return replace(column, type=DURATION) if column.type == "TIME" else column
 
     def described_types(self, cursor: Any) -> list[str | None]:

@@ -157,10 +157,21 @@ class Postgres(Server):
         return super().table_names(inspector, schema) + views
 
     def column(self, name: str, declared: str, nullable: bool) -> Column:
-        own = {"BIT": "", "MONEY": f"NUMERIC(19,{self.money_scale})"}
+        own = {"BIT": "", "NAME": "VARCHAR(63)", "MONEY": f"NUMERIC(19,{self.money_scale})"}
         if "[" not in declared:
             declared = own.get(re.split(r"\W", declared.upper())[0], declared)
         return super().column(name, declared, nullable)
+
+    def declared_types(self, table: str, described: list[Any]) -> dict[str, str]:
+        """A domain counts as the type beneath it."""
+        query = (
+            "WITH RECURSIVE t AS (SELECT attname, atttypid, atttypmod FROM pg_attribute "
+            "WHERE attrelid = %s::regclass AND attnum > 0 UNION ALL "
+            "SELECT attname, typbasetype, typtypmod FROM t JOIN pg_type p "
+            "ON p.oid = atttypid AND typtype = 'd') SELECT attname, format_type(p.oid, atttypmod) "
+            "FROM t JOIN pg_type p ON p.oid = atttypid AND typtype <> 'd'"
+        )
+        return dict(self.fetch(query, table))
 
     def described_types(self, cursor: Any) -> list[str | None]:
         return [self.column("", each.type_display, True).type for each in cursor.description]
@@ -230,9 +241,12 @@ class Postgres(Server):
 
     @contextmanager
     def writing(self, table: Table, columns: list[str]) -> Iterator[None]:
+        # So that it takes no 01/02/2027 in a type that only it can read, such as an array.
+        self.execute("SET LOCAL DateStyle = 'ISO, YMD'")
         if self.money_scale == 2:  # where the locale has a decimal comma, 12.50 would be 1250
             self.execute("SET LOCAL lc_monetary = 'C'")
         yield
+        self.execute("SET LOCAL DateStyle TO DEFAULT; SET LOCAL lc_monetary TO DEFAULT")
 
     def cell(self, column: Column, value: str) -> str:
         return f"'\\x' || hex({value})" if column.type == "BLOB" else f"CAST({value} AS VARCHAR)"

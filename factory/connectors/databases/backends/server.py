@@ -101,12 +101,11 @@ class Server(Session):
             return None
         if not described:
             return None
+        sql = self.qualified(schema, found)
+        declared = self.declared_types(sql, described)
         return Table(
-            self.qualified(schema, found),
-            [
-                self.column(each["name"], self._declared(each["type"]), each["nullable"])
-                for each in described
-            ],
+            sql,
+            [self.column(x["name"], declared[x["name"]], x["nullable"]) for x in described],
             inspector.get_pk_constraint(found, schema)["constrained_columns"],
             next((each["name"] for each in described if each.get("autoincrement") is True), None),
         )
@@ -116,6 +115,9 @@ class Server(Session):
 
     def column(self, name: str, declared: str, nullable: bool) -> Column:
         return types.declared_column(name, declared, self.dialect, nullable=nullable)
+
+    def declared_types(self, table: str, described: list[Any]) -> dict[str, str]:
+        return {each["name"]: self._declared(each["type"]) for each in described}
 
     def _declared(self, type_: Any) -> str:
         try:

@@ -212,6 +212,12 @@ class SqlServer(Session):
         with ticks.only_one_result():
             super().run(sql, outcome, *parameters)
 
+    def columns_of_type(self, table_type: str) -> list[Column]:
+        if not table_type:
+            raise ConnectorError("The sink needs its sqlWriterTableType.", "InvalidParameter")
+        sql = f"DECLARE @t {self.place(Name.parse(table_type))}; SELECT * FROM @t"
+        return [each.column for each in ticks.describe(self, sql)]
+
     def call_with(
         self,
         name: Name,
@@ -222,10 +228,6 @@ class SqlServer(Session):
         variables, passed, filling = {}, [], ""
         for key, given in arguments.items():
             if isinstance(given, Name):
-                if not table_type:
-                    raise ConnectorError(
-                        "The sink needs its sqlWriterTableType.", "InvalidParameter"
-                    )
                 filling = (
                     f"DECLARE @{key} {self.place(Name.parse(table_type))}; "
                     f"INSERT INTO @{key} SELECT * FROM {self.place(given)}; "

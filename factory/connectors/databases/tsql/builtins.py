@@ -235,6 +235,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "stuff": stuff,
     "translate": lambda value, old, new: text(value).translate(str.maketrans(old, new)),
     "upper": lambda value: text(value).upper(),
+    "tsql_clock": lambda value: re.sub(r" [-+]\d\d:\d\d$", "", text(value)),
     "tsql_dateadd": dateadd,
     "tsql_datepart": datepart,
     "tsql_divide": divide,

@@ -24,6 +24,7 @@ from factory.connectors.databases.tsql.variables import (
     untyped,
     variable_name,
 )
+from factory.connectors.rows.base import Column
 
 MAX_CALL_DEPTH = 32
 FLAGS = re.IGNORECASE | re.DOTALL
@@ -103,6 +104,10 @@ class Interpreter:
             if parameter.mode and isinstance(passed, Variable):
                 passed.set(frame.variable(parameter.name).value)
         return status
+
+    def columns_of_type(self, declared: str) -> list[Column] | None:
+        columns = procedures.table_type(self.session, declared)
+        return self.session.require(self._table_variable(columns)).columns if columns else None
 
     def _as_type(self, rows: Name, declared: str) -> Name:
         """SQL Server fills a table type by position, whatever the columns were called."""

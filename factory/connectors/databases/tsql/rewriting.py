@@ -68,7 +68,9 @@ class Rewriter:
                 return self._like(node)
             case exp.GroupConcat() if self.dialect == "sqlite":
                 return self._ordered_join(node)
-            case exp.Max() | exp.Min() | exp.Ordered():
+            case (
+                exp.Max() | exp.Min() | exp.Greatest() | exp.Least() | exp.Nullif() | exp.Ordered()
+            ):
                 node.set("this", self._by_instant(node.this))
             case exp.Func() if not isinstance(node, exp.Binary):
                 return self._function(node)
@@ -81,6 +83,18 @@ class Rewriter:
         if self.dialect != "sqlite" or type_of(node) != types.DATETIMEOFFSET:
             return node
         return exp.Var(this=f"{self.sql(node)} COLLATE instant")
+
+    def _by_clock(self, node: exp.Expr, type_name: str) -> exp.Expr:
+        """A time that goes into a type without an offset only loses its own."""
+        loses_offset = type_of(node) == types.DATETIMEOFFSET and type_name in (
+            types.DATETIME2,
+            "TIMESTAMP",
+        )
+        return (
+            exp.Var(this=self._call("tsql_clock", node))
+            if loses_offset and self.from_tsql
+            else node
+        )
 
     def constant(self, value: Any, type_name: str) -> exp.Expr:
         node: exp.Expr
@@ -133,7 +147,13 @@ class Rewriter:
         with suppress(BadData):  # the database then fails on it, if the statement gets that far
             value = self.folded(value, column.type) or value
         if self.dialect == "sqlite":
-            return self._call("tsql_assign", value, column.type, column.length, column.name)
+            return self._call(
+                "tsql_assign",
+                self._by_clock(value, column.type),
+                column.type,
+                column.length,
+                column.name,
+            )
         if self.dialect == "postgres" and column.type != "VARCHAR":
             return self._cast_on_server(value, column)
         return value
@@ -150,6 +170,8 @@ class Rewriter:
                 value = self.folded(value, type_of(value)) or value
             if (size := types.decimal_size(type_of(value))) and column.type == "VARCHAR":
                 value = exp.Var(this=self._call("format", value, f"F{size[1]}"))
+            if not (style and style.name == "1"):  # which asks for UTC
+                value = self._by_clock(value, column.type)
             function = "tsql_try_cast" if trying else "tsql_cast"
             return self._call(function, value, column.type, column.length, style)
         if trying:
@@ -267,6 +289,8 @@ class Rewriter:
                 if type_of(node) == types.DATETIMEOFFSET
                 else None
             )
+        if in_sqlite and kinds & {"TIME", types.TIME7}:
+            return self.folded(node, types.TIME7)
         if "BOOLEAN" in kinds and node.name.lower() in ("0", "1", "true", "false"):
             return self.folded(node, "BOOLEAN")
         if in_sqlite and any(map(types.outgrows_floats, kinds)):

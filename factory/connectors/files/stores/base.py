@@ -158,7 +158,13 @@ class Store(ABC):
 
     def put_new(self, file: Path, path: str) -> bool:
         """Like `put`, but false if there is a file already. Of two at once, only one succeeds."""
-        raise Unsupported(f"{self.describe('')} cannot keep two writers of a Delta table apart.")
+        raise NotImplementedError
+
+    def require_put_new(self) -> None:
+        if type(self).put_new is Store.put_new:
+            raise Unsupported(
+                f"{self.describe('')} cannot keep two writers of a Delta table apart."
+            )
 
     def delete(self, path: str) -> None:
         """Delete a file, unless it is already gone."""

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
+from factory.catalog import readiness
 from factory.catalog.bindings import bind
 from factory.connectors.databases.addresses import url_of
 from factory.connectors.databases.backends import oracle, snowflake
@@ -45,6 +46,12 @@ def test_a_table_is_made_filled_and_read(live, other):
     ]
 
 
+@pytest.mark.parametrize("value", ["interval '1 month'", "'[1.5]'::jsonb"])
+def test_what_a_driver_has_parsed_in_its_own_way_is_refused(live, other, value):
+    attempt = live.run("Lookup", table("t"), source={"query": f"SELECT {value} AS v"})
+    assert attempt.error["errorCode"] == "SqlValueWouldBeCut"
+
+
 def test_a_refused_row_undoes_the_script_and_the_load(live, other):
     blocks = [{"text": "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (7);"}]
     succeeded(
@@ -58,10 +65,21 @@ def test_a_refused_row_undoes_the_script_and_the_load(live, other):
         live.attempt_copy(*ends, sink={"preCopyScript": "DELETE FROM t"})
     )
     assert "cannot upsert" in failed(live.attempt_copy(*ends, sink={"writeBehavior": "upsert"}))
+    assert "cannot upsert" in readiness.report(live.factory, "main").missing[0].reason
     assert other("SELECT * FROM t") == [(7,)]
     live.write("in/a.csv", "id\n1\n")
     live.copy(*ends, sink={"preCopyScript": "DELETE FROM t"})
     assert other("SELECT * FROM t") == [(1,)]
+
+
+def test_a_driver_that_describes_no_types(live, tmp_path):
+    registry.register("untyped", "sqlalchemy.dialects.sqlite.pysqlite", "SQLiteDialect_pysqlite")
+    bind(live.factory, "warehouse", f"untyped:///{tmp_path}/a.db")
+    live.write("in/a.csv", "id,v,day\n1,19.99,2027-01-02\n")
+    mapping = typed(id="Int32", v={"type": "Decimal", "precision": 9, "scale": 2}, day="Date")
+    live.copy(text("in/a.csv"), table("t"), sink={"tableOption": "autoCreate"}, translator=mapping)
+    assert live.lookup(table("t")) == [{"id": 1, "v": 19.99, "day": "2027-01-02T00:00:00Z"}]
+    assert live.lookup(table("t"), query="SELECT id + 1 AS n FROM t") == [{"n": 2}]
 
 
 def test_a_dialect_that_is_not_installed_is_named(live):

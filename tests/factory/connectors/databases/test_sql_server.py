@@ -248,6 +248,19 @@ class TestWriting:
         assert words(server)[:3] == ["BEGIN TRANSACTION", "SET IDENTITY_INSERT", "SAVE TRANSACTION"]
         assert words(server)[-1] == "COMMIT"
 
+    @pytest.mark.parametrize(
+        ("declared", "kept", "rounded"),
+        [("datetime", "23:59:59.997", "23:59:59.999"), ("smalldatetime", "10:01:00", "10:00:31")],
+    )
+    def test_without_truncation_the_older_times_round_nothing(
+        self, live, server, declared, kept, rounded
+    ):
+        server.table("[orders]", {"at": declared})
+        live.write("in/a.csv", f"at\n2027-01-01 {kept}\n2027-01-01 {rounded}\n")
+        strict = {"typeConversionSettings": {"allowDataTruncation": False}}
+        attempt = live.attempt_copy(text("in/a.csv"), table("orders"), translator=strict)
+        assert "line 3, column 'at'" in failed(attempt)
+
     def test_no_rows_make_the_declared_table(self, live, server):
         server.on("^SELECT 1", Rows({"amount": "decimal(18,2)", "at": "datetimeoffset(3)"}))
         source, sink = {"sqlReaderQuery": "SELECT 1"}, {"tableOption": "autoCreate"}
@@ -274,8 +287,10 @@ class TestWriting:
         assert "line 3: the table [orders] refused" in failed(copy_in(live, "id\n1\n2\n3\n"))
 
     def test_a_procedure_gets_a_table_of_its_type(self, live, server):
+        server.on(rf"{DESCRIBE}.* DECLARE @t \[dbo\]\.\[Orders\]", described({"number": "int"}))
         sink = {"sqlWriterStoredProcedureName": "keep", "sqlWriterTableType": "dbo.Orders"}
         succeeded(copy_in(live, "id\n1\n", storedProcedureTableTypeParameterName="rows", **sink))
+        assert server.sent("^CREATE")[0][0] == "CREATE TABLE [#headrace_stage] ([number] INT)"
         assert server.sent("EXEC .keep")[0][0] == (
             "DECLARE @rows [dbo].[Orders]; INSERT INTO @rows SELECT * FROM [#headrace_stage]; "
             "EXEC [keep] @rows = @rows"
@@ -286,7 +301,7 @@ class TestWriting:
         [
             ({"preCopyScript": "DELETE orders"}, "BEGIN DELETE INSERT COMMIT"),
             ({"preCopyScript": "TRUNCATE TABLE orders"}, "TRUNCATE BEGIN INSERT COMMIT"),
-            ({"writeBehavior": "upsert"}, "SELECT BEGIN INSERT UPDATE INSERT DELETE COMMIT"),
+            ({"writeBehavior": "upsert"}, "SELECT BEGIN INSERT SELECT UPDATE INSERT DELETE COMMIT"),
             ({"name": "new", "tableOption": "autoCreate"}, "CREATE BEGIN INSERT COMMIT"),
         ],
     )

@@ -400,7 +400,87 @@ def test_a_name_in_another_database_is_not_taken_for_this_ones(lake, end):
     assert "in the database 'other'" in failed(lake.run("Lookup", source.dataset("other.public.t")))
 
 
+@pytest.mark.parametrize(
+    ("target", "declared", "value"),
+    [
+        ("mysql", "float(5,1)", "1.25"),
+        ("mysql", "datetime", "2027-01-01 10:00:00.5"),
+        ("postgres", "numeric(5,-2)", "12345"),
+        ("postgres", "timestamp(3)", "2027-01-01 10:00:00.1234"),
+        ("postgres", "float8", "12345678901234567890.12"),
+    ],
+)
+def test_without_truncation_a_column_rounds_nothing(lake, end, target, declared, value):
+    (sink := end(target, "b")).create("t", {"v": declared}, [])
+    lake.write("in/a.csv", f"v\n{value}\n")
+    strict = {"typeConversionSettings": {"allowDataTruncation": False}}
+    attempt = lake.attempt_copy(text("in/a.csv"), sink.dataset("t"), translator=strict)
+    assert "allowDataTruncation is false" in failed(attempt)
+    lake.copy(text("in/a.csv"), sink.dataset("t"))
+
+
+@pytest.mark.parametrize(
+    ("target", "declared", "value"),
+    [
+        ("postgres", "birthday", "01/02/2027"),
+        ("postgres", "date[]", "{01/02/2027}"),
+        ("mysql", "enum('a','b')", "2"),
+    ],
+)
+def test_the_database_is_not_left_to_guess(lake, end, target, declared, value):
+    sink = end(target, "b")
+    if target == "postgres":
+        sink.execute("CREATE DOMAIN birthday AS date")
+    sink.create("t", {"v": declared}, [])
+    lake.write("in/a.csv", f"v\n{value}\n")
+    assert "line 2" in failed(lake.attempt_copy(text("in/a.csv"), sink.dataset("t")))
+
+
+@pytest.mark.parametrize(
+    ("target", "declared", "keys"),
+    [
+        ("mysql", "varchar(9)", ("ann", "Ann")),
+        ("sandbox", "text COLLATE NOCASE", ("ann", "Ann")),
+        ("postgres", "timestamp(0)", ("2027-01-01 10:00:00.1", "2027-01-01 10:00:00.2")),
+    ],
+)
+def test_of_keys_that_the_database_takes_for_one_the_last_wins(lake, end, target, declared, keys):
+    (sink := end(target, "b")).create("t", {"k": declared, "v": "int"}, [])
+    lake.write("in/a.csv", "k,v\n{},1\n{},2\n".format(*keys))
+    for _ in range(2):
+        upsert = {"writeBehavior": "upsert", "upsertSettings": {"keys": ["k"]}}
+        lake.copy(text("in/a.csv"), sink.dataset("t"), sink=upsert)
+        assert sink.execute("SELECT v FROM t") == [(2,)]
+
+
 class TestSandbox:
+    def test_a_table_types_columns_convert_as_a_tables_do(self, lake):
+        lake.script(
+            "CREATE TABLE t (d date) CREATE TYPE Days AS TABLE (d date)\nGO\n"
+            "CREATE PROC keep @t Days READONLY AS INSERT t SELECT d FROM @t"
+        )
+        ends, sink = (text("in/a.csv"), table("t")), {"sqlWriterStoredProcedureName": "keep"}
+        lake.write("in/a.csv", "day\n01/02/2027\n")
+        assert "may start with the day" in failed(lake.attempt_copy(*ends, sink=sink))
+        lake.write("in/a.csv", "day\n01/02/2027\n13/02/2027\n")
+        lake.copy(*ends, sink=sink)
+        assert lake.lookup(table("t"))[0] == {"d": "2027-02-01T00:00:00Z"}
+
+    def test_an_offset_in_casts_and_comparisons(self, lake):
+        lake.script(
+            "CREATE TABLE t (a datetimeoffset, b datetimeoffset, c time) "
+            "INSERT t VALUES ('2027-03-01 00:30 +02:00', '2027-02-28 23:00 +00:00', '10:00')"
+        )
+        query = (
+            "SELECT CAST(a AS datetime2) AS clock, CONVERT(datetime2, a, 1) AS utc, "
+            "CAST(GREATEST(a, b) AS datetimeoffset) AS later FROM t WHERE c = '10:00'"
+        )
+        assert [*lake.lookup(table("t"), query=query)[0].values()] == [
+            "2027-03-01T00:30:00Z",
+            "2027-02-28T22:30:00Z",
+            "2027-02-28T23:00:00Z",
+        ]
+
     def test_a_watermark_with_seven_digits_reads_each_row_once(self, lake):
         lake.script(
             "CREATE TABLE t (id int, at datetime2); "
