@@ -81,6 +81,13 @@ class Reader:
         cells: list[str | None] = []
         at = size = 0
         while at <= len(text := line[1]):
+            # The cells before the next quote, all at once.
+            quote = text.find(self.dialect.quote, at)
+            plain = text[at : quote if quote >= 0 else None].split(delimiter)
+            at = quote - len(plain.pop()) if quote >= 0 else len(text) + 1
+            cells += [None if each in nulls else each for each in plain]
+            if quote < 0:
+                break
             if not (opening := self._opening.match(text, at)):
                 end = found if (found := text.find(delimiter, at)) >= 0 else len(text)
                 cells.append(None if text[at:end] in nulls else text[at:end])
