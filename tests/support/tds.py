@@ -66,6 +66,7 @@ class Server(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.port, self.certificate = self.server_address[1], certificate
         self.logins, self.statements, self.script = [], [], []
+        self.batches = []  # the statements whose settings and temporary tables outlast them
 
     def on(self, pattern, *answers):
         """The newest pattern that is found in a statement, or in its parameters, answers it."""
@@ -74,7 +75,7 @@ class Server(socketserver.ThreadingTCPServer):
     def table(self, name, columns, keys=(), identity=None):
         self.on(rf"^SELECT OBJECT_ID.* {re.escape(name)}$", Rows({"": "int"}, [(1,)]))
         self.on(
-            rf"describe_first.* SELECT \* FROM {re.escape(name)}$", described(columns, identity)
+            rf"describe_first.* SELECT \* FROM {re.escape(name)} $", described(columns, identity)
         )
         self.on(
             rf"is_primary_key.* {re.escape(name)}$",
@@ -121,6 +122,7 @@ class _Connection(socketserver.BaseRequestHandler):
                     self.send(_done(DONE, STOPPED))
                 elif kind == BATCH:
                     sql = body[int.from_bytes(body[:4], "little") :].decode("utf-16-le")
+                    self.server.batches.append(sql)
                     self.send(_tokens(self.server.answers(sql, []), DONE) + _done(DONE))
                 else:
                     self.send(self.calls(io.BytesIO(body[int.from_bytes(body[:4], "little") :])))

@@ -161,15 +161,8 @@ def _steps(
             and (kind is Kind.INTEGER or (may_be_made and kind in (Kind.FLOAT, Kind.BOOLEAN)))
         )
         style = writing if kind is Kind.TEXT else reading
-        advice = (
-            _NO_TYPE
-            if is_substitute
-            else _GUESSED
-            if is_guess
-            else ""
-            if style.truncates
-            else _STRICT
-        )
+        reasons = {_NO_TYPE: is_substitute, _GUESSED: is_guess, _STRICT: not style.truncates}
+        advice = next(filter(reasons.get, reasons), "")
         style = replace(style, is_exact=is_substitute or is_guess)
         is_unsaid = not (style.format_for(kind) or style.culture_name)
         needs_order = current() == have.type == TEXT and kind in MOMENTS and is_unsaid

@@ -181,12 +181,9 @@ class SqlServer(Session):
             sql += f"\n;SELECT {', '.join(cells)}"
         own = replace(outcome, records_affected=0)
         if outcome.keeps_rows and (whole := ticks.whole_result(self, sql, ", ".join(declared))):
-            marks = ", ".join("?" * (len(given) + 1 + bool(given)))
-            given = [sql, *[", ".join(declared)] * bool(given), *given]
-            sql, own = (
-                f"EXEC sp_executesql {marks} {whole.clause}",
-                ticks.respelled(own, whole.columns),
-            )
+            call = f"EXEC sp_executesql @sql, @parameters{', ?' * len(given)} {whole.clause}"
+            given = [sql, ", ".join(declared), *given]
+            sql, own = f"{ticks.TEXTS} {call}", ticks.respelled(own, whole.columns)
         else:
             sql = "".join(f"DECLARE {each} = ?; " for each in declared) + sql
         on_other = own.on_result

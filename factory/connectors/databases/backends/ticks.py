@@ -11,6 +11,8 @@ from factory.connectors.rows.base import Column
 
 # A datetimeoffset(7) as the driver gives it. One with fewer digits arrives whole.
 CUT_OFFSET = "DATETIMEOFFSET(7)"
+# The driver sends ASCII as varchar, which the system's procedures refuse.
+TEXTS = "DECLARE @sql NVARCHAR(MAX) = ?, @parameters NVARCHAR(MAX) = ?;"
 _TEXT = "NVARCHAR(40)"
 AS_TEXT = f"CONVERT({_TEXT}, {{}}, 121)"
 CUT_TYPES = dict.fromkeys((types.DATETIME2, types.TIME7, CUT_OFFSET), AS_TEXT)
@@ -29,7 +31,7 @@ class WholeResult:
     clause: str  # for EXEC
 
 
-def describe(session: Session, sql: str, parameters: str = "") -> list[Described]:
+def describe(session: Session, sql: str, parameters: str = "", guard: str = "") -> list[Described]:
     """The first result set that the SQL would give."""
     found: list[Described] = []
 
@@ -42,16 +44,16 @@ def describe(session: Session, sql: str, parameters: str = "") -> list[Described
             )
             found.append(Described(column, declared, bool(said.get("is_identity_column"))))
 
-    given = [sql, parameters] if parameters else [sql]
-    marks = ", ".join("?" * len(given))
-    session.run(f"EXEC sp_describe_first_result_set {marks}", ScriptOutput(on_result), *given)
+    statement = f"{TEXTS} {guard}EXEC sp_describe_first_result_set @sql, @parameters"
+    session.run(statement, ScriptOutput(on_result), sql, parameters)
     return found
 
 
 def whole_result(session: Session, sql: str, parameters: str) -> WholeResult | None:
     """None where the SQL can run as it is, or the server cannot tell, as with temporary tables."""
     try:
-        described = describe(session, sql, parameters)
+        # Its error could end a transaction that an earlier block has begun.
+        described = describe(session, sql, parameters, "IF @@TRANCOUNT = 0 ")
     except SqlError:
         return None
     if not any(_has_ticks(each.column) for each in described):

@@ -86,15 +86,10 @@ class Rewriter:
 
     def _by_clock(self, node: exp.Expr, type_name: str) -> exp.Expr:
         """A time that goes into a type without an offset only loses its own."""
-        loses_offset = type_of(node) == types.DATETIMEOFFSET and type_name in (
-            types.DATETIME2,
-            "TIMESTAMP",
-        )
-        return (
-            exp.Var(this=self._call("tsql_clock", node))
-            if loses_offset and self.from_tsql
-            else node
-        )
+        is_zoned = self.from_tsql and type_of(node) == types.DATETIMEOFFSET
+        if is_zoned and type_name in (types.DATETIME2, "TIMESTAMP"):
+            return exp.Var(this=self._call("tsql_clock", node))
+        return node
 
     def constant(self, value: Any, type_name: str) -> exp.Expr:
         node: exp.Expr
@@ -282,13 +277,9 @@ class Rewriter:
             if folded := self.folded(node, types.DATETIME2):
                 return folded
             is_list = isinstance(node.parent, exp.In) and node.parent.args.get("query")
-            return (
-                self._call("tsql_cast", node, types.DATETIME2, None, None)
-                if in_sqlite and not is_list
-                else self._by_instant(node)
-                if type_of(node) == types.DATETIMEOFFSET
-                else None
-            )
+            if in_sqlite and not is_list:
+                return self._call("tsql_cast", node, types.DATETIME2, None, None)
+            return self._by_instant(node) if type_of(node) == types.DATETIMEOFFSET else None
         if in_sqlite and kinds & {"TIME", types.TIME7}:
             return self.folded(node, types.TIME7)
         if "BOOLEAN" in kinds and node.name.lower() in ("0", "1", "true", "false"):
@@ -329,15 +320,9 @@ class Rewriter:
 
     def _date_function(self, node: exp.Anonymous) -> str | None:
         def when(value: exp.Expr) -> str:
-            if (
-                function_name(node).startswith("DATEDIFF")
-                and type_of(value) == types.DATETIMEOFFSET
-            ):
-                return (
-                    self._call("tsql_cast", value, "TIMESTAMP", None, None)
-                    if self.dialect == "sqlite"
-                    else self.sql(value)
-                )
+            is_zoned = self.dialect == "sqlite" and type_of(value) == types.DATETIMEOFFSET
+            if is_zoned and function_name(node).startswith("DATEDIFF"):  # which counts in UTC
+                return self._call("tsql_cast", value, "TIMESTAMP", None, None)
             return self.sql(self.folded(value, "TIMESTAMP") or value)
 
         match function_name(node), node.expressions:

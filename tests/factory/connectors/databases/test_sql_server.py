@@ -48,7 +48,7 @@ def copy_in(live, csv, name="orders", **sink):
 def words(server):
     return [
         " ".join(sql.split()[:2])
-        for sql, _ in server.sent("^(?!SELECT (OBJ|SCH|c.name)|EXEC sp_d)")
+        for sql, _ in server.sent("^(?!SELECT (OBJ|SCH|c.name)|DECLARE @sql)")
     ]
 
 
@@ -130,7 +130,7 @@ class TestReading:
         server.table("[orders]", columns)
         spelled = Rows(dict.fromkeys(columns, "nvarchar(40)") | {"id": "int"}, [row])
         server.on(r"^SELECT \[id\], CONVERT\(NVARCHAR\(40\), \[at\], 121\)", spelled)
-        server.on(r"^EXEC sp_executesql .* SETS \(\(\[id\] int, \[at\] NVARCHAR\(40\), ", spelled)
+        server.on(r"EXEC sp_executesql .* SETS \(\(\[id\] int, \[at\] NVARCHAR\(40\), ", spelled)
         source = {
             "table": {},
             "query": {"sqlReaderQuery": "SELECT * FROM orders"},
@@ -194,14 +194,16 @@ class TestScripts:
         assert (output["outputLogs"], output["recordsAffected"]) == ("first\n[second]\nlast", 13)
 
     def test_parameters_go_in_and_come_out(self, live, server):
-        server.on("^DECLARE", Rows({"@at": "nvarchar(40)"}, [["2027-01-01 00:30:00.1234567"]]))
+        server.on(
+            "^DECLARE @price", Rows({"@at": "nvarchar(40)"}, [["2027-01-01 00:30:00.1234567"]])
+        )
         parameters = [
             {"name": "price", "type": "Decimal", "value": "0.1234567890123456789012"},
             {"name": "at", "type": "Datetime", "direction": "Output"},
         ]
         output = succeeded(script(live, "SET @at = SYSDATETIME()", parameters=parameters))
         assert output["outputParameters"] == {"at": "2027-01-01T00:30:00.1234567Z"}
-        [(sql, given)] = server.sent("^DECLARE")
+        [(sql, given)] = server.sent("^DECLARE @price")
         assert sql.startswith("DECLARE @price DECIMAL(38,22) = ?")
         assert given == [Decimal("0.1234567890123456789012"), None]
 
@@ -279,6 +281,8 @@ class TestWriting:
         assert "trigger says no" in failed(copy_in(live, "id,data\n1,\n", writeBehavior="upsert"))
         assert words(server)[-1] == "ROLLBACK"
         assert "COMMIT" not in words(server)
+        assert server.batches[0] == "BEGIN TRANSACTION"
+        assert "INTO [#headrace_upsert]" in server.batches[1]
         assert server.sent(r"^INSERT INTO \[#")[0][0].endswith("CONVERT(VARBINARY(MAX), ?)")
 
     def test_a_row_that_is_refused_is_named(self, live, server):
