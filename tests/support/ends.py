@@ -7,13 +7,17 @@ from contextlib import closing
 from decimal import Decimal
 
 import duckdb
+import pytest
 from django.conf import settings
 
 from factory.catalog.bindings import bind
 from tests.support.build import reference
+from tests.support.databases import SERVERS
 from tests.support.lake import dataset, text
 
 FORMATS = ["csv", "json", "parquet", "avro", "orc", "delta"]
+# These keep six digits of a second.
+COARSE = ("postgres", "mysql", "delta")
 
 
 class DatabaseEnd:
@@ -149,3 +153,14 @@ class FileEnd:
         table = DeltaTable(folder)
         rows = pyarrow.table(table.scan()).to_pylist()
         return table.schema().to_json(), [tuple(each.values()) for each in rows]
+
+
+@pytest.fixture
+def end(request, lake):
+    def end(kind, name):
+        if kind in FORMATS:
+            return FileEnd(lake, name, kind)
+        server = request.getfixturevalue(f"{kind}_server") if kind in SERVERS else None
+        return DatabaseEnd(lake, name, kind, server)
+
+    return end

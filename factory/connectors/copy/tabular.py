@@ -35,7 +35,11 @@ class RowCopy:
         with datasets.tables_for(dataset).sink(dataset, settings, self.workspace) as sink:
             name = f"the table of the dataset '{dataset.name}'"
             target = Target(
-                name, sink.columns, False, sink.holds_documents, sink.substitutes, sink.by_position
+                name,
+                sink.columns,
+                holds_documents=sink.holds_documents,
+                substitutes=sink.substitutes,
+                by_position=sink.by_position,
             )
             merger = self._merged(self.parts, self._shaper(target))
             if (rows := merger.rows()) is None:
@@ -69,7 +73,11 @@ class RowCopy:
 
     def _written(self, sink: FileSink, writer: Format) -> Iterator[tuple[str, Path, int]]:
         shaper = self._shaper(
-            Target("the sink", None, writer.is_text, writer.holds_documents, writer.substitutes)
+            Target(
+                is_text=writer.is_text,
+                holds_documents=writer.holds_documents,
+                substitutes=writer.substitutes,
+            )
         )
         extension = self._extension(writer)
         most = options.number(writer.settings, "maxRowsPerFile")

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sqlglot import Dialect, TokenError
+from sqlglot import Dialect, TokenError, TokenType
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokens import Tokenizer
 
@@ -23,3 +23,10 @@ def tokenize(sql: str, dialect: str) -> list[Token]:
     except TokenError:
         shown = " ".join(sql.split())[:200]
         raise SqlError(f"A quote or a comment is never closed in: {shown}") from None
+
+
+def without_ending(tokens: list[Token]) -> list[Token]:
+    """Without the semicolons at the end."""
+    while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+        tokens.pop()
+    return tokens

@@ -18,7 +18,7 @@ class Merger:
         self.workspace = workspace
         self.substitutes = substitutes or {}
         self.columns: dict[str, Column] = {}
-        self.filled: set[str] = set()  # the columns that have had a value
+        self.filled: set[str] = set()  # the inferred columns that have had a value
         self.parts: list[Rows] = []
         self.files: list[Path] = []
         self.ends: list[int] = [0]  # the number of rows up to the end of each part
@@ -57,6 +57,8 @@ class Merger:
 
     def _filled(self, rows: Rows, file: Path, numbers: dict[str, int]) -> set[str]:
         """Nulls alone say nothing of a type that is inferred."""
+        if not any(each.is_inferred for each in rows.columns):
+            return set()
         query = (
             f"SELECT path_in_schema FROM parquet_metadata({literal(file)}) "
             "WHERE stats_null_count IS DISTINCT FROM num_values"

@@ -24,7 +24,7 @@ from factory.connectors.databases.errors import (
 )
 from factory.connectors.databases.names import Name, spelling
 from factory.connectors.databases.session import CONNECT_SECONDS, Batch, ScriptOutput, Table
-from factory.connectors.databases.tokens import tokenize
+from factory.connectors.databases.tokens import tokenize, without_ending
 from factory.connectors.errors import driver
 from factory.connectors.rows.base import Column, Rows
 from factory.connectors.rows.workspace import Workspace
@@ -281,9 +281,7 @@ class Postgres(Server):
 
 def _split_off_query(sql: str) -> tuple[str, str]:
     """The last statement if it only reads, which a cursor can stream, and what precedes it."""
-    tokens = tokenize(sql, "postgres")
-    while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
-        tokens.pop()
+    tokens = without_ending(tokenize(sql, "postgres"))
     ends = [n for n, token in enumerate(tokens) if token.token_type is TokenType.SEMICOLON]
     last = tokens[ends[-1] + 1 :] if ends else tokens
     kinds = [token.token_type for token in last]

@@ -15,7 +15,7 @@ from factory.connectors.databases import types
 from factory.connectors.databases.errors import CannotConnect, SqlError, no_file_access
 from factory.connectors.databases.names import Name, spelling
 from factory.connectors.databases.session import Result, ScriptOutput, Session, Table, label_of
-from factory.connectors.databases.tokens import tokenize
+from factory.connectors.databases.tokens import tokenize, without_ending
 from factory.connectors.rows.base import Column
 
 QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
@@ -58,9 +58,7 @@ class Server(Session):
 
     def _whole(self, sql: str, outcome: ScriptOutput) -> tuple[str, ScriptOutput]:
         """A single query, inside another that asks in full for what the driver would cut."""
-        tokens = tokenize(sql, self.dialect)
-        while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
-            tokens.pop()
+        tokens = without_ending(tokenize(sql, self.dialect))
         kinds, found = [token.token_type for token in tokens], list[Result]()
         if not kinds or kinds[0] not in QUERY_STARTS or TokenType.SEMICOLON in kinds:
             return sql, outcome

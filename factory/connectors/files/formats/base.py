@@ -35,7 +35,8 @@ class Format(ABC):
 
     def write(self, rows: Rows, file: Path, workspace: Workspace) -> int:
         """Gives the number of rows."""
-        raise Unsupported(f"{type(self).__name__} files can be read, but not written.")
+        self.foresee(is_sink=True)
+        raise NotImplementedError
 
     def foresee(self, *, is_sink: bool) -> None:
         """Raise what its use is sure to raise."""

@@ -7,3 +7,4 @@ from tests.support.databases import (  # noqa: F401
     sandbox,
     sqlserver_server,
 )
+from tests.support.ends import end  # noqa: F401
