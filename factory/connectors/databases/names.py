@@ -20,7 +20,7 @@ class Name:
     schema: str
     name: str
     temporary: bool = False
-    database: str = ""  # which a database that only stands in for the real one ignores
+    database: str = ""  # which a sandbox ignores
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -13,6 +13,9 @@ from factory.connectors.databases.backends.sqlite import Sqlite, allowed_file
 from factory.connectors.databases.session import Session
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import LinkedService
+from factory.definitions.addresses import read_connection_string
+from factory.definitions.base import member
+from factory.definitions.values import unwrapped
 
 if TYPE_CHECKING:
     from sqlalchemy.engine import URL
@@ -42,17 +45,34 @@ BACKENDS = {
 def connect(service: LinkedService, timeout: float | None = None) -> Iterator[Session]:
     """Whatever has not been committed when the block ends is rolled back."""
     timeout = timeout or patience.limit()
-    with closing(_open(service, timeout)) as session:
+    folders.check_own(service.factory)
+    dialect, address = _address(service)
+    with closing(_open(service, dialect, address, timeout)) as session:
         unknown = "tsql" if session.dialect == "sqlite" else session.dialect
         session.written_in = kinds.dialect_of(service.type) or unknown
+        # A sandbox's one database stands in for all.
+        if session.written_in == session.dialect or not service.factory.sandbox:
+            session.own_names = _names(service, address)
         session.before_effect = service.resolver.before_effect
         session.allow(timeout)
         yield session
 
 
-def _open(service: LinkedService, timeout: float | None) -> Session:
-    folders.check_own(service.factory)
-    dialect, address = _address(service)
+def _names(service: LinkedService, address: "URL | str") -> set[str]:
+    """Of the database that is connected, and of the one that it replaces. No secret is fetched."""
+    written = unwrapped(member(service.properties, "connectionString"))
+    settings = read_connection_string(written) if isinstance(written, str) else {}
+    names = [
+        member(service.properties, "database"),
+        *(settings.get(key) for key in ("database", "initialcatalog", "db")),
+        None if isinstance(address, str) else (address.database or "").partition("/")[0],
+    ]
+    return {each.lower() for each in names if isinstance(each, str)}
+
+
+def _open(
+    service: LinkedService, dialect: str, address: "URL | str", timeout: float | None
+) -> Session:
     if isinstance(address, str):
         return Sqlite(address, timeout)
     signed = {}

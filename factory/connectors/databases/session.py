@@ -121,6 +121,8 @@ class Session(ABC):
         self.connection = connection
         self.label = label  # what it is connected to, without credentials
         self.written_in = self.dialect  # the dialect of the SQL in the factory's definitions
+        # What a name may call this database, in lower case. None allows any.
+        self.own_names: set[str] | None = None
         self.depth = 0  # of transactions
         self.deadline = math.inf
         self.before_effect: BeforeEffect = unheard
@@ -139,6 +141,14 @@ class Session(ABC):
     @abstractmethod
     def place(self, name: Name) -> str:
         """The quoted name that a new table would get."""
+
+    def require_own(self, name: Name) -> None:
+        """Or a table of another database would be taken for its namesake in this one."""
+        if self.own_names is not None and name.database.lower() not in {"", *self.own_names}:
+            raise SqlError(
+                f"{name} is in the database '{name.database}', but the linked service connects "
+                f"to {self.label}. Leave the database out of the name if it means this one."
+            )
 
     def require(self, name: Name) -> Table:
         if table := self.find(name):

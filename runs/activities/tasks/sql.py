@@ -5,11 +5,13 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from factory.connectors import options
+from factory.connectors.errors import ConnectorError
 from factory.connectors.http.properties import read_seconds
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import member
 from factory.definitions.pipelines import Activity
-from runs.activities.tasks.data import warn_of_azure
+from factory.errors import Refused
+from runs.activities.tasks.data import warn_of_azure, workspace_for
 from runs.engine.activity_types import MAX_OUTPUT_BYTES, ActivityError, Output, task
 from runs.engine.prospect import Prospect
 from runs.engine.task_context import TaskContext
@@ -22,6 +24,10 @@ def check(context: Prospect) -> None:
     from factory.connectors.databases.opening import foresee
 
     context.resolver.check_named(context.linked_service, foresee, "SqlServer")
+    if where := _log_store(context.properties):
+        context.resolver.check_named(
+            member(where, "linkedServiceName"), context.resolver.check_store
+        )
     context.resolver.reveal(context.properties)
 
 
@@ -48,6 +54,7 @@ def script(context: TaskContext) -> Output:
     if not isinstance(blocks, list):
         raise ActivityError("'scripts' must be an array of {type, text}.", retryable=False)
     service = context.resolver.linked_service(context.linked_service, "SqlServer")
+    _log_store(context.properties)
     as_text = options.flag(context.properties, "treatDecimalAsString")
     results, outcome, returned = _ResultSets(as_text), ScriptOutput(), Output()
     timeout = read_seconds(context.properties, "scriptBlockExecutionTimeout", 0)
@@ -72,9 +79,37 @@ def script(context: TaskContext) -> Output:
         "resultSets": results.sets,
         "outputParameters": returned,
         "outputLogs": outcome.log.text,
-        "outputLogsLocation": "",
+        "outputLogsLocation": _publish(context, outcome.log.text),
         "outputTruncated": outcome.log.is_cut,
     }
+
+
+def _log_store(properties: Output) -> Any:
+    settings = member(properties, "logSettings")
+    places = ("ActivityOutput", "ExternalStore")
+    if options.choice(settings, "logDestination", among=places) == "ActivityOutput":
+        return None
+    if not member(settings, "logLocationSettings", "linkedServiceName"):
+        raise ConnectorError(
+            "Logs for an ExternalStore need logLocationSettings.", "InvalidParameter"
+        )
+    return member(settings, "logLocationSettings")
+
+
+def _publish(context: TaskContext, log: str) -> str:
+    from factory.connectors.rows.rejects import publish_log
+
+    if not (where := _log_store(context.properties)):
+        return ""
+    name = f"scriptactivity-logs/{context.attempt.activity_run_id}/log.txt"
+    # The script has run, so failing now would have a retry run it again.
+    try:
+        with workspace_for(context) as workspace:
+            (file := workspace.file()).write_text(context.without_secrets(log), "utf-8", "replace")
+            return publish_log(file, where, name, context.resolver)
+    except Refused as error:
+        context.warnings.append(f"The log is only in the output. {error.message}")
+        return ""
 
 
 @task("SqlServerStoredProcedure", check=check, marks_effects=True, billed_as="ExternalActivity")

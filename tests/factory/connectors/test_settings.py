@@ -105,6 +105,18 @@ def test_decimals_as_text(lake):
     )
 
 
+def test_a_scripts_log_goes_to_its_store(lake):
+    def run(**where):
+        logging = {"logDestination": "ExternalStore", "logLocationSettings": where}
+        service, scripts = reference("LinkedService", "warehouse"), [{"text": "PRINT 'é'"}]
+        return lake.run("Script", linkedServiceName=service, scripts=scripts, logSettings=logging)
+
+    output = succeeded(run(linkedServiceName=reference("LinkedService", "lake"), path="logs"))
+    assert lake.read(f"{output['outputLogsLocation']}log.txt") == output["outputLogs"] == "é"
+    assert "need logLocationSettings" in failed(run())
+    assert not readiness.report(lake.factory, "main").runnable
+
+
 def test_outputs_have_the_members_of_an_integration_runtime(lake):
     lake.write("in/a.csv", "a\n1\n")
     attempts = [lake.attempt_copy(text(f"in/{name}.csv"), text("out/")) for name in "ab"]

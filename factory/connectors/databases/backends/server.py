@@ -38,7 +38,6 @@ class Server(Session):
     def __init__(self, driver: Any, url: URL, **arguments: Any) -> None:
         label = label_of(self.product, url)
         self.driver = driver
-        self.database = url.database or ""
         try:
             self.alchemy = _engine(url, tuple(arguments.items()), self.isolation).connect()
         except Exception as error:  # drivers raise whatever they like at a setting
@@ -133,16 +132,6 @@ class Server(Session):
         self.require_own(name)
         absent = None if name.in_default_schema else name.schema
         return self.existing_schema(name) or absent, name.name
-
-    def require_own(self, name: Name) -> None:
-        if self.written_in == self.dialect and name.database.lower() not in (
-            "",
-            self.database.lower(),
-        ):
-            raise SqlError(
-                f"{name} is in the database '{name.database}', but the linked service connects "
-                f"to {self.label}."
-            )
 
     def place(self, name: Name) -> str:
         return self.qualified(*self.locate(name))

@@ -96,6 +96,7 @@ class Sqlite(Session):
         outcome.records_affected = expected + self.connection.total_changes
 
     def find(self, name: Name) -> Table | None:
+        self.require_own(name)
         for candidate in self._candidates(name):
             info = self.fetch(
                 'SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', candidate

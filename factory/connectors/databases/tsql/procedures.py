@@ -80,6 +80,7 @@ def _type_name(written: str) -> Name:
 
 
 def _stored(session: Session, name: Name) -> str | None:
+    session.require_own(name)
     table = session.find(TABLE)
     if table is None:
         return None

@@ -43,7 +43,10 @@ class Translator:
             return self.frame.tables[variable.lower()]
         if node.this.args.get("temporary") or node.this.args.get("global_"):
             return Name("", f"#{node.name}", temporary=True)
-        return Name(node.text("db"), node.name)
+        self.session.require_own(
+            name := Name(node.text("db"), node.name, database=node.text("catalog"))
+        )
+        return name
 
     def find(self, node: exp.Table) -> Table | None:
         if not isinstance(node.this, exp.Identifier | exp.Parameter):

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from factory.catalog.bindings import bind
 from tests.support.ends import COARSE
-from tests.support.lake import failed, text
+from tests.support.lake import failed, table, text
 
 
 @pytest.mark.parametrize(
@@ -150,3 +151,24 @@ def test_of_keys_that_the_database_takes_for_one_the_last_wins(lake, end, target
         upsert = {"writeBehavior": "upsert", "upsertSettings": {"keys": ["k"]}}
         lake.copy(text("in/a.csv"), sink.dataset("t"), sink=upsert)
         assert sink.execute("SELECT v FROM t") == [(2,)]
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+def test_a_live_binding_stands_in_for_one_database_only(request, live, target):
+    url = "sqlite:///shop.db"
+    if target == "postgres":
+        server = request.getfixturevalue("postgres_server")
+        url = server.url(server.new_database())
+    live.service("warehouse", "SqlServer", connectionString="Server=s;Initial Catalog=Shop")
+    bind(live.factory, "warehouse", url)
+    live.script(
+        "CREATE TABLE t (v int) INSERT shop.dbo.t VALUES (1)\nGO\nCREATE PROC p AS SELECT 1"
+    )
+    assert live.lookup(table("[Shop].[dbo].[t]")) == [{"v": 1}]
+    for source in (
+        {},
+        {"query": "SELECT * FROM Staging.dbo.t"},
+        {"sqlReaderStoredProcedureName": "Staging.dbo.p"},
+    ):
+        attempt = live.run("Lookup", table("Staging.dbo.t"), source=source)
+        assert "in the database 'Staging'" in failed(attempt)
