@@ -36,6 +36,8 @@ class Factory(models.Model):
     environment = models.CharField(max_length=63, blank=True, editable=False)
     # From headrace.json: whose way of writing dates counts where nothing else tells.
     culture = models.CharField(max_length=20, blank=True, editable=False)
+    # From headrace.json: the SQL project of each linked service, for a sandbox.
+    projects = JSONTextField(null=True, blank=True, editable=False)
     # A version whose document maps each global parameter's name to its value.
     global_values = models.ForeignKey(
         "Version", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"

@@ -3,7 +3,11 @@
 from datetime import datetime
 from typing import Any
 
+from factory.definitions.base import member
+from factory.definitions.secrets import MASK, mask
 from factory.definitions.times import iso
+from factory.models import key_of
+from runs.engine.variables import Variables
 from runs.models import ActivityRun, PipelineRun, Timed
 
 INT32_MAX = 2**31 - 1  # .NET clients read a duration into 32 bits
@@ -29,6 +33,25 @@ def pipeline_run(run: PipelineRun) -> dict[str, Any]:
         "pipelineReturnValue": run.shown_return_value if run.return_value else {},
         "annotations": [],
         "mocked": run.mocked,  # Headrace's own
+    }
+
+
+def whole_run(run: PipelineRun) -> dict[str, Any]:
+    """With Headrace's own members for its activities, its variables and its children."""
+    attempts = list(run.activities.order_by("id"))
+    variables = mask(dict(Variables(run)), known=run.secrets, data=True)
+    for each in attempts:
+        if each.type in ("SetVariable", "AppendVariable") and (
+            each.secure_input or each.secure_output
+        ):
+            hidden = key_of(str(member(each.input, "variableName")))
+            variables |= {name: MASK for name in variables if key_of(name) == hidden}
+    return pipeline_run(run) | {
+        "activities": list(map(activity_run, attempts)),
+        "variables": variables,
+        "children": [
+            whole_run(each) for each in PipelineRun.objects.filter(parent=run).order_by("id")
+        ],
     }
 
 

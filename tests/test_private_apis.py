@@ -20,11 +20,11 @@ from django_q.models import Failure, OrmQ
 from django_q.scheduler import scheduler
 from django_q.tasks import async_task, schedule
 from django_q.worker import worker
+from factory.connectors.databases.translation.parsing import parse
 from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tokens import tokenize
-from factory.connectors.databases.tsql.parsing import parse
 from factory.connectors.http import pools
 from factory.db import bulk, index_hints
 from factory.db.backends.postgresql import base as postgresql

@@ -89,6 +89,10 @@ class Kind(Generic[Typed]):
         """What starting it now would mean, such as "48 windows are due." Changes nothing."""
         return ""
 
+    def without_past(self, trigger: Trigger, now: datetime) -> Json | None:
+        """For a simulation: its document, changed so that starting it catches up with nothing."""
+        return None
+
     def starting(self, trigger: Trigger, now: datetime) -> None:
         """Set `next_at`, if the kind uses it."""
 

@@ -7,7 +7,15 @@ from dataclasses import replace
 from django.db import transaction
 
 from factory.access import audit
-from factory.catalog import changes, environments, factories, registry, sections, unmasking
+from factory.catalog import (
+    changes,
+    environments,
+    factories,
+    projects,
+    registry,
+    sections,
+    unmasking,
+)
 from factory.catalog.history import loads
 from factory.catalog.plans import TRIGGER_STATE, Plan, planning
 from factory.catalog.readiness import Assessor
@@ -82,6 +90,8 @@ def load(
             report.assess(Assessor.of(factory))
             transaction.set_rollback(True)
     if not dry:
+        if factory.sandbox and source.home and (source.settings or {}).get(projects.KEY):
+            report.add_to_settings(projects.deploy_named(factory, source.home))
         report.assess(Assessor.of(factory))
     report.number = None if dry else recorded.number
     return report

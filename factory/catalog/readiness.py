@@ -12,6 +12,7 @@ from factory.access.foreseen_vaults import ForeseenVaults
 from factory.catalog import registry
 from factory.catalog.problems import stored_siblings
 from factory.connectors.foresight import Foresight, Lack, Setup, with_unknown, without_unknown
+from factory.connectors.needs import Need, unmet
 from factory.definitions import global_parameters, kinds, masks, secrets
 from factory.definitions.arguments import bind
 from factory.definitions.base import Json, member
@@ -59,6 +60,12 @@ class Readiness:
     missing: list[Gap] = field(default_factory=list)
     # The pipeline and the name of each activity that a mock stands in for.
     mocked: list[tuple[str, str]] = field(default_factory=list)
+    # In a sandbox: the files, tables and procedures that its activities read or make.
+    uses: list[Need] = field(default_factory=list)
+
+    @property
+    def needs(self) -> list[Need]:
+        return unmet(self.uses)
 
     @property
     def runnable(self) -> bool:
@@ -97,6 +104,7 @@ class _Own:
 
     missing: list[Gap] = field(default_factory=list)
     mocked: list[tuple[str, str]] = field(default_factory=list)
+    uses: list[Need] = field(default_factory=list)
     calls: list[_Call] = field(default_factory=list)
 
 
@@ -155,6 +163,7 @@ class Assessor:
         return Readiness(
             list(dict.fromkeys(gap for part in parts.values() for gap in part.missing)),
             list(dict.fromkeys(each for part in parts.values() for each in part.mocked)),
+            [each for part in parts.values() for each in part.uses],
         )
 
     def _assess(self, key: str, arguments: str | None) -> _Own:
@@ -185,6 +194,7 @@ class Assessor:
                     fault = f"It depends on '{needed}', which is not beside it."
                     foresight.note(fault, is_fault=True)
             self._check(activity, foresight, own.calls)
+            own.uses += foresight.uses
             own.missing += (Gap(name, activity.name, lack) for lack in foresight.lacks)
             item = UNKNOWN if activity.type == "ForEach" else item
             bodies = activity.bodies.values()

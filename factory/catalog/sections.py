@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from factory.catalog import bindings, culture, factories, registry
 from factory.catalog.bindings import BindingsSection
 from factory.catalog.mocks import MocksSection
+from factory.catalog.projects import DatabasesSection
 from factory.definitions.base import Json
 from factory.definitions.sources import Source
 from factory.errors import Stale
@@ -12,7 +13,12 @@ from factory.models import Factory, key_of
 
 
 def sections() -> dict[str, registry.Section]:
-    return {"bindings": BindingsSection(), "mocks": MocksSection(), **registry.sections}
+    return {
+        "bindings": BindingsSection(),
+        "databases": DatabasesSection(),
+        "mocks": MocksSection(),
+        **registry.sections,
+    }
 
 
 def apply(factory: Factory, source: Source, *, prune: bool, may_bind: bool) -> None:

@@ -1,6 +1,6 @@
 """Checking a whole source, by itself or as it would join a stored factory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from factory.catalog.plans import Plan
 from factory.catalog.problems import problems_of, stored_siblings
 from factory.catalog.readiness import Assessor, Readiness
 from factory.catalog.sections import sections
+from factory.connectors.needs import Need, unmet
 from factory.definitions import kinds
 from factory.definitions.base import Json, Problem, describe, member, warning
 from factory.definitions.siblings import Siblings
@@ -71,11 +72,27 @@ class Report:
                 finding.readiness = assessor.report(finding.name)
                 finding.problems += _advice(finding.name, finding.readiness)
 
+    def add_to_settings(self, problems: Iterable[Problem]) -> None:
+        found = next((each for each in self.findings if each.kind == SETTINGS_KIND), None)
+        if (added := list(problems)) and not found:
+            self.findings.append(found := Finding(SETTINGS_KIND, SETTINGS_FILE, SETTINGS_FILE, []))
+        if found:
+            found.problems += added
+
+    @property
+    def needs(self) -> list[Need]:
+        """What a sandbox must be given, for all of its pipelines."""
+        return unmet([each for it in self.findings if it.readiness for each in it.readiness.uses])
+
     def as_json(self) -> Json:
         keys = ("kind", "name", "errors", "warnings", "runnable")
+        needs = [
+            {"kind": each.kind, "name": each.name, "linkedService": each.linked_service or None}
+            for each in self.needs
+        ]
         return {
             "definitions": [{key: getattr(each, key) for key in keys} for each in self.findings]
-        }
+        } | ({"needs": needs} if needs else {})
 
 
 def validate(

@@ -25,7 +25,7 @@ def leave(factory: Factory) -> bool:
         return False
     leftover = Leftover.objects.create(key=factory.name.lower())
     # Another factory's data stays where that expects it.
-    if not _user_of(factory.name):
+    if not user_of(factory.name):
         transaction.on_commit(partial(_try_to_move, leftover, whole=True))
     return True
 
@@ -33,7 +33,7 @@ def leave(factory: Factory) -> bool:
 def take(factory: Factory) -> None:
     """For the transaction that creates it, or makes it a sandbox."""
     waiting = _waiting(factory.name)
-    if (waiting or factory.sandbox) and (user := _user_of(factory.name)):
+    if (waiting or factory.sandbox) and (user := user_of(factory.name)):
         raise Refused(
             f"The folders of a factory named '{factory}' are in use: {user} connects to them. "
             "Choose another name, or have that pointed elsewhere.",
@@ -46,7 +46,7 @@ def take(factory: Factory) -> None:
 def set_aside(name: str) -> None:
     """Do now what a deletion left undone, or refuse."""
     for leftover in _waiting(name):
-        if _user_of(name):
+        if user_of(name):
             return
         try:
             _move(leftover)
@@ -73,7 +73,7 @@ def whereabouts(name: str) -> str:
     leftover = Leftover.objects.filter(key=name.lower()).order_by("pk").last()
     if leftover is None:
         return ""
-    if not leftover.is_set_aside and (user := _user_of(name)):
+    if not leftover.is_set_aside and (user := user_of(name)):
         return f"The files and databases of the deleted factory stay, as {user} connects to them."
     coming = [] if leftover.is_set_aside else [each.parent for each in _folders(name)]
     places = [
@@ -103,7 +103,7 @@ def _place(leftover: Leftover, root: Path) -> Path:
     return root / seal.SET_ASIDE / f"{leftover.left_at:%Y%m%dT%H%M%SZ}-{leftover.pk}"
 
 
-def _user_of(name: str) -> str:
+def user_of(name: str) -> str:
     """A linked service of another factory that connects to this name's folders."""
     others = Factory.objects.exclude(name__iexact=name)
     bound = Binding.objects.filter(factory__in=others).select_related("factory")

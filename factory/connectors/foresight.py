@@ -1,7 +1,7 @@
 """What connectors are sure to refuse. Their own code is asked, and stops short of the network."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from factory.access.vault import MissingSecret, Vaults
-from factory.connectors import options, registry
+from factory.connectors import needs, options, registry
 from factory.connectors.errors import Unsupported
 from factory.connectors.files import datasets
 from factory.connectors.files.compression import SUFFIXES, codec_name
@@ -58,6 +58,7 @@ class Foresight(Resolver):
         self.setup, self.pipeline = setup, pipeline
         self.vaults = setup.vaults
         self.lacks: list[Lack] = []
+        self.uses: list[needs.Need] = []
         self._service_in_use = ""
         self._read_unknown = False
 
@@ -65,6 +66,11 @@ class Foresight(Resolver):
         reason = mask(reason, known=self.secrets - {UNKNOWN}, data=True)
         service = "" if is_secret else self._service_in_use
         self.lacks.append(Lack(reason.replace(UNKNOWN, "…"), service, is_secret, is_fault))
+
+    def use(self, found: Iterable[needs.Need]) -> None:
+        for each in found:
+            name = mask(each.name, known=self.secrets - {UNKNOWN}, data=True)
+            self.uses.append(replace(each, name=name))
 
     @contextmanager
     def noting(self, service: str = "") -> Iterator[None]:
@@ -99,12 +105,15 @@ class Foresight(Resolver):
             return dataset
         return None
 
-    def check_files(self, dataset: Dataset, settings: Json, *, changes: bool = False) -> None:
-        """`settings` are the activity's `storeSettings`."""
+    def check_files(
+        self, dataset: Dataset, settings: Json, *, changes: bool = False, is_used: bool = True
+    ) -> None:
+        """`settings` are the activity's `storeSettings`. A Delete does not use its files."""
         with suppress(Refused):  # which `check_dataset` has noted
             choose_store(dataset.service, {})
             with self.noting():
                 store_of(dataset, settings, changes=changes)
+            self.use(needs.of_files(dataset, settings, is_made=changes) if is_used else ())
 
     def check_rows(self, dataset: Dataset, settings: Any, *, is_sink: bool = False) -> None:
         """For a dataset whose rows are read or written. `settings` are the source or sink."""
@@ -113,6 +122,7 @@ class Foresight(Resolver):
         if not datasets.has_files(dataset):
             with self.noting():
                 datasets.tables_for(dataset).foresee_table(dataset, settings or {}, is_sink=is_sink)
+            self.use(needs.of_table(dataset, settings or {}, is_sink=is_sink))
         elif not any(_unreadable(dataset)):
             datasets.format_of(dataset, settings or {}).foresee(is_sink=is_sink)
 

@@ -65,6 +65,7 @@ PRUNERS = [
 
 METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics.of_triggers"]
 
+SIMULATED_EVENTS = "triggers.events.simulated.Events"
 DEMO_INSTALLER = "triggers.demo.install"
 
 MAX_QUEUED_RUNS = number("HEADRACE_MAX_QUEUED_RUNS", 100_000, least=1)

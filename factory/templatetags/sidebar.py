@@ -48,6 +48,8 @@ def sidebar(context: template.Context) -> dict[str, Any]:
         groups = {heading: _links(entries, factory.name) for heading, entries in SECTIONS.items()}
         if factory.sandbox:
             groups["Author"] += _links([("files", "Data files", "folder")], factory.name)
+        if factory.sandbox and has_role(request.user, Role.EDITOR):
+            groups["Author"] += _links([("databases", "Databases", "database")], factory.name)
     else:
         groups = {"": _links([("factories", "Factories", "factory")]), "Manage": []}
     if has_role(request.user, Role.ADMIN):

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from factory.access.roles import Role
-from factory.connectors.files import sandbox
+from factory.connectors.files import glimpses, sandbox
 from factory.connectors.files.sandbox import SandboxFiles
 from factory.connectors.files.stores.base import join
 from factory.definitions import limits
@@ -81,6 +81,13 @@ def download(request: HttpRequest, factory: Factory) -> FileResponse:
         filename=path.rpartition("/")[2],
         content_type="application/octet-stream",  # never a page of ours
     )
+
+
+@page(Role.EDITOR)
+def preview(request: HttpRequest, factory: Factory) -> HttpResponse:
+    path = join(request.GET.get("path", ""))
+    with SandboxFiles(factory).open(path) as file:
+        return render(request, "factory/file.html", {"path": path, "glimpse": glimpses.of(file)})
 
 
 @page(Role.EDITOR)

@@ -48,7 +48,7 @@ class ControlContext:
 
     def resume(self) -> None:
         attempt, kind = self.attempt, activity_types.find(self.attempt.type)
-        if isinstance(kind, Task) and not attempt.mocked:
+        if (isinstance(kind, Task) and not attempt.mocked) or mocks.script_of(attempt):
             dispatch.resume(self)
         elif not attempt.finished:
             holds_others = isinstance(kind, Control) and kind.container and not attempt.mocked
@@ -87,9 +87,10 @@ class ControlContext:
     def _call(self) -> dict[str, Any] | Later | None:
         if self.first:
             self._begin()
-        if self.attempt.mocked:
+        script = mocks.script_of(self.attempt)
+        if self.attempt.mocked and not script:
             return mocks.advance(self)
-        match activity_types.find(self.activity.type):
+        match script or activity_types.find(self.activity.type):
             case Control() as control:
                 return control.advance(self)
             case Task() as task:
@@ -107,7 +108,7 @@ class ControlContext:
                 f"It depends on '{self.node.unknown_needs[0]}', but no activity beside it has "
                 "that name."
             )
-        self.attempt.mocked = self.mock is not None
+        self.attempt.mocked = bool(self.mock or mocks.script_of(self.attempt))
         if self.mock:
             self.run.keep_secrets(telling_values([self.mock.output, self.mock.error]))
         if self.node.faults and not self.attempt.mocked:

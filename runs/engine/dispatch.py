@@ -100,6 +100,7 @@ def _next_attempt(context: "ControlContext") -> ActivityRun | None:
         linked_service_name=last.linked_service_name,
         input=context.input,
         user_properties=last.user_properties,
+        mocked=last.mocked,
         secure_input=last.secure_input,
         secure_output=last.secure_output,
         retry_attempt=last.retry_attempt,

@@ -6,10 +6,19 @@ from factory.definitions.base import member
 from factory.definitions.masks import refuse_unset
 from factory.definitions.secrets import mask, secret_values, unset_secrets
 from factory.expressions import ExpressionError, to_text
-from runs.engine.activity_types import ActivityError, Later, Output
+from factory.models import key_of
+from runs.engine.activity_types import ActivityError, Later, Output, Task
+from runs.models import ActivityRun
 
 if TYPE_CHECKING:
     from runs.engine.control_context import ControlContext
+
+# A test's own mocks, by the keys of pipeline and activity. They run as tasks, so policies apply.
+scripted: dict[tuple[str, str], Task] = {}
+
+
+def script_of(attempt: ActivityRun) -> Task | None:
+    return scripted.get((attempt.run.pipeline_key, key_of(attempt.name))) if scripted else None
 
 
 def advance(context: "ControlContext") -> Output | Later:

@@ -18,7 +18,7 @@ from django.utils import timezone
 from factory.db.bulk import OUTAGES
 from factory.errors import Refused
 from factory.expressions import ExpressionError
-from runs.engine import activity_types
+from runs.engine import activity_types, mocks
 from runs.engine.activity_types import MAX_OUTPUT_BYTES, ActivityError, Later, Output, Task
 from runs.engine.claims import RESULT_FIELDS
 from runs.engine.effects import Lost
@@ -61,7 +61,7 @@ def perform(context: TaskContext) -> None:
 
 
 def _call(context: TaskContext) -> Output | Later:
-    task = activity_types.find(context.attempt.type)
+    task = mocks.script_of(context.attempt) or activity_types.find(context.attempt.type)
     if not isinstance(task, Task):
         raise ActivityError(
             f"This worker cannot execute activities of type {context.attempt.type}."

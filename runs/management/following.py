@@ -3,6 +3,7 @@
 import signal
 import time
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -48,10 +49,12 @@ class Command(command.Command):
             _wait(run, progress, attendance)
         except KeyboardInterrupt:
             _cancel(run)
+        self.conclude(run, progress, json=json)
+
+    def conclude(self, run: PipelineRun, progress: Progress, *, json: bool) -> None:
         progress.conclude()
         if json:
-            attempts = [records.activity_run(each) for each in run.activities.order_by("id")]
-            self.write_json({**records.pipeline_run(run), "activities": attempts})
+            self.write_json(records.whole_run(run))
         if run.status != RunStatus.SUCCEEDED:
             raise CommandError(f"The run ended as {run.status}. {run.message}")
 
@@ -82,15 +85,17 @@ def _cancel(run: PipelineRun) -> None:
 
 
 def arguments(pipeline: Definition, pairs: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise Refused("Write each parameter as -p name=value.")
+    given = dict(pair.split("=", 1) for pair in pairs)
+    require_declared(pipeline, given)
+    return given
+
+
+def require_declared(pipeline: Definition, names: Iterable[str]) -> None:
     declared = {key_of(name): name for name in pipeline_of(pipeline.version_id).parameters}
-    given = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise Refused("Write each parameter as -p name=value.")
+    for name in names:
         if key_of(name) not in declared:
             close = get_close_matches(key_of(name), declared, n=1)
             hint = f" Did you mean '{declared[close[0]]}'?" if close else ""
             raise Refused(f"Pipeline '{pipeline.name}' has no parameter named '{name}'.{hint}")
-        given[name] = value
-    return given

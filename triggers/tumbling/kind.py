@@ -1,12 +1,14 @@
 """How the two types of trigger take part in what all triggers share."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from datetime import datetime
 
 from django.db.models import OuterRef, QuerySet
 
-from factory.definitions.base import Json, Problem
+from factory.definitions.base import Json, Problem, member
 from factory.definitions.siblings import Siblings
+from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.models import key_of
 from factory.text import counted
@@ -64,6 +66,16 @@ class TumblingKind(Kind[TumblingProperties]):
         keys = {key_of(name) for name in rule.upstream_names}
         Dependant.objects.bulk_create(Dependant(trigger=trigger, upstream_key=key) for key in keys)
         wake(dependants_of([trigger]) | ({trigger.pk} if previous else set()), redefined=True)
+
+    def without_past(self, trigger: Trigger, now: datetime) -> Json | None:
+        series, document = rule_of(trigger).series, deepcopy(trigger.definition.document)
+        number = min(series.due_by(now), series.total - 1)
+        while series.months and series.boundary(number).day != series.start.day:
+            number -= 1  # or later windows would start on a short month's last day
+        settings = member(document, "properties", "typeProperties")
+        key = next(each for each in settings if each.lower() == "starttime")
+        settings[key] = iso(series.boundary(number))
+        return document if number > 0 else None
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:
         note = f"{text.due_sentence(windows.count_due(trigger, now))}."

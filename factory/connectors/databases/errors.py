@@ -7,7 +7,11 @@ WAY_OUT = (
 
 class SqlError(ConnectorError):
     default_code = "SqlOperationFailed"
-    number = 50000  # what a CATCH block's ERROR_NUMBER() gives
+    # What a CATCH block reads of it.
+    number, severity, state, line, procedure = 50000, 16, 1, 0, ""
+    ends_batch = True
+    depth = 0  # of the calls that it was raised in
+    script_line = 0  # from which those began
 
 
 class BadData(SqlError):
@@ -19,11 +23,13 @@ class CannotConnect(ConnectorError):
 
 
 class Untranslatable(Unsupported):
-    def __init__(self, what: str, statement: str = "") -> None:
-        self.what = what
-        self.statement = statement
+    script_line = 0
+
+    def __init__(self, what: str, statement: str = "", line: int = 0, procedure: str = "") -> None:
+        self.what, self.statement, self.line = what, statement, line
         text = " ".join(statement.split())
-        shown = f" in: {text[:200]}{'...' * (len(text) > 200)}" if text else "."
+        place = f", at line {line}{f' of {procedure}' * bool(procedure)}," if line else ""
+        shown = f"{place} in: {text[:200]}{'...' * (len(text) > 200)}" if text else "."
         super().__init__(f"Headrace cannot translate {what}{shown} {WAY_OUT}")
 
 

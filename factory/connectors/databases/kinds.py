@@ -1,9 +1,5 @@
 """The types of linked service that are databases, and the SQL that each is written in."""
 
-from pathlib import Path
-
-from django.conf import settings
-
 # Dialects go by sqlglot's names.
 DIALECTS = {
     "AmazonRdsForSqlServer": "tsql",
@@ -34,8 +30,3 @@ def dialect_of(service_type: str) -> str | None:
 
 def connectable(service_type: str) -> bool:
     return service_type.lower() in map(str.lower, DIALECTS)
-
-
-def sandbox_file(factory_name: str, service_name: str) -> Path:
-    folder: Path = settings.DATABASES_ROOT / factory_name
-    return folder / f"{service_name.replace('/', '_')}.sqlite3"

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+from factory.connectors.databases.backends.sandbox import TsqlOnSqlite
 from factory.connectors.databases.errors import BadData, SqlError
 from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session, Table
 from factory.connectors.rows import keys as upsert_keys
@@ -89,6 +90,13 @@ class Loader:
         return int(count)
 
     def _merge(self, stage: Table) -> None:
+        if isinstance(self.session, TsqlOnSqlite):
+            self.session.upsert(self.table, stage, self.names, self.keys)
+        else:
+            self._update_and_insert(stage)
+        self.session.execute(f"DELETE FROM {stage.sql}")
+
+    def _update_and_insert(self, stage: Table) -> None:
         session, table = self.session, self.table.sql
         keys = list(map(session.quote, self.keys))
         match = " AND ".join(f"t.{key} = s.{key}" for key in keys)
@@ -104,4 +112,3 @@ class Loader:
             f"INSERT INTO {table} ({session.quoted(self.names)}) SELECT {selected} "
             f"FROM {stage.sql} AS s LEFT JOIN {table} AS t ON {match} WHERE t.{keys[0]} IS NULL"
         )
-        session.execute(f"DELETE FROM {stage.sql}")

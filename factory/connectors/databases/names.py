@@ -20,16 +20,22 @@ class Name:
     schema: str
     name: str
     temporary: bool = False
-    database: str = ""  # which a sandbox ignores
+    database: str = ""
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """`[database].[schema].name`, quoted in any dialect's way."""
-        *qualifiers, name = [_unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""]
+        return cls.from_parts([_unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""])
+
+    @classmethod
+    def from_parts(cls, parts: list[str]) -> Self:
+        *qualifiers, name = parts
         if name.startswith("#"):
             return cls("", name, temporary=True)
         if len(qualifiers) > 2:
-            raise Unsupported(f"{text} is on a linked server. Use a query, or a synonym.")
+            raise Unsupported(
+                f"{'.'.join(parts)} is on a linked server. Use a query, or a synonym."
+            )
         database, schema = ["", "", *qualifiers][-2:]
         return cls(schema, name, database=database)
 
@@ -56,6 +62,12 @@ class Name:
     def key(self) -> str:
         """The same for every spelling of one name."""
         return f"{self.schema or 'dbo'}.{self.name}".lower()
+
+    @property
+    def bracketed(self) -> str:
+        """As T-SQL quotes it."""
+        parts = filter(None, (self.schema, self.name))
+        return ".".join(f"[{part.replace(']', ']]')}]" for part in parts)
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name

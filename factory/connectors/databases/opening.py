@@ -1,5 +1,6 @@
 """Choosing the database for a linked service: its binding, else the sandbox, else its own."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -8,14 +9,13 @@ from urllib.parse import unquote
 from django.utils.module_loading import import_string
 
 from factory.connectors import folders, identity, patience, registry
-from factory.connectors.databases import kinds
+from factory.connectors.databases import kinds, places
+from factory.connectors.databases.backends.sandbox import TsqlOnSqlite
 from factory.connectors.databases.backends.sqlite import Sqlite, allowed_file
+from factory.connectors.databases.errors import CannotConnect
 from factory.connectors.databases.session import Session
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import LinkedService
-from factory.definitions.addresses import read_connection_string
-from factory.definitions.base import member
-from factory.definitions.values import unwrapped
 
 if TYPE_CHECKING:
     from sqlalchemy.engine import URL
@@ -47,12 +47,16 @@ def connect(service: LinkedService, timeout: float | None = None) -> Iterator[Se
     timeout = timeout or patience.limit()
     folders.check_own(service.factory)
     dialect, address = _address(service)
+    address = _file_of(service) if service.sandboxed else address
     with closing(_open(service, dialect, address, timeout)) as session:
         unknown = "tsql" if session.dialect == "sqlite" else session.dialect
         session.written_in = kinds.dialect_of(service.type) or unknown
-        # A sandbox's one database stands in for all.
-        if session.written_in == session.dialect or not service.factory.sandbox:
-            session.own_names = _names(service, address)
+        names = _names(service, address)
+        # Where a sandbox's definition names no database, any name may mean this one.
+        is_open = service.factory.sandbox and not names and session.written_in != session.dialect
+        session.own_names = None if is_open else names
+        if isinstance(session, TsqlOnSqlite):
+            session.name = places.database_name(service) or session.name
         session.before_effect = service.resolver.before_effect
         session.allow(timeout)
         yield session
@@ -60,21 +64,33 @@ def connect(service: LinkedService, timeout: float | None = None) -> Iterator[Se
 
 def _names(service: LinkedService, address: "URL | str") -> set[str]:
     """Of the database that is connected, and of the one that it replaces. No secret is fetched."""
-    written = unwrapped(member(service.properties, "connectionString"))
-    settings = read_connection_string(written) if isinstance(written, str) else {}
-    names = [
-        member(service.properties, "database"),
-        *(settings.get(key) for key in ("database", "initialcatalog", "db")),
-        None if isinstance(address, str) else (address.database or "").partition("/")[0],
-    ]
-    return {each.lower() for each in names if isinstance(each, str)}
+    connected = "" if isinstance(address, str) else (address.database or "").partition("/")[0]
+    return {each.lower() for each in (places.database_name(service), connected) if each}
+
+
+def _file_of(service: LinkedService) -> str:
+    try:
+        return str(places.path_of(service))
+    except (OSError, ValueError, sqlite3.Error) as error:
+        raise CannotConnect(
+            f"Cannot find the sandbox's database for '{service.name}': {error}"
+        ) from None
+
+
+def holds_tables(service: LinkedService) -> bool:
+    """Any other kind of service can be a database in a sandbox."""
+    kind = service.type.lower()
+    return not (
+        registry.stores.find(kind) or kind in ("azurekeyvault", "azurefunction", "restservice")
+    )
 
 
 def _open(
     service: LinkedService, dialect: str, address: "URL | str", timeout: float | None
 ) -> Session:
     if isinstance(address, str):
-        return Sqlite(address, timeout)
+        is_tsql = kinds.dialect_of(service.type) in ("tsql", None)
+        return (TsqlOnSqlite if is_tsql else Sqlite)(address, timeout)
     signed = {}
     if service.binding is None and not address.username:
         signed["token"] = identity.token_for(service, identity.SQL, str(address.host))
@@ -108,7 +124,7 @@ def _address(service: LinkedService) -> tuple[str, "URL | str"]:
     if service.binding is not None:
         return _bound_address(service, service.binding)
     if service.sandboxed:
-        return "sqlite", str(kinds.sandbox_file(service.factory.name, service.name))
+        return "sqlite", str(places.folder_of(service.factory) / places.own_file(service.name))
     if not kinds.connectable(service.type):
         raise Unsupported(
             f"Headrace cannot connect to the {service.type} linked service '{service.name}'. "

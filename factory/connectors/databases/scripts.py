@@ -11,14 +11,18 @@ from sqlglot.errors import SqlglotError
 
 from factory.connectors import options
 from factory.connectors.databases import effects, types, values
+from factory.connectors.databases.backends.sandbox import TsqlOnSqlite
 from factory.connectors.databases.backends.sqlserver import SqlServer
 from factory.connectors.databases.errors import BadData, SqlError, Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import ScriptOutput, Session
 from factory.connectors.databases.tokens import tokenize
-from factory.connectors.databases.tsql import procedures
+from factory.connectors.databases.translation.engine import Translation
+from factory.connectors.databases.tsql import calls
+from factory.connectors.databases.tsql.engine import Engine
 from factory.connectors.databases.tsql.interpreter import Interpreter
-from factory.connectors.databases.tsql.variables import Argument, Frame, Variable, untyped
+from factory.connectors.databases.tsql.state import Frame, Slot
+from factory.connectors.databases.variables import Variable, untyped
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.rows.base import Column
 from factory.definitions.base import member
@@ -91,16 +95,28 @@ def run(session: Session, sql: str, parameters: list[Parameter], outcome: Script
         session.run_batch(sql, variables, outputs, outcome)
         return
     is_interpreted = not is_native and session.dialect in INTERPRETED
-    if not (is_interpreted and session.written_in == "tsql"):
-        if any(parameter.is_output for parameter in parameters):
-            raise Unsupported("Output parameters need T-SQL. Here, SELECT the values instead.")
-        sql = _with_values(sql, session.written_in, parameters)
+    if is_interpreted and session.written_in == "tsql":
+        _interpret(session, sql, parameters, outcome)
+        return
+    if any(parameter.is_output for parameter in parameters):
+        raise Unsupported("Output parameters need T-SQL. Here, SELECT the values instead.")
+    sql = _with_values(sql, session.written_in, parameters)
     if is_interpreted:
-        frame = Frame({name.lower(): each for name, each in variables.items()})
-        Interpreter(session, outcome).run(sql, frame)
+        Translation(session).run_plain(sql, outcome)
     else:
         for statement in [sql] if is_native else _transpiled(sql, session):
             session.run_native(statement, outcome)
+
+
+def _engine(session: Session) -> Engine:
+    return session.database if isinstance(session, TsqlOnSqlite) else Translation(session)
+
+
+def _interpret(session: Session, sql: str, given: list[Parameter], outcome: ScriptOutput) -> None:
+    slots = {f"@{each.name.lower()}": Slot.of(each.variable) for each in given}
+    Interpreter(_engine(session), outcome).run(sql, slots)
+    for each in given:
+        each.variable = slots[f"@{each.name.lower()}"].variable()
 
 
 def _transpiled(sql: str, session: Session) -> list[str]:
@@ -125,13 +141,16 @@ def call(
     if isinstance(session, SqlServer):
         session.call_with(name, arguments, table_type, outcome)
     elif session.dialect == "sqlite" or (
-        session.dialect in INTERPRETED and procedures.find(session, name)
+        session.dialect in INTERPRETED and _engine(session).definitions.routine(name)
     ):
         session.written_in = "tsql"  # only T-SQL can have created it
-        interpreter = Interpreter(session, outcome)
-        passed: list[Argument] = [(f"@{key}", given) for key, given in arguments.items()]
-        interpreter.call(name, passed)
-        interpreter.finish()
+        interpreter = Interpreter(_engine(session), outcome)
+        passed = [
+            calls.Argument(f"@{key}", given if isinstance(given, Name) else Slot.of(given))
+            for key, given in arguments.items()
+        ]
+        with interpreter.as_script(), interpreter.within(Frame()):
+            calls.call(interpreter, name, passed)
     elif any(isinstance(given, Name) for given in arguments.values()):
         raise Unsupported(f"Headrace cannot pass a table to a procedure of {session.label}.")
     else:
@@ -145,11 +164,13 @@ def columns_taken(
     """Those of the table that a procedure takes, where its type is known."""
     if isinstance(session, SqlServer):
         return session.columns_of_type(table_type)
-    procedure = procedures.find(session, Name.parse(written))
+    engine = _engine(session)
+    procedure = engine.definitions.routine(engine.definitions.meant(Name.parse(written)))
     for each in procedure.parameters if procedure else ():
         if each.name.lower() == f"@{parameter.lower()}":
             session.written_in = "tsql"
-            return Interpreter(session, ScriptOutput()).columns_of_type(each.declared)
+            columns = engine.definitions.table_type(each.declared)
+            return engine.columns_of(columns) if columns else None
     return None
 
 

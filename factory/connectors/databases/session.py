@@ -138,6 +138,9 @@ class Session(ABC):
     def find(self, name: Name) -> Table | None:
         """The table or view, in any letter case."""
 
+    def has(self, name: Name) -> bool:
+        return self.find(name) is not None
+
     @abstractmethod
     def place(self, name: Name) -> str:
         """The quoted name that a new table would get."""

@@ -69,6 +69,20 @@ def number(value: Any) -> Decimal:
     return Decimal(written)
 
 
+def stored(value: Any) -> Any:
+    """In the form that SQLite keeps."""
+    if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise BadData(f"{value} is not a number.")
+        if value == int(value) and int(value) in types.INTEGERS["BIGINT"]:
+            return int(value)
+        short = EXACT.normalize(value)
+        # A numeric column would round longer digits, even given as text. It leaves bytes alone.
+        fits = len(short.as_tuple().digits) <= types.FLOAT_DIGITS
+        return float(value) if fits else text(short).encode()
+    return text(value) if isinstance(value, date | time) else value
+
+
 def moment(value: Any) -> datetime:
     """A time without a zone. One that has an offset is moved to UTC."""
     found = _as_written(value)

@@ -8,7 +8,7 @@ from factory.connectors.databases import effects, scripts, types
 from factory.connectors.databases.loading import Loader
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import ScriptOutput, Session, Table
-from factory.connectors.databases.tsql.variables import Variable
+from factory.connectors.databases.variables import Variable
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import Dataset
 from factory.connectors.rows import keys as upsert_keys

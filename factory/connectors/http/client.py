@@ -33,6 +33,8 @@ PORTS = {"http": 80, "https": 443}
 # Any other header may be a credential, and is not sent on to another server.
 HARMLESS_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# Under test: gives what answers a request in place of its server, if anything does.
+stand_in: "Callable[[Request], Callable[[], BaseHTTPResponse] | None] | None" = None
 
 
 class HttpError(ConnectorError):
@@ -64,7 +66,8 @@ class Request:
 
     def check_sandbox(self) -> None:
         """Refuse now what a sandbox would be refused on connecting."""
-        self.reach.check_sandbox(*_origin(_parse(self.url))[1:])
+        if not (stand_in and stand_in(self)):
+            self.reach.check_sandbox(*_origin(_parse(self.url))[1:])
 
     def check_bearer(self) -> None:
         """Refuse what could bring a token to someone other than the host in the address."""
@@ -219,6 +222,9 @@ def _open(request: Request, token: str) -> BaseHTTPResponse:
     elif url.auth:
         user, _, password = url.auth.partition(":")
         request = request.with_headers({"Authorization": basic(unquote(user), unquote(password))})
+    if stand_in and (respond := stand_in(request)):
+        _on_the_wire(request.headers)
+        return respond()
     return pool(request.reach, request.tls, *_origin(url)).urlopen(
         request.method,
         url.request_uri,

@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -22,6 +21,7 @@ from factory.connectors.rows.tables import Tables, TableSink
 from factory.connectors.rows.workspace import Workspace
 from factory.definitions.base import Json, member
 from factory.expressions.foreseeing import is_unknown
+from factory.site import clock
 
 MAX_PAGE_BYTES = 64 * 1024**2
 BETWEEN_ITEMS = re.compile(r"[\s,]*")
@@ -114,7 +114,7 @@ class _Fetcher:
 
     def __call__(self, request: Request) -> Page | None:
         if self.seen:
-            time.sleep(self.interval)
+            clock.sleep(self.interval)
         response = _call(request)
         self.workspace.add(dataRead=len(response.body))
         if not response.text.strip():
@@ -164,7 +164,7 @@ class _Sink:
         written = 0
         while batch := cursor.fetchmany(self.batch_size):
             if written:
-                time.sleep(self.interval)
+                clock.sleep(self.interval)
             body = f"[{','.join(text for (text,) in batch)}]".encode()
             request = replace(self.request, body=gzip.compress(body) if self.compressed else body)
             request.announce(self.before_effect)

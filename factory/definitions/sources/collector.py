@@ -123,6 +123,7 @@ class Collector:
         return None
 
     def read_settings(self, path: PurePosixPath) -> None:
+        self.source.home = self.files.top and self.files.top.at(str(path.parent))
         try:
             self.source.settings = self.files.read(path)
         except Unreadable as error:

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from factory.definitions import documents, limits
 from factory.definitions.documents import Unreadable
+from factory.definitions.sources.trees import Spot
 from factory.errors import Refused
 
 Opener = Callable[[], IO[bytes]]
@@ -33,6 +34,7 @@ class Files:
         self._bytes_read = 0
         # Where a lone file lies, whose neighbours are opened only when they are named.
         self._folder: Path | None = None
+        self.top: Spot | None = None  # from which files of other kinds can be found
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Files":
@@ -48,13 +50,15 @@ class Files:
 
     @classmethod
     def _on_disk(cls, folder: Path, paths: Iterable[Path]) -> "Files":
-        return cls(
+        files = cls(
             folder.resolve().name,
             (
                 (PurePosixPath(*path.relative_to(folder).parts), _opener(path))
                 for path in filter(_is_json_file, paths)
             ),
         )
+        files.top = Spot.on_disk(folder)
+        return files
 
     @classmethod
     def in_zip(cls, name: str, data: bytes) -> "Files":
@@ -67,7 +71,7 @@ class Files:
             (PurePosixPath(member.filename.replace("\\", "/").lstrip("/")), member)
             for member in archive.infolist()
         )
-        return cls(
+        files = cls(
             PurePosixPath(name).stem,
             (
                 (path, partial(archive.open, member))
@@ -75,6 +79,8 @@ class Files:
                 if path.suffix.lower() == ".json" and not any(map(_is_ignored, path.parts))
             ),
         )
+        files.top = Spot(zipfile.Path(zipfile.ZipFile(io.BytesIO(data))))
+        return files
 
     def add(self, path: PurePosixPath, open_it: Opener) -> None:
         self._openers[path] = open_it

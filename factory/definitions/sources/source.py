@@ -8,6 +8,7 @@ from typing import Any
 
 from factory.definitions import kinds
 from factory.definitions.base import Json, Problem, member, warning
+from factory.definitions.sources.trees import Spot
 from factory.errors import Refused
 
 SETTINGS_FILE = "headrace.json"
@@ -62,6 +63,8 @@ class Source:
     notes: list[str] = field(default_factory=list)
     # The path that it was read from. An upload has none.
     origin: str = field(default="", compare=False)
+    # The folder of headrace.json, from which it names SQL projects.
+    home: Spot | None = field(default=None, compare=False, repr=False)
     has_template: bool = False
     overlay: Overlay = field(default_factory=Overlay)
     # Reads the same files again, with another ARM parameter file.

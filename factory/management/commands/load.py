@@ -1,12 +1,13 @@
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from factory.catalog.load import LoadRefused, load
 from factory.definitions.sources import read_path
 from factory.management.plan import print_plan
-from factory.management.report import print_report
+from factory.management.report import plain, print_report
 from factory.site import command
 from factory.text import counted
 
@@ -58,6 +59,10 @@ class Command(command.Command):
         print_plan(self, plan, dry=dry, as_json=as_json)
         if as_json:
             return
+        for need in report.needs:
+            place = f"{settings.STORAGE_ROOT / plan.after.name}/" * (not need.linked_service)
+            within = need.linked_service and f" in {need.linked_service}"
+            self.stdout.write(plain(f"{'needs':>12}  the {need.kind} {place}{need.name}{within}"))
         kind = "sandbox" if plan.after.sandbox else "factory"
         where = f"the {'new ' * (dry and plan.is_new)}{kind} {plan.after.name}"
         if dry:

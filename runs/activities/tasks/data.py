@@ -47,16 +47,14 @@ def check_to_read(context: Prospect) -> None:
         context.resolver.check_rows(dataset, source)
 
 
-def check_files(
-    context: Prospect, dataset: "Dataset", side: object, *, changes: bool = False
-) -> None:
+def check_files(context: Prospect, dataset: "Dataset", side: object, **how: bool) -> None:
     """`side` holds the `storeSettings`."""
     from factory.connectors.rows.sources import store_settings
 
     parts = (side or {}, member(side, "storeSettings") or {}, dataset.properties)
     if datasets.has_files(dataset) and all(isinstance(each, dict) for each in parts):
         settings = store_settings(dataset, side if isinstance(side, dict) else {})
-        context.resolver.check_files(dataset, settings, changes=changes)
+        context.resolver.check_files(dataset, settings, **how)
 
 
 def check_to_list(context: Prospect, *, changes: bool = False) -> "Dataset | None":
@@ -64,5 +62,5 @@ def check_to_list(context: Prospect, *, changes: bool = False) -> "Dataset | Non
     if dataset:
         with context.resolver.noting():
             unapplied.refuse(context.properties, unapplied.OF_SOURCE, "activity")
-        check_files(context, dataset, context.properties, changes=changes)
+        check_files(context, dataset, context.properties, changes=changes, is_used=not changes)
     return dataset

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from factory.connectors import options
+from factory.connectors import needs, options
 from factory.connectors.errors import ConnectorError
 from factory.connectors.http.properties import read_seconds
 from factory.connectors.resolve import LinkedService
@@ -23,7 +23,14 @@ if TYPE_CHECKING:
 def check(context: Prospect) -> None:
     from factory.connectors.databases.opening import foresee
 
-    context.resolver.check_named(context.linked_service, foresee, "SqlServer")
+    def check_service(service: LinkedService) -> None:
+        foresee(service)
+        blocks, use = member(context.properties, "scripts"), context.resolver.use
+        for block in blocks if isinstance(blocks, list) else ():
+            use(needs.of_sql(service, member(block, "text")))
+        use(needs.of_procedure(service, member(context.properties, "storedProcedureName")))
+
+    context.resolver.check_named(context.linked_service, check_service, "SqlServer")
     if where := _log_store(context.properties):
         context.resolver.check_named(
             member(where, "linkedServiceName"), context.resolver.check_store

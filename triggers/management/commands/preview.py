@@ -14,10 +14,10 @@ from factory.definitions.siblings import Siblings
 from factory.definitions.sources import SETTINGS_FILE, Entry, Source, read_path
 from factory.definitions.sources.collector import UNKNOWN_KIND
 from factory.definitions.times import iso
+from factory.management import arguments
 from factory.site import command
 from triggers import kinds
 from triggers.definition import Firing
-from triggers.management import arguments
 
 MAX_COUNT = 100_000
 

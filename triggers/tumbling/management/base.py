@@ -7,11 +7,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from factory.definitions.times import iso, shift
+from factory.management import arguments
 from factory.models import Factory
 from factory.site import command
 from runs.health import live_clusters
 from triggers import lifecycle
-from triggers.management import arguments
 from triggers.models import Trigger
 from triggers.tumbling.windows import Cell
 

@@ -15,7 +15,7 @@ from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect,
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, ScriptOutput, Session, Table
-from factory.connectors.databases.tsql import builtins
+from factory.connectors.databases.translation import builtins
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.files.stores.local import allowed_path
 from factory.connectors.rows.base import Column
@@ -181,7 +181,7 @@ def _with_exact(row: Any, position: int, column: Column) -> Any:
     if cell is None or (len(str(cell)) <= types.FLOAT_DIGITS and column.type != types.ANY_DECIMAL):
         return row
     try:
-        return (*row[:position], builtins.stored(values.number(cell)), *row[position + 1 :])
+        return (*row[:position], values.stored(values.number(cell)), *row[position + 1 :])
     except BadData as error:
         raise BadData(f"Column '{column.name}': {error}") from None
 
@@ -220,7 +220,7 @@ def _create(path: Path) -> None:
 def _authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
     refused = (
         action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_CREATE_VTABLE)
-        or (action == sqlite3.SQLITE_PRAGMA and first != "table_info")
+        or (action == sqlite3.SQLITE_PRAGMA and first not in ("table_info", "data_version"))
         or (action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"))
     )
     return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK

@@ -23,7 +23,7 @@ from factory.connectors.databases.session import (
     Table,
     label_of,
 )
-from factory.connectors.databases.tsql.variables import Variable
+from factory.connectors.databases.variables import Variable
 from factory.connectors.errors import ConnectorError, driver
 from factory.connectors.rows.base import Column
 from factory.connectors.rows.types import DURATION, MAX_PRECISION, USUAL_DECIMAL, Kind, kind_of

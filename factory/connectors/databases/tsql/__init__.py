@@ -1,1 +1,1 @@
-"""Running T-SQL on a database that is not SQL Server: sqlglot, and what it leaves to us."""
+"""T-SQL. Its scripts run here on any database, and its SQL with its own rules on SQLite."""

@@ -22,6 +22,7 @@ from factory.connectors.files.stores.base import DRAFT, Entry, Store, draft_name
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import Json
 from factory.models import Factory
+from factory.site import clock
 
 
 def allowed_path(written: str, base: Path) -> Path:
@@ -136,6 +137,7 @@ class LocalStore(Store):
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             _move(file, target)
+            clock.stamp(target)
         except OSError as error:
             reason = error.strerror
             if isinstance(error, FileExistsError | NotADirectoryError):

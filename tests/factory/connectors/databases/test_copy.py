@@ -230,7 +230,7 @@ def test_lookup_reads_queries_and_procedures(database):
 
 
 def test_lookup_gives_a_table_of_over_5000_rows_whole(sandbox):
-    counting = "WITH n AS (SELECT 1 AS i UNION ALL SELECT i + 1 FROM n WHERE i < 6000)"
+    counting = "WITH n AS (SELECT value AS i FROM GENERATE_SERIES(1, 6000))"
     sandbox.run("CREATE TABLE sales (i int)", f"{counting} INSERT sales SELECT i FROM n")
     assert lookup(sandbox) == [{"i": n + 1} for n in range(6000)]
 

@@ -59,7 +59,7 @@ def test_parameters_stay_values_and_can_come_back(database):
 
 
 def test_rows_past_5000_are_given_with_a_warning(sandbox):
-    counting = "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n WHERE i < 6000) SELECT i FROM n"
+    counting = "SELECT value AS i FROM GENERATE_SERIES(1, 6000)"
     attempt = sandbox.script(counting)
     assert attempt.output["resultSets"][0]["rows"] == [{"i": n + 1} for n in range(6000)]
     assert not attempt.output["outputTruncated"]
@@ -68,7 +68,8 @@ def test_rows_past_5000_are_given_with_a_warning(sandbox):
 
 def test_rows_that_do_not_fit_fail_without_being_read_to_their_end(sandbox):
     endless = (
-        "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT REPLICATE('x', 999) FROM n"
+        "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT REPLICATE('x', 999) FROM n "
+        "OPTION (MAXRECURSION 0)"
     )
     source = {"sqlReaderQuery": endless}
     lookup = sandbox.attempt("Lookup", dataset=sandbox.table(), source=source, firstRowOnly=False)
@@ -87,7 +88,8 @@ def test_a_log_is_whole_or_says_that_it_is_not(sandbox):
 @pytest.mark.parametrize(
     "endless",
     [
-        "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n",
+        "WITH n AS (SELECT 1 i UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n "
+        "OPTION (MAXRECURSION 0)",
         "WHILE 1 = 1 PRINT 1",
     ],
 )
@@ -188,7 +190,10 @@ def test_writers_to_a_sandbox_take_turns(sandbox):
         together.wait()
         try:
             with connect(service) as session:
-                script = "CREATE TABLE IF NOT EXISTS t (a int) INSERT t SELECT COUNT(*) FROM t"
+                script = (
+                    "BEGIN TRAN IF OBJECT_ID('t') IS NULL CREATE TABLE t (a int, id int IDENTITY) "
+                    "COMMIT INSERT t SELECT COUNT(*) FROM t"
+                )
                 for _ in range(10):
                     scripts.run(session, script, [], ScriptOutput())
         except Exception as error:
@@ -202,4 +207,4 @@ def test_writers_to_a_sandbox_take_turns(sandbox):
     for thread in threads:
         thread.join()
     assert failures == []
-    assert sandbox.rows("SELECT COUNT(DISTINCT a) FROM t") == [(60,)]
+    assert sandbox.rows("SELECT COUNT(DISTINCT a), COUNT(DISTINCT id) FROM t") == [(60, 60)]

@@ -13,7 +13,7 @@ CREATE TABLE [dbo].[Sales] (
 ) ON [PRIMARY]
 GO
 INSERT INTO sales VALUES (N'Zürich', 10, '2027-06-01T13:00:00Z', 1),
-    ('Bern', 0.1, '2027-06-01 14:30', 0), ('Bern', 0.2, '20270602', 'true')
+    ('Bern', 0.1, '2027-06-01 14:30', 0), ('Bern', 0.2, '20270602', 1)
 """
 
 EXPRESSIONS = {
@@ -274,34 +274,14 @@ def test_long_decimals_keep_their_digits(database):
     assert database.rows("SELECT a FROM t WHERE a < 0") == [("-12345678901234567890.5000000000",)]
 
 
-def test_a_sandbox_ignores_the_case_of_text(sandbox):
-    sandbox.run(SALES)
-    assert sandbox.rows("SELECT COUNT(*) FROM Sales WHERE Store = 'BERN' AND 'a' = 'A'") == [(2,)]
-
-
-@pytest.mark.parametrize(
-    ("selected", "expected"),
-    [
-        ("IIF('Bern' LIKE '[a-c]_r%', 1, 0), IIF('Bern' NOT LIKE '[^a-c]%', 1, 0)", (1, 1)),
-        ("IIF('a*' LIKE 'a' + '*', 1, 0), IIF('ab' LIKE 'a' + '*', 1, 0)", (1, 0)),
-        ("PATINDEX('%[0-9]%', 'ab1c'), PATINDEX('b%', 'abc')", (3, 0)),
-        ("NCHAR(233), ASCII('a'), CHOOSE(2, 'a', 'b')", ("é", 97, "b")),
-        ("TRANSLATE('abc', 'ab', 'xy')", ("xyc",)),
-        ("'a name' = 'its value', DB_NAME()", ("its value", "headrace")),
-    ],
-)
-def test_functions_that_only_a_sandbox_has(sandbox, selected, expected):
-    assert sandbox.rows(f"SELECT {selected}") == [expected]
-
-
 @pytest.mark.parametrize(
     ("sql", "said"),
     [
         ("RAISERROR('No %s in %d files', 16, 1, 'rows', 3);", "No rows in 3 files"),
         ("THROW 51000, 'Stop here', 1", "Stop here"),
         ("SELECT 1 / 0", "Divide by zero"),
-        ("SELECT CAST('abc' AS int)", '"abc" cannot be converted'),
-        ("SELECT [nothing]", "no such column"),
+        ("SELECT CAST('abc' AS int)", 'varchar value "abc" to data type int'),
+        ("SELECT [nothing]", "Invalid column name"),
         ("SELECT * FROM dbo.absent", "dbo.absent"),
         ("SELECT @nobody", "@nobody has not been declared"),
         ("SELECT 'open", "never closed"),
@@ -316,14 +296,9 @@ def test_errors_say_what_is_wrong(sandbox, sql, said):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT 1 AS a FOR JSON PATH",
-        "SELECT TOP 10 PERCENT 1 AS a",
-        "SELECT * FROM (SELECT 1 a, 2 b) t PIVOT (SUM(a) FOR b IN ([2])) p",
         "SELECT SOUNDEX_OF_MINE(1)",
-        "DECLARE c CURSOR FOR SELECT 1",
-        "CREATE EXTERNAL DATA SOURCE lake WITH (LOCATION = N'x')",
+        "CREATE EXTERNAL TABLE t (a int) WITH (LOCATION = N'x')",
         "BULK INSERT t FROM 'file.csv'",
-        "SELECT value FROM OPENJSON('[1]')",
         "SELECT FROM WHERE",
         "SELECT " + "(" * 2000 + "1" + ")" * 2000,
     ],

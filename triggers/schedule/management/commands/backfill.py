@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from factory.definitions.times import iso
+from factory.management import arguments
 from factory.models import Factory
 from factory.site import command
 from factory.text import counted
 from runs.health import live_clusters
 from triggers import lifecycle
-from triggers.management import arguments
 from triggers.models import Trigger, TriggerRunStatus
 from triggers.schedule import backfills
 from triggers.schedule.backfills import preview, turns

@@ -1,0 +1,1 @@
+"""SQL files and database projects, deployed into a sandbox."""

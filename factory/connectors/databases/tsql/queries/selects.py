@@ -1,0 +1,124 @@
+"""SELECT."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from factory.connectors.databases.errors import Untranslatable
+from factory.connectors.databases.tsql.errors import failure
+from factory.connectors.databases.tsql.queries import commons, documents, joins, ordering, parsing
+from factory.connectors.databases.tsql.queries.aggregates import is_aggregate
+from factory.connectors.databases.tsql.queries.expressions import special_name
+from factory.connectors.databases.tsql.queries.grouping import Grouping
+from factory.connectors.databases.tsql.queries.scopes import (
+    QUERIES,
+    Field,
+    Relation,
+    Scope,
+    compiles,
+    layer,
+)
+from factory.connectors.databases.tsql.queries.windows import sort_key
+
+ENDINGS = ("with_", "order", "limit", "offset", "options", "for_")
+CLAUSES = (
+    "expressions",
+    "distinct",
+    "into",
+    "from_",
+    "joins",
+    "laterals",
+    "where",
+    "group",
+    "having",
+)
+# Gives what is selected, in place of the select list.
+Items = Callable[[Scope], list[Field]]
+
+
+def _own_nodes(node: exp.Select) -> Iterator[exp.Expr]:
+    """Those that may be this query's aggregates."""
+    for part in filter(None, (*node.expressions, node.args.get("order"))):
+        yield from part.walk(prune=lambda each: isinstance(each, exp.Query))
+
+
+@compiles(exp.Select, among=QUERIES)
+def select(outer: Scope, node: exp.Select, items: Items | None = None) -> Relation:
+    parsing.only(node, *CLAUSES, *ENDINGS)
+    if distinct := node.args.get("distinct"):
+        parsing.only(distinct)
+    outer = commons.with_commons(outer, node)
+    scope, rest = joins.read(outer, node)
+    group, having = node.args.get("group"), node.args.get("having")
+    if group or having or any(map(is_aggregate, _own_nodes(node))):
+        scope = replace(scope, grouping=Grouping(scope, group))
+    fields = items(scope) if items else listed(scope, node.expressions)
+    if not (scope.grouping or distinct or items):
+        fields += [each for each in scope.fields if each.is_hidden and not each.name]
+    order = ordering.read(scope, node, [] if items else fields)
+    kept = f" WHERE {scope.plan.emit(scope.condition(having.this))}" if having else ""
+    if scope.grouping:
+        # Aggregates were gathered as all this was compiled.
+        rest = scope.grouping.close(rest) + kept
+    if scope.grouping or distinct:
+        fields = [replace(each, target=None, column="") for each in fields]
+    return finish(outer, node, fields, rest, order, is_distinct=bool(distinct))
+
+
+def finish(
+    outer: Scope,
+    node: exp.Expr,
+    fields: list[Field],
+    rest: str,
+    order: ordering.Order,
+    *,
+    is_distinct: bool = False,
+) -> Relation:
+    """DISTINCT, ORDER BY, TOP and FOR."""
+    plan = outer.plan
+    if order or is_distinct:
+        more = [Field("", value) for value, _ in order if all(value is not f.value for f in fields)]
+        source = layer(plan, [*fields, *more], rest).open()
+        moved = {id(a.value): b.value for a, b in zip([*fields, *more], source.fields, strict=True)}
+        fields, rest = source.fields[: len(fields)], f"FROM {source}"
+        order = [(moved[id(value)], descends) for value, descends in order]
+        if is_distinct:
+            rest += f" GROUP BY {', '.join(sort_key(outer, each.value) for each in fields)}"
+    relation = ordering.arranged(outer, node, fields, rest, order)
+    return documents.of(relation, clause) if (clause := node.args.get("for_")) else relation
+
+
+def listed(scope: Scope, nodes: list[exp.Expr]) -> list[Field]:
+    if not nodes:
+        raise Untranslatable("a SELECT of nothing")
+    return [field for node in nodes for field in _fields(scope, node)]
+
+
+def _fields(scope: Scope, node: exp.Expr) -> list[Field]:
+    if isinstance(node, exp.Star | exp.Column) and node.is_star:
+        parsing.only(node if isinstance(node, exp.Star) else node.this)
+        table = node.text("table").lower()
+        found = [each for each in scope.fields if table in ("", each.table) and not each.is_hidden]
+        if not found:
+            raise failure(107, f"There is no table to select {node.sql('tsql')} from.")
+        is_unread = isinstance(node.parent and node.parent.parent, exp.Exists)
+        return [] if is_unread else [replace(each, value=scope.value_of(each)) for each in found]
+    inside = node.unalias()
+    while isinstance(inside, exp.Paren):
+        inside = inside.this
+    value, name = scope.value(inside), node.alias if isinstance(node, exp.Alias) else ""
+    if not isinstance(inside, exp.Column) or special_name(inside):
+        return [Field(name, value)]
+    return [replace(scope.find(inside)[1], name=name or inside.name, value=value, is_hidden=False)]
+
+
+@compiles(exp.Subquery, among=QUERIES)
+def _bracketed(outer: Scope, node: exp.Subquery) -> Relation:
+    outer = commons.with_commons(outer, node)
+    relation = outer.query(node.this)
+    if not any(node.args.get(key) for key in ENDINGS[1:]):
+        return relation
+    source = relation.open()
+    order = ordering.read(outer.inner(source.fields), node, source.fields)
+    return finish(outer, node, source.fields, f"FROM {source}", order)

@@ -1,0 +1,1 @@
+"""Tables: their definitions, their rules, and the statements that change them."""

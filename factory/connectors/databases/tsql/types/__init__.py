@@ -1,0 +1,1 @@
+"""SQL Server's types, and their values."""

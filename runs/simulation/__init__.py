@@ -1,0 +1,1 @@
+"""The real engine, in one process, on a clock that can jump."""

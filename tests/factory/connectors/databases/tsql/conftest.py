@@ -1,0 +1,3 @@
+from tests.support.tsql import tsql
+
+__all__ = ["tsql"]
