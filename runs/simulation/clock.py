@@ -1,5 +1,6 @@
 """Takes the loop's steps and the workers' turns one after the other, and jumps over idle time."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -16,10 +17,8 @@ from runs.engine import claims, perform
 # Work takes no time, so a loop that waits for the clock without a Wait would never end.
 # After this many turns at one instant, each takes a second.
 TIMELESS_TURNS = 200
-# Those that a run needs. No worker dies here, so none is rescued.
-RUN_STEPS = [
-    f"runs.engine.steps.{name}" for name in ("admit", "advance", "announce", "announce_again")
-]
+# Those that a run needs. No process dies here, so nothing is rescued or announced again.
+RUN_STEPS = [f"runs.engine.steps.{name}" for name in ("admit", "advance", "announce")]
 
 
 class Simulation:
@@ -33,6 +32,7 @@ class Simulation:
         self._travel = time_machine.travel(start, tick=not is_fast)
 
     def __enter__(self) -> Self:
+        logging.getLogger("headrace").setLevel(logging.WARNING)  # runs are reported otherwise
         self._traveller = self._travel.start()
         clock.jump = self._traveller.shift if self.is_fast else time.sleep
         return self

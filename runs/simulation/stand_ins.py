@@ -38,7 +38,6 @@ class StandIns(AbstractContextManager["StandIns"]):
     def __init__(self, factory: Factory, ask: Ask) -> None:
         self.factory, self._ask = factory, ask
         self._addresses: list[tuple[re.Pattern[str], bool, str, int]] = []
-        client.stand_in = self._for_request
 
     def __exit__(self, *_: Any) -> None:
         mocks.scripted.clear()
@@ -80,6 +79,7 @@ class StandIns(AbstractContextManager["StandIns"]):
             ".*".join(map(re.escape, url.rstrip("/").split("*"))) + "/?", re.IGNORECASE
         )
         self._addresses.insert(0, (pattern, "?" in url, method, number))
+        client.stand_in = self._for_request
 
     def _for_request(self, request: client.Request) -> Callable[[], HTTPResponse] | None:
         for pattern, has_query, method, number in self._addresses:

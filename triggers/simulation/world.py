@@ -16,12 +16,18 @@ from factory.definitions.sources import read_path
 from factory.errors import Refused
 from factory.models import Factory
 from factory.site import clock
-from runs.simulation.clock import Simulation
+from runs.simulation.clock import RUN_STEPS, Simulation
 from triggers import lifecycle
 from triggers.kinds import kind_of
 
-# Nothing is left to rescue, and nobody to alert.
-_LEFT_OUT = ("rescue", "notice", "expire", "cancel_runs", "backfill")
+
+def _steps(factory: Factory) -> list[str]:
+    """Only those that have work here, because an idle step costs as much as a small run."""
+    types = set(factory.triggers.values_list("type", flat=True))
+    wanted = {f"{kind_of(each).__module__.rpartition('.')[0]}.steps.fire" for each in types}
+    if types - {"TumblingWindowTrigger"}:  # windows have no overlap rule
+        wanted.add("triggers.steps.release")
+    return [step for step in settings.LOOP_STEPS if step in wanted or step in RUN_STEPS]
 
 
 def load_sandbox(
@@ -47,7 +53,7 @@ def _is_name(name: str) -> bool:
 
 class World(Simulation):
     def __init__(self, factory: Factory, start: datetime) -> None:
-        super().__init__(start, (s for s in settings.LOOP_STEPS if not s.endswith(_LEFT_OUT)))
+        super().__init__(start, _steps(factory))
         self.factory, self.storage = factory, Path(settings.STORAGE_ROOT, factory.name)
         self.events = import_string(settings.SIMULATED_EVENTS)(factory)
         self.after_work = self.events.look

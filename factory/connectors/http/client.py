@@ -66,7 +66,7 @@ class Request:
 
     def check_sandbox(self) -> None:
         """Refuse now what a sandbox would be refused on connecting."""
-        if not (stand_in and stand_in(self)):
+        if not stand_in:  # which matches the whole request, and this may be only its start
             self.reach.check_sandbox(*_origin(_parse(self.url))[1:])
 
     def check_bearer(self) -> None:
