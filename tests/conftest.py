@@ -16,6 +16,7 @@ pytest_plugins = [
     "tests.support.stores",
     "tests.support.azure_files",
     "tests.support.tds",
+    "tests.support.tsql",
 ]
 
 # A shell's background jobs ignore Ctrl-C, and the processes that tests start would inherit that.

@@ -20,11 +20,11 @@ from django_q.models import Failure, OrmQ
 from django_q.scheduler import scheduler
 from django_q.tasks import async_task, schedule
 from django_q.worker import worker
-from factory.connectors.databases.translation.parsing import parse
 from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tokens import tokenize
+from factory.connectors.databases.translation.parsing import parse
 from factory.connectors.http import pools
 from factory.db import bulk, index_hints
 from factory.db.backends.postgresql import base as postgresql
@@ -213,12 +213,16 @@ def test_the_words_after_a_command_stay_apart():
 
 def test_the_parser_refuses_what_it_would_pass_on_unread():
     with pytest.raises(Untranslatable):
-        parse("CREATE ASSEMBLY a FROM 'b'", "tsql", "sqlite")
+        parse("CREATE ASSEMBLY a FROM 'b'", "tsql")
+
+
+def test_the_parser_ranks_operators_as_t_sql_does_and_reads_no_types_in_names(tsql):
+    assert tsql.rows("SELECT 6 / -2 * 3, 1 | 2 + 1, date FROM (SELECT 5 AS date) t") == [(-1, 4, 5)]
 
 
 @pytest.mark.parametrize("call", ["DATEADD(day, 1, d)", "DATEPART(day, d)"])
 def test_the_parser_leaves_our_functions_as_plain_calls(call):
-    assert isinstance(parse(call, "tsql", "sqlite"), exp.Anonymous)
+    assert isinstance(parse(call, "tsql"), exp.Anonymous)
 
 
 # Apprise

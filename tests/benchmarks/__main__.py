@@ -24,6 +24,7 @@ from tests.benchmarks import (  # noqa: E402
     loading,
     occurrences,
     punctuality,
+    simulation,
     stopping,
     throughput,
 )
@@ -40,6 +41,7 @@ ON_BOTH_DATABASES = [
     stopping.cancel_and_stop,
     history.million_runs,
     loading.large_load,
+    simulation.simulation,
     footprint.start_and_idle,
     occurrences.next_occurrence,
 ]

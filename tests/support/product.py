@@ -18,6 +18,7 @@ import psutil
 import pytest
 import requests
 
+from tests.support.build import repository
 from tests.support.needs import ROOT
 
 
@@ -100,13 +101,7 @@ class Product:
     def load(self, factory, *options, settings=None, **kinds):
         """For example `load("shop", "--sandbox", pipeline={"main": properties})`."""
         source = self.folder / f"source-{uuid.uuid4().hex}"
-        for kind, definitions in kinds.items():
-            (source / kind).mkdir(parents=True)
-            for name, properties in definitions.items():
-                document = json.dumps({"name": name, "properties": properties})
-                (source / kind / f"{name}.json").write_text(document)
-        if settings:
-            (source / "headrace.json").write_text(json.dumps(settings))
+        repository(source, settings=settings, **kinds)
         self.command("load", source, "--factory", factory, *options)
 
     def start_triggers(self, *, but=""):

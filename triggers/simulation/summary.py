@@ -8,7 +8,8 @@ from factory.definitions.times import iso
 from factory.models import Factory
 from factory.text import counted
 from runs.models import PipelineRun, RunStatus
-from triggers.models import UNFINISHED, TriggerRun
+from triggers.kinds import kind_of
+from triggers.models import UNFINISHED, Trigger, TriggerRun
 
 LISTED = 10
 
@@ -34,6 +35,16 @@ def _overlaps(runs: list[PipelineRun], end: datetime) -> int:
     return count
 
 
+def _wait(
+    firing: TriggerRun, trigger: Trigger, created: dict[str, datetime], end: datetime
+) -> timedelta:
+    """From when it was due until its first pipeline run was made."""
+    due = max(firing.scheduled_time or firing.created_at, trigger.started_at or firing.created_at)
+    if firing.pipeline_runs:
+        return created.get(firing.pipeline_runs[0][1], end) - due
+    return (firing.ended_at or end) - due
+
+
 def _waits(name: str, waits: list[timedelta], what: str) -> list[str]:
     long = [each for each in waits if each >= timedelta(seconds=1)]
     return [f"{name}: {counted(len(long), what)}, for up to {max(long)}"] if long else []
@@ -46,16 +57,21 @@ def lines(
     for run in runs:
         by_pipeline.setdefault(run.pipeline_name, []).append(run)
     created, waited = {str(run.run_id): run.created_at for run in runs}, []
+    waiting = [
+        f"{each.trigger_name}, at {iso(each.created_at)}: {each.reason}"
+        for each in fired
+        if each.status in UNFINISHED[:2] and not each.window_start
+    ]
     yield "Fired"
     for trigger in factory.triggers.order_by("key"):
         own = [each for each in fired if each.trigger_key == trigger.key]
         said = _tally(own) or ("never" if trigger.started_at else "not started")
         yield f"  {trigger.name}: {said}{trigger.error and f'. {trigger.error}'}"
-        starts = (
-            (r, created.get(r.pipeline_runs[0][1], end) if r.pipeline_runs else r.ended_at or end)
-            for r in own
-        )
-        waited += _waits(trigger.name, [start - run.created_at for run, start in starts], "firing")
+        waits = [_wait(each, trigger, created, end) for each in own]
+        waited += _waits(trigger.name, waits, "firing")
+        its_row = factory.triggers.filter(pk=trigger.pk)
+        for late in kind_of(trigger.type).late(its_row, end):
+            waiting.append(f"{trigger.name}, from its window of {iso(late.start)}: {late.reason()}")
     yield from ["Ran"] * bool(runs)
     yield from (f"  {name}: {_tally(own)}" for name, own in sorted(by_pipeline.items()))
     overlapped = []
@@ -67,10 +83,7 @@ def lines(
         )
     yield from _listed("Overlapped", overlapped)
     yield from _listed("Waited", waited)
-    open_ones = (each for each in fired if each.status in UNFINISHED[:2])
-    yield from _listed(
-        "Still waiting", [f"{iso(r.created_at)} {r.trigger_name}: {r.reason}" for r in open_ones]
-    )
+    yield from _listed("Still waiting", waiting)
     failed = [
         f"{iso(r.created_at)} {r.pipeline_name}: {r.message}"
         for r in runs

@@ -51,21 +51,16 @@ def connect(service: LinkedService, timeout: float | None = None) -> Iterator[Se
     with closing(_open(service, dialect, address, timeout)) as session:
         unknown = "tsql" if session.dialect == "sqlite" else session.dialect
         session.written_in = kinds.dialect_of(service.type) or unknown
-        names = _names(service, address)
+        named = places.database_name(service)
         # Where a sandbox's definition names no database, any name may mean this one.
-        is_open = service.factory.sandbox and not names and session.written_in != session.dialect
-        session.own_names = None if is_open else names
+        if named or not service.factory.sandbox or session.written_in == session.dialect:
+            connected = "" if isinstance(address, str) else address.database or ""
+            session.own_names = {named.lower(), connected.partition("/")[0].lower()}
         if isinstance(session, TsqlOnSqlite):
-            session.name = places.database_name(service) or session.name
+            session.name = named or session.name
         session.before_effect = service.resolver.before_effect
         session.allow(timeout)
         yield session
-
-
-def _names(service: LinkedService, address: "URL | str") -> set[str]:
-    """Of the database that is connected, and of the one that it replaces. No secret is fetched."""
-    connected = "" if isinstance(address, str) else (address.database or "").partition("/")[0]
-    return {each.lower() for each in (places.database_name(service), connected) if each}
 
 
 def _file_of(service: LinkedService) -> str:

@@ -47,7 +47,10 @@ SENT = {
 }
 BY_NUMBER = [Alert, Destination, Rule, Secret, Token, User]
 # They answer only to a waiting WebHook, and in a sandbox.
-UNREACHED = {"callbacks/<str:token>", "factories/<str:factory>/files/download/"}
+UNREACHED = {
+    "callbacks/<str:token>",
+    *(f"factories/<str:factory>/files/{each}/" for each in ("download", "preview")),
+}
 
 
 @dataclass

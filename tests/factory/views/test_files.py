@@ -57,7 +57,7 @@ def test_a_file_is_put_listed_downloaded_and_removed(folder, editor, name, data)
     answer = put(editor, "storage/shop/acct/in/", (name, data))
     page = editor.get(answer["HX-Redirect"])
     assert texts(page, "//tbody/tr/td[1]") == [name]
-    got = editor.get(tree(page).xpath("//tbody//a/@href")[0])
+    got = editor.get(tree(page).xpath("//tbody//a/@href")[-1])
     assert got.getvalue() == data == (folder / "acct/in" / name).read_bytes()
     assert got["Content-Disposition"].startswith("attachment")
     assert got["Content-Type"] == "application/octet-stream"

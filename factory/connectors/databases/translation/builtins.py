@@ -1,4 +1,7 @@
-"""T-SQL's functions that SQLite lacks, or has with another meaning."""
+"""Functions that SQL translated for SQLite calls.
+
+None can go: views, defaults and checks that 0.1.0 stored in sandboxes call them by name.
+"""
 
 import fnmatch
 import hashlib
@@ -242,7 +245,6 @@ LENIENT: dict[str, Callable[..., Any]] = {
     "tsql_cast": cast,
     "tsql_try_cast": try_cast,
 }
-NAMES = frozenset(name.upper() for name in (*STRICT, *LENIENT, "left", "right"))
 
 
 class OrderedJoin:

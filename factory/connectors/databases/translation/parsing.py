@@ -7,28 +7,27 @@ from sqlglot.parser import Parser
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tokens import tokenize
-from factory.connectors.databases.translation import builtins
 
 DATE_FUNCTIONS = {"DATEADD", "DATEDIFF", "DATEDIFF_BIG", "DATEPART", "DAY", "MONTH", "YEAR"}
 
 
 @cache
-def _parser(written_in: str, dialect: str) -> type[Parser]:
+def _parser(written_in: str) -> type[Parser]:
     """Leaves as plain calls the functions that we translate ourselves."""
     base = Dialect.get_or_raise(written_in).parser_class
-    ours = DATE_FUNCTIONS | (builtins.NAMES if dialect == "sqlite" else set())
     tables = ("FUNCTIONS", "FUNCTION_PARSERS") if written_in == "tsql" else ()
-    kept = {key: {k: v for k, v in getattr(base, key).items() if k not in ours} for key in tables}
+    kept = {
+        key: {k: v for k, v in getattr(base, key).items() if k not in DATE_FUNCTIONS}
+        for key in tables
+    }
     # Otherwise it logs a warning, and passes on what it did not understand.
     return type("Strict", (base,), kept | {"_warn_unsupported": lambda self: self.raise_error("")})
 
 
 @lru_cache(maxsize=256)
-def parse(text: str, written_in: str, dialect: str) -> exp.Expr:
+def parse(text: str, written_in: str) -> exp.Expr:
     try:
-        [tree] = _parser(written_in, dialect)(dialect=written_in).parse(
-            tokenize(text, written_in), text
-        )
+        [tree] = _parser(written_in)(dialect=written_in).parse(tokenize(text, written_in), text)
     except (ParseError, ValueError) as error:
         near = error.errors[0].get("highlight") if getattr(error, "errors", None) else ""  # type: ignore[union-attr]
         raise Untranslatable(f"the syntax near '{near}'" if near else "the syntax") from None

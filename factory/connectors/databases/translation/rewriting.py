@@ -65,7 +65,7 @@ class Rewriter:
             case exp.Avg() if self.from_tsql and type_of(node) in types.INTEGERS:
                 return None if isinstance(node.parent, exp.Window) else self._whole(self.sql(node))
             case exp.Like() if self.from_tsql:
-                return self._like(node)
+                self._like(node)
             case exp.GroupConcat() if self.dialect == "sqlite":
                 return self._ordered_join(node)
             case (
@@ -83,13 +83,6 @@ class Rewriter:
         if self.dialect != "sqlite" or type_of(node) != types.DATETIMEOFFSET:
             return node
         return exp.Var(this=f"{self.sql(node)} COLLATE instant")
-
-    def _by_clock(self, node: exp.Expr, type_name: str) -> exp.Expr:
-        """A time that goes into a type without an offset only loses its own."""
-        is_zoned = self.from_tsql and type_of(node) == types.DATETIMEOFFSET
-        if is_zoned and type_name in (types.DATETIME2, "TIMESTAMP"):
-            return exp.Var(this=self._call("tsql_clock", node))
-        return node
 
     def constant(self, value: Any, type_name: str) -> exp.Expr:
         node: exp.Expr
@@ -144,7 +137,7 @@ class Rewriter:
         if self.dialect == "sqlite":
             return self._call(
                 "tsql_assign",
-                self._by_clock(value, column.type),
+                value,
                 column.type,
                 column.length,
                 column.name,
@@ -165,8 +158,6 @@ class Rewriter:
                 value = self.folded(value, type_of(value)) or value
             if (size := types.decimal_size(type_of(value))) and column.type == "VARCHAR":
                 value = exp.Var(this=self._call("format", value, f"F{size[1]}"))
-            if not (style and style.name == "1"):  # which asks for UTC
-                value = self._by_clock(value, column.type)
             function = "tsql_try_cast" if trying else "tsql_cast"
             return self._call(function, value, column.type, column.length, style)
         if trying:
@@ -211,7 +202,6 @@ class Rewriter:
         templates = {
             "mysql": "CAST(TRUNCATE({}, 0) AS SIGNED)",
             "postgres": "CAST(TRUNC({}) AS BIGINT)",
-            "sqlite": "CAST({} AS INTEGER)",
         }
         return templates[self.dialect].format(sql)
 
@@ -231,8 +221,6 @@ class Rewriter:
             types.is_number(type_of(each)) for each in (left, right)
         ):
             return None
-        if self.dialect == "sqlite":
-            return self._call("tsql_plus", left, right)
         return exp.DPipe(this=left, expression=right) if type_of(node) == "VARCHAR" else None
 
     def _quotient(self, node: exp.Div) -> exp.Expr | str | None:
@@ -244,17 +232,11 @@ class Rewriter:
             return f"({self.sql(node.left)} DIV {self.sql(node.right)})"
         return None
 
-    def _like(self, node: exp.Like) -> str | None:
+    def _like(self, node: exp.Like) -> None:
         pattern = node.expression
         has_set = any("[" in each.name for each in pattern.find_all(exp.Literal, exp.Var))
-        if self.dialect == "sqlite" and not isinstance(node.parent, exp.Escape):
-            if pattern.is_string and not has_set:
-                return None
-            call = self._call("tsql_like", node.this, pattern)
-            return f"(NOT {call})" if node.args.get("negate") else call
         if has_set:
             raise Untranslatable("a LIKE pattern with [ ] here")
-        return None
 
     def _comparison(self, node: exp.Expr) -> None:
         if node.arg_key == "expressions" and isinstance(node.parent, exp.Update):
@@ -286,13 +268,6 @@ class Rewriter:
             return self.folded(node, "BOOLEAN")
         if in_sqlite and any(map(types.outgrows_floats, kinds)):
             return self._comparable_decimal(node, equality)
-        if (
-            in_sqlite
-            and self.from_tsql
-            and kinds == {"VARCHAR"}
-            and not isinstance(node, exp.Column)
-        ):
-            return f"({self.sql(node)}) COLLATE NOCASE"
         return None
 
     def _comparable_decimal(self, node: exp.Expr, equality: bool) -> exp.Expr | str | None:
@@ -314,7 +289,7 @@ class Rewriter:
                 return self._call(
                     f"tsql_{name.lower()}", *(arguments or [node.this, node.expression])
                 )
-            case "LENGTH", _ if self.from_tsql and self.dialect != "sqlite":
+            case "LENGTH", _ if self.from_tsql:
                 return f"CHAR_LENGTH(RTRIM({self.sql(node.this)}))"
         return self._date_function(node) if isinstance(node, exp.Anonymous) else None
 

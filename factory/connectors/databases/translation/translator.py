@@ -37,7 +37,7 @@ class Translator:
         self._found: dict[Name, Table | None] = {}
 
     def parse(self, text: str) -> exp.Expr:
-        return parse(text, self.session.written_in, self.session.dialect).copy()
+        return parse(text, self.session.written_in).copy()
 
     def name(self, node: exp.Expr) -> Name:
         if isinstance(node.this, exp.Parameter):

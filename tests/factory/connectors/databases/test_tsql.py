@@ -247,10 +247,11 @@ def test_views_indexes_and_new_columns(database):
         view.format(1),
         view.format(2),
         "CREATE NONCLUSTERED INDEX ix ON dbo.Sales (store DESC) INCLUDE (Amount)",
-        "ALTER TABLE Sales ADD Note varchar(10) NULL; ALTER TABLE Sales DROP COLUMN paid",
+        "ALTER TABLE Sales ADD Gone int NULL; ALTER TABLE Sales ADD Note varchar(10) NULL",
+        "ALTER TABLE Sales DROP COLUMN gone",
     )
     assert database.rows("SELECT * FROM recent") == [(3, "2027-06-02T00:00:00Z")]
-    assert list(database.records("SELECT * FROM Sales")[0])[-2:] == ["SoldAt", "Note"]
+    assert list(database.records("SELECT * FROM Sales")[0])[-2:] == ["Paid", "Note"]
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,9 @@ def _composed(scope: Scope, commons: Words, query: Words) -> tuple[Words, Callab
     """For `FROM (MERGE ... OUTPUT ...)`: the query with a name in its place, and what runs it."""
     reader = Reader(query)
     start = len(reader.until({"FROM"})) + 1
-    if not (reader.take("FROM") and reader.peek() == "(" and reader.peek(1) in QUERIES - {"SELECT"}):
+    if not (
+        reader.take("FROM") and reader.peek() == "(" and reader.peek(1) in QUERIES - {"SELECT"}
+    ):
         return query, lambda: None
     inside, rows = reader.bracketed(), list[list[Any]]()
     work = scope.database.compile(Simple(inside[0].key, joined(commons, inside)))
@@ -234,9 +236,7 @@ def update(database: "Database", commons: Words, reader: Reader) -> Work:
         reader.expect("SET")
         clause = reader.until({"OUTPUT", "FROM", "WHERE", "OPTION"})
     clauses = outputs.read(reader)
-    table, listed = _located(
-        name, reader.until({"WHERE", "OPTION"}) if reader.take("FROM") else ()
-    )
+    table, listed = _located(name, reader.until({"WHERE", "OPTION"}) if reader.take("FROM") else ())
     if reader.peek() not in (None, "WHERE", "OPTION"):
         raise reader.unexpected()
     variables, found = Assignments(plan), list[tuple[Subject, Setting, list[Output]]]()

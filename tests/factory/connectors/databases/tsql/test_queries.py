@@ -18,7 +18,8 @@ QUERIES = {
     "SELECT SUM(pay), MIN(pay), MAX(pay), AVG(pay) FROM p": [
         ("12345678901234572.51", "-5.00", "12345678901234567.01", "4115226300411524.170000")
     ],
-    "SELECT SUM(DISTINCT x), COUNT(x) FROM (VALUES (1.5), (1.50), (2), (NULL)) v (x)": [("3.50", 3)],
+    "SELECT SUM(DISTINCT x), COUNT(x) "
+    "FROM (VALUES (1.5), (1.50), (2), (NULL)) v (x)": [("3.50", 3)],
     "SELECT SUM(pay) OVER (ORDER BY id DESC) FROM p WHERE id > 1 ORDER BY id": [
         ("5.50",), ("10.50",), (None,)
     ],
@@ -30,14 +31,18 @@ QUERIES = {
     "SELECT DISTINCT PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY id) OVER () FROM p": [(2.5,)],
     "SELECT p.id, c.code FROM p JOIN c ON c.code = p.id ORDER BY 1": [(1, "001"), (3, "3")],
     "SELECT COUNT(*) FROM p a JOIN p b ON a.name = b.name": [(6,)],
-    "SELECT COUNT(*) FROM p a LEFT JOIN p b ON a.name = b.name AND b.id = 2 WHERE b.id IS NULL": [(2,)],
-    "SELECT COUNT(*) FROM p a LEFT JOIN p b ON a.boss = b.id WHERE ISNULL(b.name, a.name) = a.name": [(2,)],
+    "SELECT COUNT(*) FROM p a LEFT JOIN p b ON a.name = b.name AND b.id = 2 "
+    "WHERE b.id IS NULL": [(2,)],
+    "SELECT COUNT(*) FROM p a LEFT JOIN p b ON a.boss = b.id "
+    "WHERE ISNULL(b.name, a.name) = a.name": [(2,)],
     "SELECT COUNT(*), COUNT(p.id), COUNT(code) FROM p FULL JOIN c ON code = p.id": [(5, 4, 3)],
     "SELECT COUNT(*) FROM c LEFT JOIN (p a JOIN p b ON a.boss = b.id) ON a.id = code": [(3,)],
     "SELECT COUNT(b.id) FROM c LEFT JOIN p a JOIN p b ON a.boss = b.id ON a.id = code": [(1,)],
-    "SELECT id FROM p a WHERE NOT EXISTS (SELECT * FROM p b WHERE b.name = a.name AND b.id <> a.id) "
+    "SELECT id FROM p a WHERE NOT EXISTS (SELECT * FROM p b "
+    "WHERE b.name = a.name AND b.id <> a.id) "
     "ORDER BY id": [(3,), (4,)],
-    "SELECT id, (SELECT COUNT(*) FROM p b WHERE b.boss = a.id) FROM p a WHERE id < 3": [(1, 2), (2, 0)],
+    "SELECT id, (SELECT COUNT(*) FROM p b WHERE b.boss = a.id) FROM p a "
+    "WHERE id < 3": [(1, 2), (2, 0)],
     "SELECT boss, (SELECT name FROM p b WHERE b.id = a.boss) FROM p a GROUP BY boss "
     "HAVING COUNT(*) > 1": [(1, "Éva")],
     "SELECT id % 2, COUNT(*) FROM p GROUP BY (p.ID % 2) ORDER BY id % 2": [(0, 2), (1, 2)],
@@ -65,10 +70,12 @@ QUERIES = {
     "SELECT k.[key], v.n FROM OPENJSON('{\"a\": [{\"n\": 1}, {\"n\": \"2\"}]}') k "
     "CROSS APPLY OPENJSON(k.value) WITH (n int) AS v": [("a", 1), ("a", 2)],
     "SELECT SUM(value) FROM GENERATE_SERIES(1, 4)": [(10,)],
-    "WITH t (id, path) AS (SELECT id, CAST(name AS nvarchar(50)) FROM p WHERE boss IS NULL UNION ALL "
+    "WITH t (id, path) AS (SELECT id, CAST(name AS nvarchar(50)) FROM p "
+    "WHERE boss IS NULL UNION ALL "
     "SELECT p.id, CAST(path + '/' + name AS nvarchar(50)) FROM p JOIN t ON t.id = p.boss) "
     "SELECT path FROM t WHERE id = 4": [("Éva/Zoe/eve",)],
-    "SELECT * FROM (SELECT name, id FROM p) s PIVOT (COUNT(id) FOR name IN ([éva], [x])) v": [(2, 0)],
+    "SELECT * FROM (SELECT name, id "
+    "FROM p) s PIVOT (COUNT(id) FOR name IN ([éva], [x])) v": [(2, 0)],
     "SELECT k, n FROM (SELECT id, boss FROM p WHERE id < 3) s UNPIVOT (n FOR k IN (id, boss)) u "
     "ORDER BY n, k": [("boss", 1), ("id", 1), ("id", 2)],
     "SELECT id, pay AS [a.pay], (SELECT code FROM c WHERE code = id FOR JSON PATH) AS c FROM p "
@@ -83,8 +90,10 @@ QUERIES = {
     ".value('.', 'varchar(max)'), 1, 1, '')": [("9<001<3",)],
     "SELECT COUNT(DISTINCT g) FROM (SELECT NEWID() AS g FROM p) n WHERE g = g": [(4,)],
     "SELECT 'a name' = date, [end] FROM (SELECT 1 AS date, 2 [end]) t": [(1, 2)],
-    "SELECT dbo.p.id FROM dbo.p (NOLOCK) INNER HASH JOIN c WITH (NOLOCK) ON code = '3' AND id = 3": [(3,)],
-    "SELECT COUNT(*) FROM (VALUES " + ", ".join(f"({n})" for n in range(1200)) + ") v (n)": [(1200,)],
+    "SELECT dbo.p.id FROM dbo.p (NOLOCK) INNER HASH "
+    "JOIN c WITH (NOLOCK) ON code = '3' AND id = 3": [(3,)],
+    "SELECT COUNT(*) "
+    "FROM (VALUES " + ", ".join(f"({n})" for n in range(1200)) + ") v (n)": [(1200,)],
     "SELECT COUNT(*) FROM p WHERE " + " OR ".join(f"id = {n}" for n in range(2, 300)): [(3,)],
     "SELECT * FROM " + "(SELECT * FROM " * 14 + "(SELECT 1 AS a) t" + ") t" * 14: [(1,)],
 }  # fmt: skip

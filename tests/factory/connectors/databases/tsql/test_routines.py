@@ -10,7 +10,8 @@ SCRIPTS = {
     "SELECT @a, @b": [(5, 6)],
     "DECLARE @s varchar = 'abc', @d decimal(3,1) = 1.26 SELECT @s, @d": [("a", "1.3")],
     "IF 1 = 0 DECLARE @x int = 1 SELECT @x": [(None,)],
-    "DECLARE @i int = 0 WHILE @i < 3 BEGIN DECLARE @n int SET @n = ISNULL(@n, 0) + 1 SET @i += 1 END "
+    "DECLARE @i int = 0 WHILE @i < 3 "
+    "BEGIN DECLARE @n int SET @n = ISNULL(@n, 0) + 1 SET @i += 1 END "
     "SELECT @n": [(3,)],
     "DECLARE @1st int = 0 again: SET @1st += 1 IF @1st < 3 GOTO again SELECT @1st": [(3,)],
     "UPDATE t SET n = n IF 1 = 1 SELECT @@ROWCOUNT": [(0,)],
@@ -19,17 +20,21 @@ SCRIPTS = {
     "SET DATEFORMAT dmy SELECT CAST('02/01/2027' AS date), CAST('2027-02-01' AS datetime)": [
         ("2027-01-02", "2027-01-02 00:00:00")
     ],
-    "CREATE PROC p @a int, @b varchar(2) = x, @c int = NULL OUTPUT AS SET @c = @a + LEN(@b) RETURN 7"
+    "CREATE PROC p @a int, @b varchar(2) = x, @c int = NULL OUTPUT AS SET @c = @a + LEN(@b) "
+    "RETURN 7"
     "\nGO\nDECLARE @r int, @c int EXEC @r = p -5, @c = @c OUT SELECT @r, @c": [(7, -4)],
     "CREATE PROC p AS CREATE TABLE #w (a int) INSERT #w SELECT n FROM #mine SELECT * FROM #w\nGO\n"
-    "SELECT 1 AS n INTO #mine INSERT #mine EXEC p INSERT #mine EXEC p SELECT COUNT(*) FROM #mine": [(4,)],
+    "SELECT 1 AS n INTO #mine INSERT #mine EXEC p INSERT #mine EXEC p SELECT COUNT(*) "
+    "FROM #mine": [(4,)],
     "CREATE PROC p AS SELECT OBJECT_NAME(@@PROCID)\nGO\np": [("p",)],
     "DECLARE @n int EXEC sp_executesql N'SELECT @o = MAX(n) FROM t', N'@o int OUTPUT', @n OUTPUT "
     "SELECT @n": [(3,)],
-    "CREATE TYPE ids AS TABLE (n int)\nGO\nCREATE PROC p @t ids READONLY AS SELECT SUM(n) FROM @t\nGO\n"
+    "CREATE TYPE ids AS TABLE (n int)\nGO\nCREATE PROC p @t ids READONLY AS SELECT SUM(n) "
+    "FROM @t\nGO\n"
     "DECLARE @v ids INSERT @v SELECT n FROM t EXEC p @v": [(6,)],
     "CREATE FUNCTION dbo.f (@n int) RETURNS bigint AS BEGIN "
-    "RETURN IIF(@n < 2, 1, @n * dbo.f(@n - 1)) END\nGO\nSELECT dbo.f(n + 2) FROM t": [(6,), (24,), (120,)],
+    "RETURN IIF(@n < 2, 1, @n * dbo.f(@n - 1)) END\nGO\nSELECT dbo.f(n + 2) "
+    "FROM t": [(6,), (24,), (120,)],
     "CREATE FUNCTION dbo.upto (@n int) RETURNS @r TABLE (i int IDENTITY, m int) AS BEGIN "
     "INSERT @r SELECT n FROM t WHERE n <= @n RETURN END\nGO\n"
     "SELECT n, MAX(i) AS i INTO u FROM t CROSS APPLY dbo.upto(n) GROUP BY n SELECT * FROM u": [
@@ -39,14 +44,16 @@ SCRIPTS = {
     "SELECT t.n, a.n FROM t OUTER APPLY s.above(t.n) a JOIN s.above(DEFAULT) b ON 1 = 1 "
     "WHERE t.n > 1": [(2, 3), (3, None)],
     "CREATE SYNONYM s FOR dbo.t DELETE s WHERE n > 1 SELECT * FROM s": [(1,)],
-    "DECLARE @n int, @from int = 1 DECLARE c CURSOR FOR SELECT n FROM t WHERE n > @from SET @from = 9 "
+    "DECLARE @n int, @from int = 1 DECLARE c CURSOR FOR SELECT n FROM t "
+    "WHERE n > @from SET @from = 9 "
     "OPEN c FETCH c INTO @n WHILE @@FETCH_STATUS = 0 BEGIN DELETE t WHERE n = @n "
     "FETCH NEXT FROM c INTO @n END CLOSE c DEALLOCATE c SELECT * FROM t": [(1,)],
     "DECLARE @v TABLE (n int UNIQUE) BEGIN TRAN INSERT @v VALUES (1) ROLLBACK "
     "BEGIN TRY INSERT @v VALUES (2), (1) END TRY BEGIN CATCH END CATCH SELECT * FROM @v": [(1,)],
     "CREATE PROC p AS\nPRINT 1\nINSERT t VALUES (1)\nGO\nBEGIN TRY EXEC p END TRY BEGIN CATCH "
     "SELECT ERROR_NUMBER(), ERROR_PROCEDURE(), ERROR_LINE() END CATCH": [(2627, "p", 3)],
-    "BEGIN TRY EXEC('SELECT * FROM absent') END TRY BEGIN CATCH SELECT ERROR_NUMBER() END CATCH": [(208,)],
+    "BEGIN TRY EXEC('SELECT * FROM absent') END TRY BEGIN CATCH "
+    "SELECT ERROR_NUMBER() END CATCH": [(208,)],
 }  # fmt: skip
 
 

@@ -44,7 +44,8 @@ def test_a_change_against_a_rule_changes_nothing(tsql, change, number):
 CHANGES = {
     f"{FAMILY} UPDATE p SET k = 'z' WHERE n = 1 SELECT * FROM c": [(10, "z")],
     f"{FAMILY} ALTER TABLE c NOCHECK CONSTRAINT ALL DELETE p SELECT COUNT(*) FROM c": [(1,)],
-    f"{FAMILY} ALTER TABLE p WITH NOCHECK ADD CHECK (n > 1) UPDATE p SET u = n SELECT @@ROWCOUNT": [(2,)],
+    f"{FAMILY} ALTER TABLE p WITH NOCHECK ADD CHECK (n > 1) UPDATE p SET u = n "
+    "SELECT @@ROWCOUNT": [(2,)],
     "CREATE TABLE t (id int PRIMARY KEY) INSERT t VALUES (1), (2) UPDATE t SET id += 1 "
     "SELECT * FROM t": [(2,), (3,)],
     "CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t (id)) INSERT t VALUES (2, 1), (1, 1) "
@@ -60,7 +61,8 @@ CHANGES = {
     "ALTER TABLE t ALTER COLUMN a char(2) SELECT * FROM t": [("1 ", 7, None, 2, "1 x")],
     "CREATE TABLE t (a varchar(9)) INSERT t VALUES ('1.5') ALTER TABLE t ALTER COLUMN a money "
     "SELECT a + 1 FROM t": [("2.5000",)],
-    "CREATE TABLE t (a int, v rowversion) INSERT t (a) VALUES (1), (2) UPDATE t SET a = 3 WHERE a = 1 "
+    "CREATE TABLE t (a int, v rowversion) INSERT t (a) VALUES (1), (2) UPDATE t SET a = 3 "
+    "WHERE a = 1 "
     "SELECT a, CAST(@@DBTS AS bigint) - CAST(v AS bigint) FROM t WHERE v > 2001 ORDER BY v": [
         (2, 1), (3, 0)
     ],
@@ -79,8 +81,10 @@ CHANGES = {
     "OUTPUT $action, s.*) m (act, k, v) WHERE act = 'UPDATE' SELECT * FROM t ORDER BY 1, 2": [
         (1, 1, False), (1, 2, True), (2, 2, True)
     ],
-    "CREATE TABLE t (a int, b int DEFAULT 5)\nGO\nCREATE VIEW v (x) AS SELECT a FROM t WHERE b = 5\n"
-    "GO\nINSERT v VALUES (1), (2) UPDATE v SET x = x * 10 DELETE v WHERE x = 10 SELECT * FROM t": [(20, 5)],
+    "CREATE TABLE t (a int, b int DEFAULT 5)\nGO\nCREATE VIEW v (x) AS SELECT a FROM t "
+    "WHERE b = 5\n"
+    "GO\nINSERT v VALUES (1), (2) UPDATE v SET x = x * 10 DELETE v WHERE x = 10 SELECT * "
+    "FROM t": [(20, 5)],
     "CREATE TABLE t (a int) INSERT t VALUES (5), (6) DECLARE @sum int = 0 "
     "UPDATE t SET @sum = a = @sum + a SELECT a, @sum FROM t": [(5, 11), (11, 11)],
     "CREATE TABLE s.t (a int) INSERT s.t VALUES (1) EXEC sp_rename 's.t', 'u' "
@@ -88,16 +92,19 @@ CHANGES = {
     "CREATE TABLE t WITH (DISTRIBUTION = ROUND_ROBIN) AS SELECT 1 AS a; SELECT * FROM t": [(1,)],
     "CREATE TYPE dbo.Code FROM char(3) NOT NULL CREATE TABLE t (a Code) INSERT t VALUES ('a') "
     "SELECT a, COL_LENGTH('t', 'a') FROM t": [("a  ", 3)],
-    "CREATE TABLE t (id int IDENTITY, a int) CREATE TABLE log (id int IDENTITY(100, 1), was int, now int)"
+    "CREATE TABLE t (id int IDENTITY, a int) CREATE TABLE log (id int "
+    "IDENTITY(100, 1), was int, now int)"
     "\nGO\nCREATE TRIGGER w ON t AFTER INSERT, UPDATE AS IF UPDATE(a) INSERT log "
     "SELECT d.a, i.a FROM inserted i LEFT JOIN deleted d ON d.id = i.id\nGO\n"
-    "INSERT t VALUES (1) UPDATE t SET a = 2 SELECT was, now, SCOPE_IDENTITY(), @@IDENTITY FROM log": [
+    "INSERT t VALUES (1) UPDATE t SET a = 2 SELECT was, now, SCOPE_IDENTITY(), @@IDENTITY "
+    "FROM log": [
         (None, 1, "1", "101"), (1, 2, "1", "101")
     ],
     "CREATE TABLE s.t (a decimal(9,2) NOT NULL CONSTRAINT pk PRIMARY KEY, b nvarchar(5)) "
     "SELECT c.name, TYPE_NAME(user_type_id), max_length, is_nullable FROM sys.columns c "
     "JOIN sys.tables t ON t.object_id = c.object_id WHERE schema_id = SCHEMA_ID('S') "
-    "AND OBJECT_ID('s.pk', 'PK') IS NOT NULL": [("a", "decimal", 5, False), ("b", "nvarchar", 10, True)],
+    "AND OBJECT_ID('s.pk', 'PK') IS NOT "
+    "NULL": [("a", "decimal", 5, False), ("b", "nvarchar", 10, True)],
 }  # fmt: skip
 
 

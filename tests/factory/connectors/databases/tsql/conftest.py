@@ -1,3 +1,0 @@
-from tests.support.tsql import tsql
-
-__all__ = ["tsql"]
