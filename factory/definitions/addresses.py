@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+SERVER_KEYS = ("server", "datasource", "host", "address", "addr", "networkaddress")
+DATABASE_KEYS = ("database", "initialcatalog", "db")
 # Keys hold slashes and come from variables unescaped, so the last @ ends the credentials.
 CREDENTIALS = re.compile(r"(?P<user>[^:]*)(?::(?P<secret>.*))?@", re.DOTALL)
 

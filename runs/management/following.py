@@ -11,6 +11,7 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from factory.errors import Refused
+from factory.management.arguments import pairs
 from factory.models import Definition, key_of
 from factory.site import command
 from runs import health, lifecycle, records
@@ -84,10 +85,8 @@ def _cancel(run: PipelineRun) -> None:
     lifecycle.cancel_now(run)
 
 
-def arguments(pipeline: Definition, pairs: list[str]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise Refused("Write each parameter as -p name=value.")
-    given = dict(pair.split("=", 1) for pair in pairs)
+def arguments(pipeline: Definition, written: list[str]) -> dict[str, str]:
+    given = pairs(written)
     require_declared(pipeline, given)
     return given
 

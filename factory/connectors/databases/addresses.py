@@ -11,13 +11,13 @@ from factory.connectors import identity, unapplied
 from factory.connectors.databases.errors import CannotConnect
 from factory.connectors.errors import Unsupported
 from factory.connectors.resolve import LinkedService
-from factory.definitions.addresses import read_connection_string
+from factory.definitions.addresses import DATABASE_KEYS, SERVER_KEYS, read_connection_string
 
 # Each setting, with its spellings in connection strings and among a linked service's own fields.
 SPELLINGS = {
-    "server": ("server", "datasource", "host", "address", "addr", "networkaddress"),
+    "server": SERVER_KEYS,
     "port": ("port",),
-    "database": ("database", "initialcatalog", "db"),
+    "database": DATABASE_KEYS,
     "user": ("username", "userid", "uid", "user"),
     "password": ("password", "pwd"),
     "authentication": ("authenticationtype", "authentication"),

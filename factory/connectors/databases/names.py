@@ -25,7 +25,7 @@ class Name:
     @classmethod
     def parse(cls, text: str) -> Self:
         """`[database].[schema].name`, quoted in any dialect's way."""
-        return cls.from_parts([_unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""])
+        return cls.from_parts([unquoted(part) for part in PART.findall(text.strip())[:-1]] or [""])
 
     @classmethod
     def from_parts(cls, parts: list[str]) -> Self:
@@ -51,7 +51,7 @@ class Name:
                 "InvalidParameter",
             )
         if schema and table:
-            return cls(_unquoted(schema), _unquoted(table))
+            return cls(unquoted(schema), unquoted(table))
         return cls.parse(table or legacy)
 
     @property
@@ -80,5 +80,5 @@ def spelling(wanted: str, existing: list[str]) -> str | None:
     return next((name for name in existing if name.lower() == wanted.lower()), None)
 
 
-def _unquoted(part: str) -> str:
+def unquoted(part: str) -> str:
     return part[1:-1].replace(part[-1] * 2, part[-1]) if re.fullmatch(QUOTED, part) else part

@@ -19,7 +19,7 @@ from django.conf import settings
 
 from factory.connectors.databases import files, kinds
 from factory.connectors.resolve import LinkedService, Resolver
-from factory.definitions.addresses import read_connection_string
+from factory.definitions.addresses import DATABASE_KEYS, SERVER_KEYS, read_connection_string
 from factory.definitions.base import member
 from factory.definitions.kinds import LINKED_SERVICE
 from factory.definitions.values import unwrapped
@@ -27,16 +27,8 @@ from factory.errors import Refused
 from factory.models import Factory, key_of
 
 REGISTER = ".register.json"
-_SERVERS = (
-    "server",
-    "datasource",
-    "host",
-    "address",
-    "addr",
-    "networkaddress",
-    "accountidentifier",
-)
-_DATABASES = ("database", "initialcatalog", "db", "servicename", "sid")
+_SERVERS = (*SERVER_KEYS, "accountidentifier")
+_DATABASES = (*DATABASE_KEYS, "servicename", "sid")
 
 
 @dataclass(frozen=True)

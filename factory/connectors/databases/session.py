@@ -264,10 +264,9 @@ class Session(ABC):
     def described_types(self, cursor: Any) -> list[str | None]:
         return [None] * len(cursor.description)
 
-    def begin(self) -> None:
-        self.execute(
-            self.SAVEPOINT.format(self._savepoint(self.depth)) if self.depth else self.BEGIN
-        )
+    def begin(self, statement: str = "") -> None:
+        savepoint = self.SAVEPOINT.format(self._savepoint(self.depth))
+        self.execute(savepoint if self.depth else statement or self.BEGIN)
         self.depth += 1
 
     def commit(self) -> None:
@@ -291,10 +290,10 @@ class Session(ABC):
         return f"headrace_{depth}"
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, begin: str = "") -> Iterator[None]:
         """All or nothing. One inside another is a savepoint."""
         depth = self.depth
-        self.begin()
+        self.begin(begin)
         try:
             yield
         except Exception as failure:

@@ -8,16 +8,11 @@ from factory.catalog import projects
 from factory.connectors.resolve import LinkedService
 from factory.definitions.base import Json
 from factory.definitions.sources.trees import Spot
+from factory.management import arguments
 from factory.management.report import plain
 from factory.models import Factory
 from factory.site import command
 from factory.text import counted
-
-
-def _pairs(given: list[str]) -> dict[str, str]:
-    if not all("=" in each for each in given):
-        raise CommandError("Write each parameter or variable as NAME=VALUE.")
-    return dict(each.split("=", 1) for each in given)
 
 
 class Command(command.Command):
@@ -44,9 +39,11 @@ class Command(command.Command):
             raise CommandError("Give files to deploy, or a query with -c.")
         factory, self.as_json = Factory.objects.named(options["factory"]), options["json"]
         service = projects.database_service(
-            factory, options["linked_service"], _pairs(options["parameter"])
+            factory, options["linked_service"], arguments.pairs(options["parameter"])
         )
-        report: Json = {"problems": self._deploy(service, options["paths"], _pairs(options["var"]))}
+        report: Json = {
+            "problems": self._deploy(service, options["paths"], arguments.pairs(options["var"]))
+        }
         if options["command"]:
             report |= self._query(service, options["command"])
         if self.as_json:

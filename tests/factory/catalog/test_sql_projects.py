@@ -78,7 +78,11 @@ def test_a_project_is_deployed_in_order_with_its_variables_and_scripts(load):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_are_read_as_editors_save_them(load, encoding):
     load(
-        {"a.SQL": "create table t (c nchar(1))\r\n go \r\ninsert t values (N'é')".encode(encoding)}
+        {
+            "a.SQL": "create table t (c nchar(1)) -- a\r go \r\ninsert t values (N'é')".encode(
+                encoding
+            )
+        }
     )
     command("sql", "db", "a.SQL")
     assert rows("SELECT c FROM t") == [{"c": "é"}]

@@ -79,7 +79,7 @@ class Generic(Server):
     def quote(self, name: str) -> str:
         return self.preparer.quote(name).replace("%%", "%")
 
-    def begin(self) -> None:
+    def begin(self, statement: str = "") -> None:
         self.alchemy.commit()
         self.alchemy.begin()
         self.depth += 1

@@ -1,12 +1,10 @@
 """SQLite in the place of SQL Server. A Copy's rows obey the tables' rules as an INSERT's do."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from factory.connectors.databases.backends.sqlite import Sqlite
 from factory.connectors.databases.errors import BadData, SqlError
-from factory.connectors.databases.names import Name
+from factory.connectors.databases.names import Name, unquoted
 from factory.connectors.databases.session import Batch, Result, ScriptOutput, Table
 from factory.connectors.databases.tsql.database import Database
 from factory.connectors.databases.tsql.errors import failure, overflow
@@ -38,17 +36,6 @@ class TsqlOnSqlite(Sqlite):
             return overflow("bigint")
         return failure(number, str(error)) if number else super().explain(error)
 
-    @contextmanager
-    def own_transaction(self) -> Iterator[None]:
-        """For what only this connection sees, which need not wait for other writers."""
-        self.BEGIN = "BEGIN"  # type: ignore[misc]
-        try:
-            with self.transaction():
-                del self.BEGIN
-                yield
-        finally:
-            vars(self).pop("BEGIN", None)
-
     def roll_back(self, to_depth: int) -> None:
         super().roll_back(to_depth)
         self.database.forget()
@@ -58,9 +45,6 @@ class TsqlOnSqlite(Sqlite):
 
     def has(self, name: Name) -> bool:
         return self.stored_table(name) is not None
-
-    def bare(self, table: Any) -> str:
-        return str(table.sql[1:-1].replace("``", "`"))
 
     def find(self, name: Name) -> Table | None:
         database = self.database
@@ -87,7 +71,7 @@ class TsqlOnSqlite(Sqlite):
         return table
 
     def _name(self, table: Table) -> Name:
-        bare = self.bare(table)
+        bare = unquoted(table.sql)
         return self._names.get(table.sql) or Name.from_parts(bare.split(".", 1))
 
     def run_script(self, sql: str, outcome: ScriptOutput) -> None:

@@ -135,7 +135,7 @@ class _Reader:
 
     def _expand(self, file: Spot, script: Script, variables: dict[str, str], depth: int) -> None:
         try:
-            text = file.text().replace("\r\n", "\n")
+            text = re.sub(r"\r\n?", "\n", file.text())
         except Unreadable as error:
             self._note(file, 1, str(error))
             return

@@ -121,7 +121,8 @@ class Database(Engine):
         if is_shared:
             self.state.transactions.require_sound()
         try:
-            with self.session.transaction() if is_shared else self.session.own_transaction():
+            # What only this connection sees need not wait for other writers.
+            with self.session.transaction("" if is_shared else "BEGIN DEFERRED"):
                 yield
                 self.counters.save()
         except Exception:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from factory.connectors.databases.errors import SqlError
-from factory.connectors.databases.names import Name
+from factory.connectors.databases.names import Name, unquoted
 from factory.connectors.databases.tsql import definitions
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.routines import Routine
@@ -42,9 +42,7 @@ class Catalog:
         # Another client may have changed it.
         if not layout or {c.name for c in layout.columns} != {c.name for c in table.columns}:
             query = "SELECT name, dflt_value FROM pragma_table_info(?)"
-            layout = Layout.of(
-                name, table, dict(self.session.fetch(query, self.session.bare(table)))
-            )
+            layout = Layout.of(name, table, dict(self.session.fetch(query, unquoted(table.sql))))
         return TableStore(self.database, layout, table.sql)
 
     def require(self, name: Name) -> TableStore:
@@ -127,7 +125,7 @@ class Catalog:
     def drop_indexes(self, store: TableStore) -> None:
         master = "sqlite_temp_master" if store.layout.name.temporary else "sqlite_master"
         query = f"SELECT name FROM {master} WHERE tbl_name = ? COLLATE NOCASE AND name LIKE ?"
-        for (index,) in self.session.fetch(query, self.session.bare(store), "headrace:%"):
+        for (index,) in self.session.fetch(query, unquoted(store.sql), "headrace:%"):
             self.session.execute(f"DROP INDEX {self.session.quote(index)}")
 
     def drop(self, store: TableStore, kind: str = "TABLE") -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from factory.connectors.databases import values
 from factory.connectors.databases.errors import Untranslatable
+from factory.connectors.databases.names import unquoted
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.scopes import Field, Source, Target
 from factory.connectors.databases.tsql.queries.values import Value, apply, changing, leaf
@@ -197,7 +198,7 @@ class TableStore(Store):
         ]
         declared = self.session.fetch(
             "SELECT type FROM pragma_table_info(?) WHERE name = ?",
-            self.sql[1:-1].replace("``", "`"),
+            unquoted(self.sql),
             column.name,
         )
         if declared[0][0]:
