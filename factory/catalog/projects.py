@@ -37,7 +37,7 @@ def _entry(value: Any) -> Entry:
 class DatabasesSection:
     """`"databases": {"<linked service>": "<path>"}` in headrace.json."""
 
-    kind = "SQL project"
+    kind = "database project"
 
     def check(self, value: Any, siblings: Siblings) -> Iterator[Problem]:
         if not isinstance(value, dict):

@@ -66,15 +66,13 @@ class Sandbox:
                 response = answer if isinstance(answer, Response) else Response(answer)
                 is_raw = isinstance(response.body, bytes | str)
                 kind = {} if is_raw else {"Content-Type": "application/json"}
-                body = response.body if is_raw else json.dumps(response.body)
+                body = response.body if is_raw else _json(response.body)
                 return Response(body, response.status, kind | response.headers)
             if not isinstance(answer, Mapping | Fail | None):
                 raise SandboxError(
                     f"An activity's mock must give a dict or a Fail, not {answer!r}."
                 )
-            return (
-                answer if isinstance(answer, Fail) else json.loads(json.dumps(dict(answer or {})))
-            )
+            return answer if isinstance(answer, Fail) else json.loads(_json(dict(answer or {})))
         except BaseException as error:
             self._errors.append(error)
             return None
@@ -205,7 +203,7 @@ class Sandbox:
     def post_event(self, topic: str, event: Values) -> None:
         """An Event Grid event or a CloudEvent. Its id and its time may be left out."""
         __tracebackhide__ = True
-        self._call("post", topic, json.loads(json.dumps(dict(event))))
+        self._call("post", topic, json.loads(_json(dict(event))))
 
     @property
     def now(self) -> datetime:
@@ -224,6 +222,15 @@ class Sandbox:
     def trigger_runs(self, trigger: str = "") -> list[TriggerRun]:
         __tracebackhide__ = True
         return self._call("trigger_runs", trigger)  # type: ignore[no-any-return]
+
+
+def _json(value: Any) -> str:
+    try:
+        return json.dumps(value)
+    except TypeError as error:
+        raise SandboxError(
+            f"A mock's answer or an event must be JSON. {error}: {value!r}"
+        ) from None
 
 
 def _require(run: Run, judged: Run | ActivityRun, status: str | None) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from factory.testing.remote import Remote
 from factory.testing.sandbox import Sandbox
 from tests.benchmarks.harness import Figure
-from tests.support.build import repository, wait
+from tests.support.build import wait
+from tests.support.folders import repository
 from tests.support.needs import ROOT
 from tests.support.triggers_json import FIRST_WINDOW, backfill
 

@@ -3,7 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from tests.support.build import activity, fail, reference, repository, wait
+from tests.support.build import activity, fail, reference, wait
+from tests.support.folders import repository
 from tests.support.triggers_json import backfill, custom_events, link, schedule
 
 DAY = ("--from", "2020-01-01T00:00:00Z", "--to", "2020-01-01T23:59:00Z")

@@ -1,7 +1,5 @@
 """Short ways to define things in tests. They skip the catalog's checks."""
 
-import json
-
 from factory.models import Definition, Version, key_of
 
 ENVELOPE = {"policy", "state", "onInactiveMarkAs", "linkedServiceName", "inputs", "outputs"}
@@ -58,20 +56,6 @@ def until_with_a_failed_pass():
         wait("Page", f"@if(equals({count}, 2), -1, 0)", after="Next"),
     ]
     return activity("Loop", "Until", expression=f"@equals({count}, 3)", activities=body)
-
-
-def repository(folder, files=None, settings=None, **kinds):
-    """For example `repository(path, {"sql/t.sql": "..."}, pipeline={"main": properties})`."""
-    texts = {
-        f"{kind}/{name}.json": json.dumps({"name": name, "properties": properties})
-        for kind, definitions in kinds.items()
-        for name, properties in definitions.items()
-    }
-    texts |= {"headrace.json": json.dumps(settings)} if settings else {}
-    for path, text in (texts | (files or {})).items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder
 
 
 def azure_sql(database="sales", server="shop.database.windows.net", **more):

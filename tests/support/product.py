@@ -18,7 +18,7 @@ import psutil
 import pytest
 import requests
 
-from tests.support.build import repository
+from tests.support.folders import repository
 from tests.support.needs import ROOT
 
 

@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+import threading
+import time
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -10,9 +12,19 @@ from multiprocessing.connection import Connection
 import django
 
 
+def _end_with(tests: int) -> None:
+    """If pytest is killed while this is busy, the closed socket would not be seen."""
+    while os.getppid() == tests:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(5)
+    os._exit(1)
+
+
 def main(connection: Connection) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "factory.settings"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folders are removed
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     django.setup()
     from factory.errors import Refused
     from runs.simulation import throwaway

@@ -29,7 +29,7 @@ class Untranslatable(Unsupported):
         self.what, self.statement, self.line = what, statement, line
         text = " ".join(statement.split())
         place = f", at line {line}{f' of {procedure}' * bool(procedure)}," if line else ""
-        shown = f"{place} in: {text[:200]}{'...' * (len(text) > 200)}" if text else "."
+        shown = f"{place} in: {text[:200]}{'..' * (len(text) > 200)}." if text else "."
         super().__init__(f"Headrace cannot translate {what}{shown} {WAY_OUT}")
 
 

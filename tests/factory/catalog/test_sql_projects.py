@@ -11,7 +11,8 @@ from django.core.management import CommandError, call_command
 from factory.catalog import resets
 from factory.errors import Refused
 from factory.models import Factory
-from tests.support.build import azure_sql, repository, script
+from tests.support.build import azure_sql, script
+from tests.support.folders import repository
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -108,6 +109,23 @@ def test_deploying_again_keeps_rows_and_refuses_to_drop_values(load):
     load({"db/Stores.sql": "CREATE TABLE Stores (id int PRIMARY KEY)"})
     assert "town" in problems("db")[0][2]
     assert rows("SELECT town FROM Stores") == [{"town": "Bath"}]
+
+
+@pytest.mark.parametrize(
+    ("old", "value", "wider", "narrower"),
+    [
+        ("decimal(9,3)", "1.235", "decimal(12,4)", "decimal(9,1)"),
+        ("datetime", "'2024-01-01 10:00:00.003'", "datetime2", "date"),
+        ("varchar(9)", "'007'", "nvarchar(max)", "int"),
+        ("int", "7", "varchar(9)", "bit"),
+    ],
+)
+def test_a_column_changes_its_type_only_if_its_values_survive(load, old, value, wider, narrower):
+    load({f"{n}.sql": f"CREATE TABLE t (c {c})" for n, c in enumerate((old, narrower, wider))})
+    command("sql", "db", "0.sql", "-c", f"INSERT t VALUES ({value})")
+    assert "would lose values" in problems("1.sql")[0][2]
+    command("sql", "db", "2.sql")
+    assert rows(f"SELECT COUNT(*) n FROM t WHERE c = CAST({value} AS {old})") == [{"n": 1}]
 
 
 def test_loading_deploys_the_named_project_and_a_reset_does_so_again(load):

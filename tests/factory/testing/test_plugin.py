@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.build import activity, reference, repository, wait
+from tests.support.build import activity, azure_sql, reference, wait
+from tests.support.folders import repository
 from tests.support.needs import ROOT
 
 pytestmark = pytest.mark.processes
@@ -67,7 +68,8 @@ def pytest_in(folder, *arguments, **variables):
 def run(tmp_path):
     def run(tests, *arguments, **variables):
         files = {"pytest.ini": "[pytest]", "test_it.py": tests}
-        return pytest_in(repository(tmp_path, files, pipeline=PIPELINES), *arguments, **variables)
+        repository(tmp_path, files, pipeline=PIPELINES, linkedService={"db": azure_sql()})
+        return pytest_in(tmp_path, *arguments, **variables)
 
     return run
 
@@ -94,6 +96,21 @@ def test_a_failure_prints_the_run_and_what_was_not_reached(run):
 
 def test_what_is_not_reached_can_fail_the_run(run):
     assert run(ENOUGH, "--headrace-unreached=fail")[0] == 1
+
+
+def test_the_sandbox_ends_with_a_killed_pytest(run):
+    """It holds pytest's output open, so `run` returns only once it has ended."""
+    killed = """
+import os, threading
+def test_it(headrace):
+    def kill(_):
+        threading.Timer(0.2, os._exit, [9]).start()
+        return {"left": 1}
+    headrace.mock("Ask", kill)
+    headrace.run("main")
+    headrace.sql("db", "WHILE 1 = 1 SET NOCOUNT ON")
+"""
+    assert run(killed, "-s")[0] == 9
 
 
 def test_the_users_django_and_home_are_left_alone(run, tmp_path):

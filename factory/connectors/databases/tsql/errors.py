@@ -9,11 +9,14 @@ GOES_ON = BAD_ROWS | {201, 266, 512, 517, 535, 544, 2812, 3701, 3902, 3903, 8144
 BAD_CONVERSIONS = {235, 241, 244, 245, 248, 8114, 8169}
 # Found while a statement is compiled, so that no TRY around the statement itself catches them.
 OF_COMPILING = {102, 137, 206, 207, 208, 209, 213, 257, 402, 529, 4104, 8117, 8120}
+# Severity and state, where they are not the usual ones.
+_LEVELS = {515: (16, 2), 547: (16, 0), 2601: (14, 1), 2627: (14, 1), 2812: (16, 62), 3701: (11, 5)}
 
 
 def failure(number: int, message: str) -> SqlError:
     error = (BadData if number in BAD_ROWS | BAD_CONVERSIONS else SqlError)(message)
     error.number = number
+    error.severity, error.state = _LEVELS.get(number, (16, 1))
     error.ends_batch = number not in GOES_ON
     return error
 

@@ -148,6 +148,7 @@ VIEWS: dict[str, tuple[str, Reader]] = {
     "information_schema.tables": (f"{_TABLE} TABLE_TYPE", _named(U="BASE TABLE", V="VIEW")),
     "information_schema.views": (_TABLE, _named("V")),
     "sys.all_columns": _COLUMNS,
+    "sys.all_objects": _objects(),
     "sys.check_constraints": _objects("C"),
     "sys.columns": _COLUMNS,
     "sys.default_constraints": _objects("D"),

@@ -281,7 +281,7 @@ def test_long_decimals_keep_their_digits(database):
         ("RAISERROR('No %s in %d files', 16, 1, 'rows', 3);", "No rows in 3 files"),
         ("THROW 51000, 'Stop here', 1", "Stop here"),
         ("SELECT 1 / 0", "Divide by zero"),
-        ("SELECT CAST('abc' AS int)", 'varchar value "abc" to data type int'),
+        ("SELECT CAST('abc' AS int)", "varchar value 'abc' to data type int"),
         ("SELECT [nothing]", "Invalid column name"),
         ("SELECT * FROM dbo.absent", "dbo.absent"),
         ("SELECT @nobody", "@nobody has not been declared"),

@@ -22,6 +22,7 @@ class Grouping:
         self.rows = rows  # in which the aggregates' arguments are compiled
         self.plan = rows.plan
         self.alias, self._name = self.plan.name("s"), self.plan.name("q")
+        self._is_written = bool(group)
         self._aggregates: dict[str, str] = {}
         sets = _sets(group) if group else [[]]
         nodes = {self._signature(node): node for each in sets for node in each}
@@ -92,7 +93,7 @@ class Grouping:
 
         selects = [select(number, among) for number, among in enumerate(self._sets)]
         self.plan.layer(" UNION ALL ".join(selects), name=self._name)
-        if len(selects) > 1:  # of no rows, there is no total either
+        if self._is_written and not all(self._sets):  # of no rows, there is no total either
             self._name = self.plan.layer(f"SELECT * FROM {self._name} WHERE size > 0")
         return f"FROM {self._name} AS {self.alias}"
 

@@ -67,11 +67,31 @@ def _joined(outer: Scope, first: exp.Expr, later: list[exp.Expr]) -> list[Joined
         tables = {(each.table, each.schema) for part in joined for each in part.source.fields}
         if any(each.table and (each.table, each.schema) in tables for each in source.fields):
             raise failure(1013, f"'{source.fields[0].table}' is named twice in FROM. Use an alias.")
-        joined.append(Joined(source, side))
-        joined[-1].tests = _tests(_scope(outer, joined), on) if on else []
+        if side in ("RIGHT", "FULL") and on:
+            left = _as_one(outer, joined) if joined[1:] else joined[0].source
+            joined = [Joined(_keeping_right(outer, left, source, on, is_full=side == "FULL"))]
+        else:
+            joined.append(Joined(source, side))
+            joined[-1].tests = _tests(_scope(outer, joined), on) if on else []
         if listed := join.args.get("pivots"):
             joined = [Joined(pivots.turned(outer, _as_one(outer, joined), listed))]
     return joined
+
+
+def _keeping_right(
+    outer: Scope, left: Source, right: Source, on: exp.Expr, *, is_full: bool
+) -> Source:
+    """Made of left joins, because SQLite tries every pair for a RIGHT or FULL JOIN."""
+    scope = outer.inner([*left.fields, *right.fields])
+    sql = _sql(scope, [Joined(right), Joined(left, "LEFT", _tests(scope, on))], [])
+    rows = layer(scope.plan, scope.fields, sql)
+    if not is_full:
+        return rows.open()
+    matches = f"SELECT 1 {_sql(scope, [Joined(right)], _tests(scope, on))}"
+    sql = f"FROM {left} LEFT JOIN {right} ON 0 WHERE NOT EXISTS ({matches})"
+    unmatched = layer(scope.plan, scope.fields, sql)
+    both = f"SELECT * FROM {rows.name} UNION ALL SELECT * FROM {unmatched.name}"
+    return replace(rows, name=scope.plan.layer(both)).open()
 
 
 def _scope(outer: Scope, joined: list[Joined]) -> Scope:
@@ -108,14 +128,13 @@ def _tests(scope: Scope, node: exp.Expr) -> list[Test]:
 
 def _sql(scope: Scope, joined: list[Joined], where: list[Test]) -> str:
     everywhere = [*where, *(test for part in joined for test in part.tests)]
-    is_inner = not any(part.side in ("RIGHT", "FULL") for part in joined)
     sql, items = "", []
     for part in reversed(joined):
         # Elsewhere than in its own ON, an outer join's key may be that of a row of nulls.
-        own = part.tests if part.side or not is_inner else everywhere
+        own = part.tests if part.side else everywhere
         # These hold for each of its rows that can be in the result.
         filters = part.tests if part.side else [*where, *part.tests]
-        items.append(_keyed(scope, part.source, own, filters if is_inner else []))
+        items.append(_keyed(scope, part.source, own, filters))
     for part, item in zip(joined, reversed(items), strict=True):
         on = " AND ".join(map(str, part.tests)) or "1"
         sql += f" {part.side} JOIN {item} ON {on}" if sql else f"FROM {item}"
@@ -136,7 +155,10 @@ def _keyed(scope: Scope, source: Source, tests: list[Test], filters: list[Test])
             is_plain = source.is_table and test.sides[side].sql
             is_key = test.aliases(side) == {alias} and others and alias not in others
             if is_key and not is_plain:
-                keys.append(f"{test.sql[side]} AS k{len(keys)}_")
+                # An index serves a comparison with a column of numbers only if it is of numbers.
+                is_number = test.sides[side].type.family in ("integer", "float")
+                computed = f"CAST({test.sql[side]} AS NUMERIC)" if is_number else test.sql[side]
+                keys.append(f"{computed} AS k{len(keys)}_")
                 test.sql[side] = f"{alias}.k{len(keys) - 1}_"
                 test.is_keyed = True
     if not keys:

@@ -7,7 +7,14 @@ from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql.errors import failure
-from factory.connectors.databases.tsql.queries import commons, documents, joins, ordering, parsing
+from factory.connectors.databases.tsql.queries import (
+    commons,
+    documents,
+    joins,
+    ordering,
+    parsing,
+    tallies,
+)
 from factory.connectors.databases.tsql.queries.aggregates import is_aggregate
 from factory.connectors.databases.tsql.queries.expressions import special_name
 from factory.connectors.databases.tsql.queries.grouping import Grouping
@@ -48,6 +55,7 @@ def select(outer: Scope, node: exp.Select, items: Items | None = None) -> Relati
     parsing.only(node, *CLAUSES, *ENDINGS)
     if distinct := node.args.get("distinct"):
         parsing.only(distinct)
+    node = tallies.replaced(node)
     outer = commons.with_commons(outer, node)
     scope, rest = joins.read(outer, node)
     group, having = node.args.get("group"), node.args.get("having")
@@ -57,6 +65,8 @@ def select(outer: Scope, node: exp.Select, items: Items | None = None) -> Relati
     if not (scope.grouping or distinct or items):
         fields += [each for each in scope.fields if each.is_hidden and not each.name]
     order = ordering.read(scope, node, [] if items else fields)
+    if distinct and order:
+        _require_selected(node, order, fields)
     kept = f" WHERE {scope.plan.emit(scope.condition(having.this))}" if having else ""
     if scope.grouping:
         # Aggregates were gathered as all this was compiled.
@@ -64,6 +74,13 @@ def select(outer: Scope, node: exp.Select, items: Items | None = None) -> Relati
     if scope.grouping or distinct:
         fields = [replace(each, target=None, column="") for each in fields]
     return finish(outer, node, fields, rest, order, is_distinct=bool(distinct))
+
+
+def _require_selected(node: exp.Select, order: ordering.Order, fields: list[Field]) -> None:
+    written, read = [each.unalias() for each in node.expressions], [f.value.leaves for f in fields]
+    for (value, _), ordered in zip(order, node.args["order"].expressions, strict=True):
+        if value.leaves not in read and ordered.this not in written:
+            raise failure(145, "With SELECT DISTINCT, what is sorted by must be selected.")
 
 
 def finish(

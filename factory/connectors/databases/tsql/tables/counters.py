@@ -84,7 +84,7 @@ class Counters:
         """The next one, or one that was given, which the count then goes on from."""
         last, is_used = self.identity_count(store)
         number = last + step * is_used if given is None else given
-        count = (number, True) if (number - last) * step >= 0 else (last, True)
+        count = (number, True) if (number - last) * step >= 0 else (last, is_used)
         if isinstance(store, MemoryStore):
             store.counter = count
         else:

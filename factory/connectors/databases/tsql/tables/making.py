@@ -38,6 +38,9 @@ def type_computed(database: "Database", layout: Layout) -> None:
 
 def make(database: "Database", layout: Layout) -> None:
     if database.has_table(layout.name) or database.definitions.routine(layout.name):
+        own = {each.key for each in database.state.frame.temporaries}
+        if layout.name.temporary and layout.name.key not in own:
+            raise Untranslatable(f"a second {layout.name}, beside that of a caller")
         raise defining.taken(layout.name)
     if not database.state.settings.ansi_padding:
         raise Untranslatable("a table that is made under SET ANSI_PADDING OFF")

@@ -7,6 +7,7 @@ from factory.connectors.databases.tsql.tables import integrity, making
 from factory.connectors.databases.tsql.tables.edits import DEFAULT, Change, Edit
 from factory.connectors.databases.tsql.tables.layouts import ColumnLayout, Layout
 from factory.connectors.databases.tsql.tables.stores import Record, TableStore
+from factory.connectors.databases.tsql.types.base import Type
 from factory.connectors.databases.tsql.types.conversion import How, converter
 
 if TYPE_CHECKING:
@@ -57,17 +58,23 @@ def converge(database: "Database", old: TableStore, layout: Layout) -> None:
     spelled = {each.name.lower(): each.name for each in old.layout.columns}
     for column in layout.columns:
         column.name = spelled.pop(column.name.lower(), column.name)
-    for name in spelled.values():
-        at = old.layout.position(name)
-        if not old.layout.columns[at].computed and any(
-            row[at] is not None for _, row in old.rows()
-        ):
+    types = {each.name: each.type for each in layout.columns if not each.computed}
+    for at, was in enumerate(old.layout.columns):
+        if was.computed or was.type == types.get(was.name):
+            continue
+        held = (row[at] for _, row in old.rows() if row[at] is not None)
+        if not all(_survives(each, was.type, types.get(was.name)) for each in held):
             raise SqlError(
-                f"The table {layout.name} would lose the values of its column '{name}'. Drop that "
-                "column, or reset the sandbox."
+                f"The table {layout.name} would lose values of its column '{was.name}'. Alter or "
+                "drop that column, or reset the sandbox."
             )
     if layout != old.layout:
         reshape(database, old, layout)
+
+
+def _survives(value: Any, old: Type, new: Type | None) -> bool:
+    how = How(is_explicit=True)
+    return bool(new and converter(new, old, how)(converter(old, new, how)(value)) == value)
 
 
 def _cell(

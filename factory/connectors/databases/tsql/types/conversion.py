@@ -159,7 +159,7 @@ def _read_number(value: str, source: Type, target: Type) -> Any:
     if not _SPELLINGS[spelling].fullmatch(written):
         raise failure(
             {"integer": 245, "money": 235}.get(spelling, 8114),
-            f"Conversion failed when converting the {source.name} value {describe(value)} to "
+            f"Conversion failed when converting the {source.name} value '{value[:100]}' to "
             f"data type {target.name}.",
         )
     written = written.replace(" ", "") if re.search("[0-9]", written) else "0"

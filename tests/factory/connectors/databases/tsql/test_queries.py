@@ -11,6 +11,14 @@ INSERT c VALUES ('001', '2027-01-01 02:00 +02:00'), ('3', '2027-01-01 00:00 +00:
     ('9', '2027-01-01 01:00 +03:00')
 """
 QUERIES = {
+    "DECLARE @n int = 9000 SELECT COUNT(*), MAX(n) FROM (SELECT TOP (@n) ROW_NUMBER() OVER "
+    "(ORDER BY a.object_id) - 1 AS n FROM sys.all_columns a, sys.columns b) t": [(9000, 8999)],
+    "SELECT a, b, c FROM (VALUES (1), (2), (NULL)) x (a) FULL JOIN (VALUES (2), (2), (3)) y (b) "
+    "ON a = b RIGHT JOIN (VALUES (0), (9)) z (c) ON c = 0 ORDER BY 3, 1, 2": [
+        (None, None, 0), (None, 3, 0), (1, None, 0), (2, 2, 0), (2, 2, 0), (None, None, 9)
+    ],
+    "SELECT COUNT(*) FROM p WHERE 1 = 0 GROUP BY ()": [],
+    "SELECT DISTINCT p.id * 0 FROM p ORDER BY ID * 0": [(0,)],
     "SELECT COUNT(DISTINCT name), MIN(name), MAX(name) FROM p WHERE id > 1": [(3, "éva ", "Zoe")],
     "SELECT COUNT(*) FROM (SELECT DISTINCT name FROM p) d": [(3,)],
     "SELECT id FROM p ORDER BY name DESC, id": [(3,), (4,), (1,), (2,)],
@@ -98,6 +106,7 @@ QUERIES = {
     "SELECT * FROM " + "(SELECT * FROM " * 14 + "(SELECT 1 AS a) t" + ") t" * 14: [(1,)],
 }  # fmt: skip
 ERRORS = {
+    "SELECT DISTINCT boss FROM p ORDER BY id": 145,
     "SELECT name, COUNT(*) FROM p": 8120,
     "SELECT id FROM p GROUP BY boss": 8120,
     "SELECT id FROM p WHERE COUNT(*) > 1": 147,
@@ -139,6 +148,14 @@ def test_an_expression_of_more_columns_than_sqlite_passes(tsql):
         "SELECT COUNT(*) FROM big a JOIN big b ON a.k = b.k",
         "SELECT COUNT(*) FROM big a LEFT JOIN big b ON a.k = b.k AND a.d = b.d",
         "SELECT COUNT(*) FROM big a, big b WHERE a.n = b.k",
+        "SELECT COUNT(*) FROM big a LEFT JOIN big b ON a.n = b.k",
+        "SELECT COUNT(*) FROM big a LEFT JOIN big b ON a.k = b.n",
+        "SELECT COUNT(*) FROM big a LEFT JOIN big b ON a.n = b.n + 1",
+        "SELECT COUNT(*) FROM big a LEFT JOIN big b ON a.n = b.d * 2",
+        "SELECT COUNT(*) FROM big a LEFT JOIN (SELECT MAX(n) m FROM big GROUP BY k) b ON n = m",
+        "SELECT COUNT(*) FROM big a WHERE EXISTS (SELECT 1 FROM big b WHERE a.n = b.k)",
+        "SELECT COUNT(*) FROM big a RIGHT JOIN big b ON a.n = b.k",
+        "SELECT COUNT(*) FROM big a FULL JOIN big b ON a.n = b.k",
         "SELECT COUNT(*) FROM big a WHERE EXISTS (SELECT 1 FROM big b WHERE a.k = b.k)",
         "SELECT COUNT((SELECT 1)) FROM big a WHERE n = (SELECT MAX(n) FROM big b WHERE a.k = b.k)",
         "SELECT COUNT(*) FROM big a CROSS APPLY (SELECT TOP 1 n FROM big b WHERE a.k = b.k) x",

@@ -86,6 +86,10 @@ def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
     [
         ("SET ANSI_NULLS OFF", "ANSI_NULLS"),
         ("SET ROWCOUNT 1", "ROWCOUNT"),
+        ("SELECT COUNT(*) FROM sys.all_columns", "GENERATE_SERIES"),
+        ("SELECT TOP 9 name FROM sys.objects", "GENERATE_SERIES"),
+        ("SELECT TOP 5000 1 FROM sys.all_objects", "more than 1,700"),
+        ("CREATE TABLE #s (a int) EXEC ('CREATE TABLE #s (b int)')", "a second #s"),
         ("DECLARE @n int = 0 SELECT @n = (SELECT @n + 1) FROM t", "as it is assigned"),
         (
             "DECLARE @n int DECLARE c CURSOR FOR SELECT n FROM t OPEN c FETCH c INTO @n "

@@ -42,6 +42,10 @@ def test_a_change_against_a_rule_changes_nothing(tsql, change, number):
 
 
 CHANGES = {
+    "CREATE TABLE d (i int IDENTITY, a int) SET IDENTITY_INSERT d ON INSERT d (i) VALUES (-1) "
+    "SET IDENTITY_INSERT d OFF INSERT d VALUES (0) SELECT i FROM d": [(-1,), (1,)],
+    "CREATE TABLE t (i int UNIQUE) BEGIN TRY INSERT t VALUES (1), (1) END TRY "
+    "BEGIN CATCH SELECT ERROR_SEVERITY() END CATCH": [(14,)],
     f"{FAMILY} UPDATE p SET k = 'z' WHERE n = 1 SELECT * FROM c": [(10, "z")],
     f"{FAMILY} ALTER TABLE c NOCHECK CONSTRAINT ALL DELETE p SELECT COUNT(*) FROM c": [(1,)],
     f"{FAMILY} ALTER TABLE p WITH NOCHECK ADD CHECK (n > 1) UPDATE p SET u = n "
