@@ -34,7 +34,11 @@ def _of_parquet(file: IO[bytes]) -> Glimpse:
     try:
         table = parquet.ParquetFile(file)
         first = next(table.iter_batches(ROWS), None)
-        columns = [each.to_pylist() for each in first.columns] if first else []
+        columns = [
+            # Python's times have no nanoseconds.
+            (each.cast("string") if pyarrow.types.is_temporal(each.type) else each).to_pylist()
+            for each in (first.columns if first else ())
+        ]
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         return Glimpse(remark=f"This Parquet file cannot be shown: {error}")
     rows = [

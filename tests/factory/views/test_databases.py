@@ -1,7 +1,9 @@
 """A sandbox's databases, what its pipelines need, and its reset."""
 
+import pyarrow
 import pytest
 from django.conf import settings
+from pyarrow import parquet
 
 from factory.catalog import definitions
 from tests.support.access import client_for
@@ -57,6 +59,13 @@ def test_a_reset_empties_files_and_databases(editor):
     assert "was reset" in str(toast(editor.post(RESET, headers=HTMX)))
     assert "No tables yet" in text(editor.get(DATABASES))
     assert not file.exists()
+
+
+def test_a_parquet_file_is_previewed_with_all_its_digits(editor):
+    (file := settings.STORAGE_ROOT / "shop/lake/in/a.parquet").parent.mkdir(parents=True)
+    parquet.write_table(pyarrow.table({"at": pyarrow.array([1], pyarrow.timestamp("ns"))}), file)
+    page = editor.get("/factories/shop/files/preview/", {"path": "lake/in/a.parquet"})
+    assert texts(page, "//td") == ["1970-01-01 00:00:00.000000001"]
 
 
 def test_they_are_for_editors_and_for_sandboxes(factory, editor):
