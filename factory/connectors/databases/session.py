@@ -161,6 +161,15 @@ class Session(ABC):
             "a Copy whose sink has tableOption autoCreate."
         )
 
+    def referrers(self, table: str) -> list[str]:
+        """Other tables with a foreign key to it, where the database would not say so itself."""
+        return []
+
+    def require_unreferenced(self, table: str) -> None:
+        """Before DROP or TRUNCATE, which must not cascade as a DELETE does."""
+        if found := self.referrers(table):
+            raise SqlError(f"A foreign key of the table {found[0]} refers to {table}.")
+
     def close(self) -> None:
         self.connection.close()
 
@@ -239,6 +248,9 @@ class Session(ABC):
 
     def isolate(self, level: str) -> None:  # noqa: B027
         """Read at a level that SQL names, such as READ COMMITTED, or at SNAPSHOT."""
+
+    def round_times(self) -> None:  # noqa: B027
+        """To the digits that their type has, where the database would cut them."""
 
     def new_cursor(self) -> Any:
         return self.connection.cursor()

@@ -99,6 +99,14 @@ def test_every_problem_is_reported_with_its_line_and_the_rest_is_deployed(load):
         assert word in message
 
 
+def test_a_project_whose_database_minds_letter_case_is_a_problem(load):
+    setting = "<PropertyGroup>\n<ModelCollation>1033, CS</ModelCollation></PropertyGroup>"
+    load({"db/shop.sqlproj": PROJECT.replace("<ItemGroup>", f"{setting}<ItemGroup>")})
+    [(file, line, message)] = problems("db")
+    assert (file, line) == ("db/shop.sqlproj", 2)
+    assert "collation 1033, CS" in message
+
+
 def test_deploying_again_keeps_rows_and_refuses_to_drop_values(load):
     load()
     command("sql", "db", "db")

@@ -101,6 +101,10 @@ class MySql(Server):
             "REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'STRICT_ALL_TABLES'))"
         )
 
+    def round_times(self) -> None:
+        if "MariaDB" in self.connection.get_server_info():
+            self.execute("SET sql_mode = CONCAT(@@sql_mode, ',TIME_ROUND_FRACTIONAL')")
+
     def message(self, error: Any) -> str:
         return str(error.args[-1] if error.args else error)
 
@@ -161,6 +165,15 @@ class MySql(Server):
     def _resume_committing(self) -> None:
         if not self.depth:
             self.execute("SET autocommit = 1")
+
+    def referrers(self, table: str) -> list[str]:
+        name = Name.parse(table)
+        query = (
+            "SELECT table_name FROM information_schema.referential_constraints WHERE "
+            "unique_constraint_schema = COALESCE(%s, DATABASE()) AND referenced_table_name = %s "
+            "AND table_name <> referenced_table_name"
+        )
+        return [found for (found,) in self.fetch(query, name.schema or None, name.name)]
 
     def locate(self, name: Name) -> tuple[str | None, str]:
         """A schema is the database of that name. If there is none, it is part of the table's."""

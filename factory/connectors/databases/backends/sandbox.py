@@ -15,10 +15,11 @@ from factory.connectors.databases.tsql.tables.edits import editing
 from factory.connectors.databases.tsql.tables.layouts import ColumnLayout
 from factory.connectors.databases.tsql.types import storage
 from factory.connectors.databases.tsql.types.base import LONG_BINARY, LONG_TEXT
-from factory.connectors.databases.tsql.types.conversion import Convert, How, converter
+from factory.connectors.databases.tsql.types.conversion import How, converter
+from factory.connectors.databases.tsql.types.storage import Convert
 
 # For a table whose rules SQLite itself applies.
-_NUMBERS = {"UNIQUE constraint": 2627, "NOT NULL constraint": 515, "CHECK constraint": 547}
+_NUMBERS = {"UNIQUE": 2627, "NOT NULL": 515, "CHECK": 547, "FOREIGN KEY": 547}
 
 
 class TsqlOnSqlite(Sqlite):
@@ -103,7 +104,10 @@ class TsqlOnSqlite(Sqlite):
         """By MERGE, whose idea of equal keys is SQL Server's."""
         target, source = self._name(table).bracketed, self._name(stage).bracketed
         names = {each: Name("", each).bracketed for each in columns}
-        listed = ", ".join(names[key] for key in keys)
+        layout = self.database.catalog.require(self._name(table)).layout
+        named = {key: layout.columns[layout.position(key)].type.collation for key in keys}
+        theirs = {key: f"s.{names[key]}" + f" COLLATE {it}" * bool(it) for key, it in named.items()}
+        listed = ", ".join(theirs.values())
         known = " AND ".join(f"{names[key]} IS NOT NULL" for key in keys)
 
         def refuse_repeats(result: Result) -> None:
@@ -111,10 +115,10 @@ class TsqlOnSqlite(Sqlite):
                 raise BadData("Two rows have keys that the database takes for the same.")
 
         repeats = (
-            f"SELECT TOP 1 1 FROM {source} WHERE {known} GROUP BY {listed} HAVING COUNT(*) > 1"
+            f"SELECT TOP 1 1 FROM {source} s WHERE {known} GROUP BY {listed} HAVING COUNT(*) > 1"
         )
         self.run_script(repeats, ScriptOutput(refuse_repeats))
-        match = " AND ".join(f"t.{names[key]} = s.{names[key]}" for key in keys)
+        match = " AND ".join(f"t.{names[key]} = {theirs[key]}" for key in keys)
         changed = [sql for each, sql in names.items() if each not in (*keys, table.identity)]
         update = f"WHEN MATCHED THEN UPDATE SET {', '.join(f'{c} = s.{c}' for c in changed)}"
         given = f"SET IDENTITY_INSERT {target} {'ON' if table.identity in columns else 'OFF'}"

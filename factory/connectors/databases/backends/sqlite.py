@@ -12,7 +12,7 @@ from django.conf import settings
 from factory.connectors import patience
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError, timed_out
-from factory.connectors.databases.names import Name
+from factory.connectors.databases.names import Name, unquoted
 from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, ScriptOutput, Session, Table
 from factory.connectors.databases.translation import builtins
@@ -24,6 +24,7 @@ from factory.connectors.rows.types import DURATION
 # Writers take turns. What ends the wait is the activity's own timeout.
 LOCK_WAIT_SECONDS = 7 * 24 * 3600
 MAX_VALUE_BYTES = 64 * 1024**2
+_PRAGMAS = ("data_version", "foreign_key_list", "table_info")
 NO_FILE_ACCESS = "A pipeline's SQL may not attach or write files, load code or use PRAGMA."
 
 
@@ -104,6 +105,13 @@ class Sqlite(Session):
             if info:
                 return self._table(candidate, info)
         return None
+
+    def referrers(self, table: str) -> list[str]:
+        query = (
+            "SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k WHERE "
+            "t.type = 'table' AND k.`table` = ? COLLATE NOCASE AND t.name <> ? COLLATE NOCASE"
+        )
+        return [name for (name,) in self.fetch(query, *[unquoted(table)] * 2)]
 
     def _candidates(self, name: Name) -> Iterator[str]:
         yield str(name)
@@ -201,6 +209,7 @@ def _open(path: Path) -> sqlite3.Connection:
         path, timeout=patience.seconds(LOCK_WAIT_SECONDS), isolation_level=None
     )
     connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+    connection.execute("PRAGMA foreign_keys = ON")
     return connection
 
 
@@ -220,7 +229,7 @@ def _create(path: Path) -> None:
 def _authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
     refused = (
         action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_CREATE_VTABLE)
-        or (action == sqlite3.SQLITE_PRAGMA and first not in ("table_info", "data_version"))
+        or (action == sqlite3.SQLITE_PRAGMA and first not in _PRAGMAS)
         or (action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"))
     )
     return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK

@@ -19,6 +19,7 @@ _COMMAND = re.compile(r"\s*(:[a-z]+|!!)\s*(.*?)\s*", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\((\w[\w-]*)\)")
 # Where comments and strings are, so that a variable or a command in a comment is left alone.
 _PARTS = re.compile(r"'[^']*'|\[[^\]\n]*\]|(--[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
+_USUAL_COLLATION = re.compile(r"|\d+, *CI|\w*Latin1_General\w*_CI_AS", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,11 @@ class _Reader:
         except (Unreadable, etree.XMLSyntaxError) as error:
             self._note(file, getattr(error, "lineno", 1), str(error))
             return
+        for each in root.iterfind("{*}PropertyGroup/{*}*"):
+            is_collation = etree.QName(each).localname in ("DefaultCollation", "ModelCollation")
+            if is_collation and not _USUAL_COLLATION.fullmatch(named := (each.text or "").strip()):
+                message = f"A sandbox's database cannot have the collation {named}."
+                self._note(file, each.sourceline or 1, message)  # type: ignore[arg-type]
         is_sdk = root.get("Sdk") or root.find("{*}Sdk") is not None
         own = dict.fromkeys(_sql_files(file.parent) if is_sdk else (), MAIN)
         for item in root.iterfind("{*}ItemGroup/{*}*"):

@@ -102,6 +102,7 @@ def delete(translator: Translator, tree: exp.Delete, outcome: ScriptOutput) -> N
 def truncate(translator: Translator, tree: exp.TruncateTable, outcome: ScriptOutput) -> None:
     session = translator.session
     for table in [_table(translator, node) for node in tree.expressions]:
+        session.require_unreferenced(table.sql)
         if session.dialect == "postgres":
             session.execute(f"TRUNCATE TABLE {table.sql} RESTART IDENTITY")
         elif session.dialect == "mysql" and not session.depth:  # it would commit the transaction

@@ -11,12 +11,12 @@ from sqlglot import TokenType, UnsupportedError, exp
 
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.session import Batch, Result, ScriptOutput
+from factory.connectors.databases.session import Batch, Result, ScriptOutput, Session
 from factory.connectors.databases.tokens import tokenize
 from factory.connectors.databases.translation import changes, merging, schema
 from factory.connectors.databases.translation.translator import Translator, variable_name
 from factory.connectors.databases.tsql.engine import Engine
-from factory.connectors.databases.tsql.state import Action, Expression, Slot
+from factory.connectors.databases.tsql.state import Action, Expression, Settings, Slot
 from factory.connectors.databases.tsql.statements import Simple
 from factory.connectors.databases.tsql.words import Words, text_of
 from factory.connectors.databases.variables import untyped
@@ -35,6 +35,10 @@ HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any, ScriptOutput], None]] 
 
 
 class Translation(Engine):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        session.round_times()
+
     def _translator(self) -> Translator:
         """A new one for each statement, since it remembers what the tables are like."""
         return Translator(self)
@@ -62,6 +66,13 @@ class Translation(Engine):
                 return self._run(text_of(statement.words), self.interpreter.outcome)
 
         return (lambda: 0) if text_of(statement.words[:2]).upper() == "ALTER INDEX" else act
+
+    def obeys(self, setting: str, value: object) -> bool:
+        is_own = setting in ("ansi_padding", "identity_insert", "xact_abort")
+        return is_own or value == getattr(Settings, setting)
+
+    def system_procedure(self, name: str) -> tuple[str, Callable[..., int]] | None:
+        return ("@viewname nvarchar(776)", lambda _: 0) if name == "sp_refreshview" else None
 
     def has_table(self, name: Name) -> bool:
         return self.session.has(name)

@@ -39,7 +39,8 @@ def function_name(node: exp.Expr) -> str:
 def declared(name: str, kind: exp.Expr, dialect: str) -> Column:
     written = kind.sql(dialect)
     if dialect == "tsql":
-        written = {"DECIMAL": "DECIMAL(18)", "NUMERIC": "DECIMAL(18)"}.get(written, written)
+        sized = {"DATETIME": "DATETIME(3)", "DECIMAL": "DECIMAL(18)", "NUMERIC": "DECIMAL(18)"}
+        written = sized.get(written, written)
     return types.declared_column(name, written, dialect)
 
 

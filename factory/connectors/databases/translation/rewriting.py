@@ -53,6 +53,14 @@ class Rewriter:
     def sql(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, comments=False)
 
+    def declared(self, column: Column) -> str:
+        """A server rounds a time to the digits that its type has."""
+        sql = self.session.declare(column)
+        is_timed = self.dialect != "sqlite" and sql.startswith(("TIME", "DATETIME"))
+        if not is_timed or column.digits is None:
+            return sql
+        return f"{sql.removesuffix('(6)')}({min(column.digits, 6)})"
+
     def rewrite(self, node: exp.Expr) -> exp.Expr | str | None:
         """A replacement, as a node or as the target's own SQL. None keeps the node."""
         match node:
@@ -186,7 +194,7 @@ class Rewriter:
         return exp.Var(this=text)
 
     def _cast_on_server(self, value: exp.Expr, column: Column) -> str:
-        sql, target = self.sql(value), self.session.declare(column)
+        sql, target = self.sql(value), self.declared(column)
         if column.type in types.INTEGERS and types.is_fractional(type_of(value)):
             return self._whole(sql)
         if self.dialect == "mysql":

@@ -9,7 +9,7 @@ from sqlglot import exp
 from factory.connectors.databases import types
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name, spelling
-from factory.connectors.databases.session import ScriptOutput, Session
+from factory.connectors.databases.session import ScriptOutput, Session, Table
 from factory.connectors.databases.translation.inference import declared
 from factory.connectors.databases.translation.translator import Translator
 from factory.connectors.rows.base import Column
@@ -18,7 +18,7 @@ STORAGE = re.compile(
     r"""('(?:[^']|'')*'|\[[^\]]*\])  # passed over
     | \b(?:WITH|INCLUDE)\s*\((?:[^()]|\([^()]*\))*\)
     | \b(?:TEXTIMAGE_)?ON\s+\[?PRIMARY\b\]?
-    | \b(?:(?:NON)?CLUSTERED|NOT\s+ENFORCED|NOT\s+FOR\s+REPLICATION|ROWGUIDCOL|COLLATE\s+\w+)\b
+    | \b(?:(?:NON)?CLUSTERED|NOT\s+ENFORCED|NOT\s+FOR\s+REPLICATION|ROWGUIDCOL)\b
     | \s(?:ASC|DESC)(?=\s*[,)])""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -29,6 +29,8 @@ IDENTITY = {
 }
 COUNTERS = (exp.AutoIncrementColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
 MYSQL_KEY_LENGTH = 700
+WITHOUT_FOREIGN_KEYS = ("redshift", "snowflake")  # which only note them
+_REACTION = re.compile(r"ON (DELETE|UPDATE) |(NOT )?DEFERRABLE|INITIALLY ", re.IGNORECASE)
 
 
 def without_storage(text: str) -> str:
@@ -66,8 +68,9 @@ def create(translator: Translator, tree: exp.Create, outcome: ScriptOutput) -> N
 def create_table(
     translator: Translator, name: Name, parts: list[exp.Expr], *, unless_present: bool = False
 ) -> None:
-    definition = _Definition(translator, parts)
-    _make(translator.session, name, definition.sql(), unless_present=unless_present)
+    definition = _Definition(translator, name, parts)
+    body = f"({', '.join(definition.parts())})"
+    _make(translator.session, name, body, unless_present=unless_present)
 
 
 def _make(session: Session, name: Name, body: str, *, unless_present: bool = False) -> None:
@@ -135,8 +138,8 @@ def alter(translator: Translator, tree: exp.Alter, outcome: ScriptOutput) -> Non
     table = session.require(name)
     for action in tree.args["actions"]:
         if isinstance(action, exp.ColumnDef):
-            definition = _Definition(translator, [action])
-            session.execute(f"ALTER TABLE {table.sql} ADD COLUMN {definition.sql()[1:-1]}")
+            parts = _Definition(translator, name, [action]).parts()
+            session.execute(f"ALTER TABLE {table.sql} ADD COLUMN {', ADD '.join(parts)}")
         elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
             for written in (each.name for each in action.args["tables"]):
                 column = table.column(written) or Column(written)
@@ -158,6 +161,7 @@ def drop(translator: Translator, tree: exp.Drop, outcome: ScriptOutput) -> None:
 
 def drop_table(session: Session, name: Name, kind: str = "TABLE") -> bool:
     if table := session.find(name):
+        session.require_unreferenced(table.sql)
         temporary = "TEMPORARY " * (name.temporary and session.dialect == "mysql")
         session.execute(f"DROP {temporary}{kind} {table.sql}")
     return bool(table)
@@ -166,8 +170,8 @@ def drop_table(session: Session, name: Name, kind: str = "TABLE") -> bool:
 class _Definition:
     """A table's columns and constraints."""
 
-    def __init__(self, translator: Translator, parts: list[exp.Expr]) -> None:
-        self.translator = translator
+    def __init__(self, translator: Translator, name: Name, parts: list[exp.Expr]) -> None:
+        self.translator, self.name = translator, name
         self.session = translator.session
         self.columns = [part for part in parts if isinstance(part, exp.ColumnDef)]
         self.names = [column.name for column in self.columns]
@@ -179,9 +183,9 @@ class _Definition:
         ]
         self.identity = next((each.name for each in self.columns if each.find(*COUNTERS)), None)
 
-    def sql(self) -> str:
-        parts = [*map(self._column, self.columns), *map(self._constraint, self.constraints)]
-        return f"({', '.join(filter(None, parts))})"
+    def parts(self) -> list[str]:
+        columns = list(map(self._column, self.columns))
+        return [*columns, *filter(None, map(self._constraint, self.constraints))]
 
     def _column(self, node: exp.ColumnDef) -> str:
         if not node.kind:
@@ -189,7 +193,7 @@ class _Definition:
         column = declared(node.name, node.kind, self.session.written_in)
         if self.session.dialect == "mysql" and (column.length or 0) > MYSQL_KEY_LENGTH:
             column = replace(column, length=None)  # a row has only 64 KB for its VARCHARs
-        type_sql = self.session.declare(column)
+        type_sql = self.translator.rewriter.declared(column)
         if node.name == self.identity:
             type_sql = IDENTITY[self.session.dialect].format(type=type_sql)
         rules = (self._rule(column, each.kind) for each in node.constraints)
@@ -205,6 +209,14 @@ class _Definition:
                 return f"NOT NULL {self._primary([column.name])}"
             case exp.UniqueColumnConstraint():
                 return "UNIQUE"
+            case exp.CollateColumnConstraint():
+                return self._collation(rule.this.name)
+            case exp.Reference() if self.session.dialect == "mysql":  # which would ignore it here
+                own = [exp.to_identifier(column.name)]
+                self.constraints.append(exp.ForeignKey(expressions=own, reference=rule.copy()))
+                return ""
+            case exp.Reference():
+                return self._reference(rule)
             case _ if isinstance(rule, COUNTERS):
                 if {rule.text("start"), rule.text("increment")} - {"", "1"}:
                     raise Untranslatable("an IDENTITY that does not count 1, 2, 3")
@@ -228,9 +240,41 @@ class _Definition:
                 for column in rule.find_all(exp.Column):
                     column.set("this", exp.to_identifier(self._spelled(column.name), quoted=True))
                 return f"CHECK ({self.translator.sql(rule.this)})"
-            case exp.ForeignKey() | exp.Reference():
-                return ""
+            case exp.ForeignKey():
+                own = self.session.quoted([self._spelled(each.name) for each in rule.expressions])
+                reference = self._reference(rule.args["reference"])
+                return reference and f"FOREIGN KEY ({own}) {reference}"
         raise Untranslatable(f"'{rule.sql(self.session.written_in)}'")
+
+    def _reference(self, rule: exp.Expr) -> str:
+        session, is_tsql = self.session, self.session.written_in == "tsql"
+        if session.written_in in WITHOUT_FOREIGN_KEYS or (is_tsql and self.name.temporary):
+            return ""
+        name = self.translator.name(rule.find(exp.Table) or rule)
+        if name.key == self.name.key and not session.has(name):
+            parent = Table(session.place(name), list(map(Column, self.names)), self._key())
+        else:
+            parent = session.require(name)
+        wanted = [each.name for each in rule.this.expressions] or parent.primary_key
+        theirs = [column.name if (column := parent.column(n)) else n for n in wanted]
+        options = rule.args.get("options") or []
+        if not theirs or not all(map(_REACTION.match, options)):
+            raise Untranslatable(f"'{rule.sql(session.written_in)}'")
+        return " ".join([f"REFERENCES {parent.sql} ({session.quoted(theirs)})", *options])
+
+    def _key(self) -> list[str]:
+        listed = (each for each in self.constraints if isinstance(each, exp.PrimaryKey))
+        named = [each.name for key in listed for each in key.find_all(exp.Identifier)]
+        return named or [c.name for c in self.columns if c.find(exp.PrimaryKeyColumnConstraint)]
+
+    def _collation(self, name: str) -> str:
+        """MySQL's default pays no heed to letter case, and the others' does."""
+        ignores_case = bool(re.search(r"(?i)(^|[-_])ci\b|_ci_|nocase|database_default", name))
+        if ignores_case and self.session.dialect == "sqlite":
+            return "COLLATE NOCASE"
+        if ignores_case != (self.session.dialect == "mysql"):
+            raise Untranslatable(f"the collation {name} for this database")
+        return ""
 
     def _primary(self, names: list[str]) -> str:
         """SQLite counts only in a primary key, so an identity column takes that place."""

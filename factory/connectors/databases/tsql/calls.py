@@ -20,9 +20,8 @@ if TYPE_CHECKING:
 # They describe objects, keep statistics or give permissions.
 WITHOUT_EFFECT = {
     *("sp_addextendedproperty", "sp_addrolemember", "sp_dropextendedproperty", "sp_recompile"),
-    *("sp_droprolemember", "sp_refreshview", "sp_updateextendedproperty", "sp_updatestats"),
+    *("sp_droprolemember", "sp_updateextendedproperty", "sp_updatestats"),
 }
-_SYSTEM = {*WITHOUT_EFFECT, "sp_executesql", "sp_rename"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def prepare(interpreter: "Interpreter", words: Words) -> Action:
     written = Name("", "") if holder else reader.name()
     arguments = [_argument(engine, item) for item in items(reader.until({"WITH"}))]
     _end(reader)
-    if not (holder or written.temporary or _is_system(written)):
+    if not (holder or written.temporary or _is_system(engine, written)):
         bind(
             written,
             find(engine, written).parameters,
@@ -99,8 +98,10 @@ def _argument(engine: Engine, words: Words) -> tuple[str, Callable[[], Argument]
     return name, lambda: Argument(name, value())
 
 
-def _is_system(name: Name) -> bool:
-    return name.name.lower() in _SYSTEM and name.schema.lower() in ("", "dbo", "sys")
+def _is_system(engine: Engine, name: Name) -> bool:
+    key = name.name.lower()
+    is_known = key in (*WITHOUT_EFFECT, "sp_executesql") or engine.system_procedure(key)
+    return bool(is_known) and name.schema.lower() in ("", "dbo", "sys")
 
 
 def find(engine: Engine, name: Name) -> routines.Routine:
@@ -117,9 +118,8 @@ def find(engine: Engine, name: Name) -> routines.Routine:
 def call(interpreter: "Interpreter", name: Name, arguments: list[Argument]) -> Slot:
     """Gives its status. Output parameters change the variables that were passed for them."""
     engine, transactions = interpreter.engine, interpreter.state.transactions
-    if _is_system(name):
-        _call_system(interpreter, name.name.lower(), arguments)
-        return Slot(INT, 0)
+    if _is_system(engine, name):
+        return Slot(INT, _call_system(interpreter, name.name.lower(), arguments))
     procedure, open_before = find(engine, name), transactions.count
     frame = Frame(routine=procedure.name, owner=procedure)
     returned = _invoke(interpreter, procedure.parameters, arguments, procedure.body, frame)
@@ -130,15 +130,18 @@ def call(interpreter: "Interpreter", name: Name, arguments: list[Argument]) -> S
     return Slot(INT, (returned and returned.to(INT)) or 0)
 
 
-def _call_system(interpreter: "Interpreter", name: str, arguments: list[Argument]) -> None:
-    texts = [each.value.text if isinstance(each.value, Slot) else "" for each in arguments[:3]]
+def _call_system(interpreter: "Interpreter", name: str, arguments: list[Argument]) -> int:
     if name == "sp_executesql":
+        texts = [each.value.text if isinstance(each.value, Slot) else "" for each in arguments[:2]]
         sql, declared, *_ = *texts, "", ""
         parameters = routines.parameters(words_of(declared))
         body = statements.Block(statements.batches(sql))
         _invoke(interpreter, parameters, arguments[2:], body, Frame(owner=(sql, declared)))
-    elif name not in WITHOUT_EFFECT and not interpreter.engine.system_procedure(name, texts):
-        raise Untranslatable(f"the system procedure {name}")
+    elif found := interpreter.engine.system_procedure(name):
+        frame = Frame(routine=Name("", name))
+        fill(interpreter.engine, frame, routines.parameters(words_of(found[0])), arguments)
+        return found[1](*(each.text for each in frame.variables.values()))
+    return 0
 
 
 def _run_text(interpreter: "Interpreter", sql: str, frame: Frame) -> None:

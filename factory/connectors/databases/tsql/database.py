@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -11,9 +12,9 @@ from weakref import WeakValueDictionary
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.session import BATCH_ROWS, Batch, Result
-from factory.connectors.databases.tsql import system_views
+from factory.connectors.databases.tsql import system_procedures, system_views
 from factory.connectors.databases.tsql.engine import Engine
-from factory.connectors.databases.tsql.queries import parsing, plans
+from factory.connectors.databases.tsql.queries import parsing, plans, windows
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.scopes import Scope, Source, Target
 from factory.connectors.databases.tsql.queries.values import Value
@@ -25,7 +26,9 @@ from factory.connectors.databases.tsql.tables import (
     creating,
     making,
     merging,
+    renaming,
     results,
+    schemas,
 )
 from factory.connectors.databases.tsql.tables.catalog import Catalog
 from factory.connectors.databases.tsql.tables.counters import Counters
@@ -57,7 +60,7 @@ DEFINITIONS = {
     **dict.fromkeys(("DISABLE", "ENABLE"), altering.switch_trigger),
     "DBCC": altering.reseed,
     "DROP": creating.drop,
-    "RENAME": altering.rename_object,
+    "RENAME": renaming.statement,
     "TRUNCATE": altering.truncate,
 }
 VARIABLE = Name("", "a table variable")
@@ -78,6 +81,7 @@ class Database(Engine):
         connection.create_function("tsql", -1, self._call, deterministic=True)
         connection.create_function("tsql_each", -1, self._call)
         connection.create_function("tsql_pack", -1, plans.pack, deterministic=True)
+        connection.create_window_function("tsql_known", 2, windows.Known)  # type: ignore[arg-type]
 
     def register(self, function: Callable[..., Any]) -> int:
         self._functions[number := next(self._ids)] = function
@@ -180,7 +184,7 @@ class Database(Engine):
         relation = Scope(plan := Plan(self)).query(parsing.query(query))
         types = [each.value.type for each in relation.fields]
         return (
-            lambda: [list(map(Slot, types, row)) for row in relation.rows()],
+            lambda: [list(map(Slot, types, row)) for row in self.state.limited(relation.rows())],
             lambda: [self._edits[key] for key in plan.tables],
         )
 
@@ -196,7 +200,7 @@ class Database(Engine):
     def send(self, result: Rows) -> int:
         """Gives the number of rows, whether or not the client has read them all."""
         numbers = count()
-        rows = (row for row, _ in zip(result.rows, numbers, strict=False))
+        rows = (row for row, _ in zip(self.state.limited(result.rows), numbers, strict=False))
         with closing(result.rows) if hasattr(result.rows, "close") else nullcontext():  # type: ignore[type-var]
             if self.state.receiver:
                 self.state.receiver(Rows(result.names, result.types, rows))
@@ -244,17 +248,18 @@ class Database(Engine):
         layout = making.layout_of(self, VARIABLE, columns)
         return [storage.column_of(c.name, c.type, nullable=c.nullable) for c in layout.columns]
 
-    def system_procedure(self, name: str, arguments: list[str]) -> bool:
-        if name != "sp_rename" or len(arguments) < 2 or arguments[2:] not in ([], ["OBJECT"]):
-            return False
-        old = Name.parse(arguments[0])
-        with self.atomic():
-            altering.rename(self, old, Name(old.schema, arguments[1]))
-        return True
+    def require_schema(self, of: Name) -> None:
+        schemas.require(self, of)
+        schemas.keep(self, of)
+
+    def system_procedure(self, name: str) -> tuple[str, Callable[..., int]] | None:
+        parameters, run = system_procedures.PROCEDURES.get(name, ("", None))
+        return (parameters, partial(run, self)) if run else None
 
     def leave(self, frame: Frame) -> None:
-        for store in filter(None, map(self.catalog.find, frame.temporaries)):
-            self.catalog.drop(store)
+        for store in map(self.catalog.find, frame.temporaries):
+            if store and store.layout.depth > self.state.calls:
+                self.catalog.drop(store)
 
 
 def _public(result: Rows, rows: Iterator[list[Any]]) -> Result:

@@ -38,6 +38,7 @@ def create(engine: Engine, words: Words) -> Action:
             raise taken(name)
         if change == "ALTER" and not existing:
             raise failure(208, f"There is no {routine.kind.lower()} {name} to alter.")
+        engine.require_schema(name)
         engine.definitions.store(name, text)
         engine.forget()
         return 0
@@ -61,6 +62,7 @@ def _create_type(engine: Engine, reader: Reader) -> Action:
         raise Untranslatable("a type that is written in .NET")
 
     def act() -> int:
+        engine.require_schema(name)
         engine.definitions.store(name, text, "type")
         engine.forget()
         return 0
@@ -88,6 +90,7 @@ def drop(engine: Engine, kind: str, reader: Reader) -> Action:
             if text and (space or routines.read(text).kind == kind):
                 definitions.store(name, None, space)
                 definitions.store(name, None, "counter")
+                definitions.store(name, None, "columns")
                 engine.forget()
             elif must_exist or text:
                 raise not_dropped(kind, name)

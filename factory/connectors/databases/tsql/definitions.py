@@ -17,7 +17,7 @@ TEMPORARY = Name("", "#headrace_procedures", temporary=True)
 
 
 def key(name: Name, space: str = "") -> str:
-    """Routines share a space of names. Types, tables, schemas and counters have one each."""
+    """Routines share a space of names. Types, tables, schemas and the like have one each."""
     return Name(name.schema, f"{space}:{name.name}" if space else name.name).key
 
 

@@ -46,6 +46,9 @@ class Engine(ABC):
     def rolled_back(self) -> None:
         self.forget()
 
+    def obeys(self, setting: str, value: object) -> bool:
+        return True
+
     def change_settings(self, settings: Settings) -> None:
         if settings != self.state.settings:
             self.state.settings = settings
@@ -79,9 +82,12 @@ class Engine(ABC):
     @abstractmethod
     def has_table(self, name: Name) -> bool: ...
 
-    def system_procedure(self, name: str, arguments: list[str]) -> bool:
-        """Runs it, if the engine has it."""
-        return False
+    def require_schema(self, of: Name) -> None:  # noqa: B027
+        """Before something is created in it."""
+
+    def system_procedure(self, name: str) -> tuple[str, Callable[..., int]] | None:
+        """Its parameters, and what takes their values as text and gives its status."""
+        return None
 
     def leave(self, frame: Frame) -> None:  # noqa: B027
         """A procedure has ended."""

@@ -6,6 +6,8 @@ RAISED = 50000
 # A value or a row was refused. After these, and the next, the batch goes on.
 BAD_ROWS = {220, 232, 242, 515, 547, 2601, 2627, 2628, 8115, 8134, 8152}
 GOES_ON = BAD_ROWS | {201, 266, 512, 517, 535, 544, 2812, 3701, 3902, 3903, 8144, 8145}
+# Without ANSI_WARNINGS, these may give a null or a shorter value instead.
+WARNINGS = {220, 232, 2628, 8115, 8134}
 BAD_CONVERSIONS = {235, 241, 244, 245, 248, 8114, 8169}
 # Found while a statement is compiled, so that no TRY around the statement itself catches them.
 OF_COMPILING = {102, 137, 206, 207, 208, 209, 213, 257, 402, 529, 4104, 8117, 8120}

@@ -185,21 +185,28 @@ class Interpreter:
     @contextmanager
     def explaining(self, statement: Simple) -> Iterator[None]:
         """Gives an error its place."""
-        routine = str(self.state.frame.routine or "")
         self._line = statement.line if self.state.calls == 1 else self._line
         try:
             yield
         except SqlError as error:
-            if not error.depth:
-                error.line, error.procedure = error.line or statement.line, routine
-                error.depth = self.state.calls
-                error.script_line = error.line if error.depth == 1 else self._line
-            raise
-        except (Untranslatable, RecursionError) as error:
-            if isinstance(error, Untranslatable) and error.statement:
+            if error.depth:
                 raise
-            what = getattr(error, "what", "SQL that is nested so deeply")
-            line = getattr(error, "line", 0) or statement.line
-            refusal = Untranslatable(what, text_of(statement.words), line, routine)
-            refusal.script_line = line if self.state.calls == 1 else self._line
-            raise refusal from None
+            if error.number in errors.WARNINGS and not self.state.settings.ansi_warnings:
+                what = f"this error under SET ANSI_WARNINGS OFF ({error.message})"
+                raise self._refusal(what, statement) from None
+            error.line, error.depth = error.line or statement.line, self.state.calls
+            error.procedure = str(self.state.frame.routine or "")
+            error.script_line = error.line if error.depth == 1 else self._line
+            raise
+        except RecursionError:
+            raise self._refusal("SQL that is nested so deeply", statement) from None
+        except Untranslatable as error:
+            if error.statement:
+                raise
+            raise self._refusal(error.what, statement, error.line) from None
+
+    def _refusal(self, what: str, statement: Simple, line: int = 0) -> Untranslatable:
+        line, routine = line or statement.line, str(self.state.frame.routine or "")
+        refusal = Untranslatable(what, text_of(statement.words), line, routine)
+        refusal.script_line = line if self.state.calls == 1 else self._line
+        return refusal

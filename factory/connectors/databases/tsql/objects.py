@@ -1,5 +1,6 @@
 """The database's objects, as its system views and functions tell of them."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.tsql.queries import sources
 from factory.connectors.databases.tsql.queries.plans import Plan
-from factory.connectors.databases.tsql.tables.layouts import ColumnLayout, Constraint
+from factory.connectors.databases.tsql.tables.layouts import KEYS, ColumnLayout, Constraint
+from factory.connectors.databases.tsql.types import storage
 from factory.connectors.databases.tsql.types.base import MAX, Type
 
 if TYPE_CHECKING:
@@ -88,14 +90,6 @@ def find(database: "Database", name: Name) -> Object | None:
     return next(tables, None) or next((c for c in every(database) if c.name.key == name.key), None)
 
 
-def schemas(database: "Database") -> dict[str, str]:
-    """By their names in lower case. One is there if it was created, or holds something."""
-    made = [text for key, text in database.definitions.texts.items() if ".schema:" in key]
-    used = [name.schema for name, _ in database.catalog.names()]
-    used += [each.name.schema for each in database.definitions.routines()]
-    return {name.lower(): name for name in ("dbo", "sys", *used, *made) if name}
-
-
 def columns(database: "Database", of: Object) -> list[ColumnLayout]:
     if of.code not in ("U", "V"):
         return []
@@ -103,3 +97,18 @@ def columns(database: "Database", of: Object) -> list[ColumnLayout]:
         return store.layout.columns
     fields = sources.named(Plan(database), of.name).fields
     return [ColumnLayout(each.name, each.value.type.plain) for each in fields]
+
+
+def definition(database: "Database", of: Object) -> str | None:
+    text = None if of.code in ("SN", "SO") else database.definitions.text(of.name)
+    return text and storage.units(re.sub(r"(?i)^(CREATE\s+OR\s+)?ALTER", "CREATE", text))
+
+
+def indexes(database: "Database", table: Object) -> list[tuple[int, Constraint | None]]:
+    """By their ids: 1 is the clustered one, and 0 stands for a table that has none."""
+    layout = database.catalog.require(table.name).layout
+    listed = [each for each in layout.constraints if each.kind in (*KEYS, "INDEX")]
+    keys = (each for each in listed if each.kind == "PRIMARY KEY" and each.is_clustered is None)
+    clustered = next((each for each in listed if each.is_clustered), None) or next(keys, None)
+    others = enumerate((each for each in listed if each is not clustered), 2)
+    return [(int(bool(clustered)), clustered), *others]

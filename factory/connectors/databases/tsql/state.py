@@ -1,9 +1,10 @@
 """What a script knows as it runs: its variables, its settings and the last statement's outcome."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Self
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from factory.connectors.databases import values
 from factory.connectors.databases.errors import SqlError, Untranslatable
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from factory.connectors.databases.tsql.cursors import Cursor
     from factory.connectors.databases.tsql.transactions import Transactions
 
+T = TypeVar("T")
 # A statement that is ready to run. It gives @@ROWCOUNT, or None to leave that alone.
 Action = Callable[[], int | None]
 
@@ -105,6 +107,9 @@ class Settings:
 
     xact_abort: bool = False
     ansi_padding: bool = True
+    ansi_warnings: bool = True
+    culture: str = "en-US"  # of the language
+    rowcount: int = 0
     datefirst: int = 7
     dateformat: str = "mdy"
     identity_insert: str = ""  # the key of a table
@@ -130,10 +135,15 @@ class State:
     receiver: Callable[[Rows], None] | None = None
     received: list[Any] = field(default_factory=list)
 
+    def limited(self, rows: Iterable[T]) -> Iterator[T]:
+        """As many as SET ROWCOUNT allows."""
+        return islice(rows, self.settings.rowcount or None)
+
     def assign(self, slot: Slot, given: Slot) -> None:
         slot.value = given.to(slot.type, self.settings.dateformat)
 
 
+LANGUAGES = {"en-US": "us_english", "en-GB": "British"}
 _NUMBER = Type("decimal", 38, 0)
 
 
@@ -151,6 +161,7 @@ SYSTEM: dict[str, tuple[Type, Callable[[State], Any]]] = {
     "@@error": (INT, lambda state: state.error),
     "@@fetch_status": (INT, lambda state: state.fetch_status),
     "@@identity": (_NUMBER, lambda state: _decimal(state.identity)),
+    "@@language": (SYSNAME, lambda state: LANGUAGES[state.settings.culture]),
     "@@nestlevel": (INT, lambda state: state.calls - 1),
     "@@rowcount": (INT, lambda state: state.row_count),
     "@@trancount": (INT, lambda state: state.transactions.count),

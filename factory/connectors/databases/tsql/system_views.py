@@ -10,14 +10,24 @@ from factory.connectors.databases.tsql.objects import Object, id_of
 from factory.connectors.databases.tsql.queries import sources
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.scopes import Source
-from factory.connectors.databases.tsql.tables.layouts import KEYS, ColumnLayout
-from factory.connectors.databases.tsql.types.base import BIT, INT, MAX, SYSNAME, Type
+from factory.connectors.databases.tsql.tables import schemas
+from factory.connectors.databases.tsql.tables.layouts import KEYS, ColumnLayout, Constraint
+from factory.connectors.databases.tsql.types.base import (
+    BIGINT,
+    BIT,
+    INT,
+    LONG_TEXT,
+    MAX,
+    SYSNAME,
+    Type,
+)
 
 if TYPE_CHECKING:
     from factory.connectors.databases.tsql.database import Database
 
 Reader = Callable[["Database"], Iterable[tuple[Any, ...]]]
-_TYPES = {"": SYSNAME, "#": INT, "?": BIT, "%": Type("char", 2)}  # by the mark after a column
+# By the mark after a column.
+_TYPES = {"#": INT, "+": BIGINT, "?": BIT, "%": Type("char", 2), "*": LONG_TEXT}
 _DESCRIPTIONS = {
     "C": "CHECK_CONSTRAINT", "D": "DEFAULT_CONSTRAINT", "F": "FOREIGN_KEY_CONSTRAINT",
     "FN": "SQL_SCALAR_FUNCTION", "IF": "SQL_INLINE_TABLE_VALUED_FUNCTION", "SN": "SYNONYM",
@@ -82,12 +92,46 @@ def _standard_columns(database: "Database") -> Iterator[tuple[Any, ...]]:
         yield *place, "YES" if column.nullable else "NO", name, length, *digits, fraction
 
 
-def _indexes(database: "Database") -> Iterator[tuple[Any, ...]]:
+def _every_index(database: "Database") -> Iterator[tuple[Object, int, Constraint | None]]:
     for table in _of(database, "U"):
-        for each in database.catalog.require(table.name).layout.constraints:
-            if each.kind in (*KEYS, "INDEX"):
-                flags = (each.kind in KEYS, each.kind == "PRIMARY KEY", each.kind == "UNIQUE")
-                yield each.name or None, table.id, *flags
+        yield from ((table, *each) for each in objects.indexes(database, table))
+
+
+def _indexes(database: "Database") -> Iterator[tuple[Any, ...]]:
+    for table, number, index in _every_index(database):
+        name, kind = (index.name, index.kind) if index else ("", "")
+        flags = (kind in KEYS, kind == "PRIMARY KEY", kind == "UNIQUE")
+        yield name or None, table.id, number, *flags, bool(index and not index.is_enabled)
+
+
+def _index_columns(database: "Database") -> Iterator[tuple[Any, ...]]:
+    for table, number, index in _every_index(database):
+        layout = database.catalog.require(table.name).layout
+        keys, more = (index.columns, index.included) if index else ([], [])
+        for n, at in enumerate(layout.positions([*keys, *more]), 1):
+            yield table.id, number, n, at + 1, n * (n <= len(keys)), n > len(keys)
+
+
+def _partitions(database: "Database") -> Iterator[tuple[Any, ...]]:
+    for table, number, index in _every_index(database):
+        sql = database.catalog.require(table.name).sql
+        [[rows]] = database.session.fetch(f"SELECT count(*) FROM {sql}")
+        yield table.id, number, 1, None if index and index.expression else rows
+
+
+def _reference_columns(database: "Database") -> Iterator[tuple[Any, ...]]:
+    for each in _of(database, "F"):
+        if (key := each.constraint) and key.parent and each.parent:
+            own = database.catalog.require(each.parent).layout.positions(key.columns)
+            theirs = database.catalog.require(key.parent).layout.positions(key.parent_columns)
+            for n, (a, b) in enumerate(zip(own, theirs, strict=True), 1):
+                yield each.id, n, id_of(each.parent.key), a + 1, id_of(key.parent.key), b + 1
+
+
+def _references(database: "Database") -> Iterator[tuple[Any, ...]]:
+    for row, each in zip(_objects("F")[1](database), _of(database, "F"), strict=True):
+        if (key := each.constraint) and key.parent:
+            yield *row, id_of(key.parent.key), not key.is_enabled
 
 
 def _types(database: "Database") -> Iterator[tuple[Any, ...]]:
@@ -135,7 +179,7 @@ VIEWS: dict[str, tuple[str, Reader]] = {
     ),
     "information_schema.schemata": (
         "SCHEMA_NAME",
-        lambda it: zip(objects.schemas(it).values(), strict=True),
+        lambda it: zip(schemas.every(it).values(), strict=True),
     ),
     "information_schema.table_constraints": (
         f"{_CONSTRAINT} CONSTRAINT_TYPE",
@@ -152,16 +196,38 @@ VIEWS: dict[str, tuple[str, Reader]] = {
     "sys.check_constraints": _objects("C"),
     "sys.columns": _COLUMNS,
     "sys.default_constraints": _objects("D"),
-    "sys.foreign_keys": _objects("F"),
-    "sys.indexes": ("name object_id# is_unique? is_primary_key? is_unique_constraint?", _indexes),
+    "sys.dm_db_partition_stats": ("object_id# index_id# partition_number# row_count+", _partitions),
+    "sys.foreign_key_columns": (
+        "constraint_object_id# constraint_column_id# parent_object_id# parent_column_id# "
+        "referenced_object_id# referenced_column_id#",
+        _reference_columns,
+    ),
+    "sys.foreign_keys": (f"{_objects()[0]} referenced_object_id# is_disabled?", _references),
+    "sys.identity_columns": (_COLUMNS[0], lambda it: (r for r in _system_columns(it) if r[-2])),
+    "sys.index_columns": (
+        "object_id# index_id# index_column_id# column_id# key_ordinal# is_included_column?",
+        _index_columns,
+    ),
+    "sys.indexes": (
+        "name object_id# index_id# is_unique? is_primary_key? is_unique_constraint? is_disabled?",
+        _indexes,
+    ),
+    "sys.partitions": ("object_id# index_id# partition_number# rows+", _partitions),
     "sys.key_constraints": _objects("PK", "UQ"),
     "sys.objects": _objects(),
     "sys.procedures": _objects("P"),
     "sys.schemas": (
         "name schema_id#",
-        lambda it: ((s, id_of(s)) for s in objects.schemas(it).values()),
+        lambda it: ((s, id_of(s)) for s in schemas.every(it).values()),
     ),
     "sys.sequences": _objects("SO"),
+    "sys.sql_modules": (
+        "object_id# definition*",
+        lambda it: (
+            (each.id, objects.definition(it, each))
+            for each in _of(it, "FN", "IF", "P", "TF", "TR", "V")
+        ),
+    ),
     "sys.synonyms": _objects("SN"),
     "sys.tables": _objects("U"),
     "sys.triggers": _objects("TR"),
@@ -177,5 +243,7 @@ def source(plan: Plan, name: Name) -> Source | None:
         raise Untranslatable(f"the system view {name}")
     plan.database.session.require_own(name)
     listed, read = VIEWS[name.key]
-    columns = [(each.rstrip("#?%"), _TYPES.get(each[-1], SYSNAME)) for each in listed.split()]
+    columns = [
+        (each.rstrip("".join(_TYPES)), _TYPES.get(each[-1], SYSNAME)) for each in listed.split()
+    ]
     return sources.computed(plan, columns, lambda: read(plan.database))

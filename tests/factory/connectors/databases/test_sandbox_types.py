@@ -68,6 +68,29 @@ def test_offsets_are_kept_and_compared_as_instants(lake):
     assert lake.lookup(table("t"), query="SELECT id FROM t") == [{"id": 3}, {"id": 2}]
 
 
+def test_an_upsert_compares_keys_by_their_columns_collation(lake):
+    lake.script("CREATE TABLE t (k varchar(9) COLLATE Latin1_General_CS_AS, v int)")
+    upsert = {"writeBehavior": "upsert", "upsertSettings": {"keys": ["k"]}}
+    for rows in ("a,1\nA,2\n", "A,3\n"):
+        lake.write("in/a.csv", f"k,v\n{rows}")
+        lake.copy(text("in/a.csv"), table("t"), sink=upsert)
+    assert lake.lookup(table("t")) == [{"k": "a", "v": 1}, {"k": "A", "v": 3}]
+
+
+def test_a_copy_does_not_lose_characters_in_a_varchar(lake):
+    lake.script("CREATE TABLE t (town varchar(9))")
+    lake.write("in/a.csv", "town\nZürich\nŁódź\n")
+    assert "varchar column 'town'" in failed(lake.attempt_copy(text("in/a.csv"), table("t")))
+    assert lake.lookup(table("t")) == []
+
+
+def test_a_schema_that_a_copy_made_outlives_its_table(lake):
+    lake.write("in/a.csv", "a\n1\n")
+    lake.copy(text("in/a.csv"), table("stage.t"), sink={"tableOption": "autoCreate"})
+    lake.script("DROP TABLE stage.t CREATE TABLE stage.t (b int) INSERT stage.t VALUES (2)")
+    assert lake.lookup(table("stage.t")) == [{"b": 2}]
+
+
 def test_a_union_has_its_widest_type(lake):
     query = "SELECT NULL AS v UNION ALL SELECT 1 UNION ALL SELECT 2.5"
     lake.copy(table("t"), dataset("Parquet", "out/a.parquet"), source={"query": query})

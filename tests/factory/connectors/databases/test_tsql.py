@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.support.build import define
+
 SALES = """
 CREATE TABLE [dbo].[Sales] (
     [OrderId] INT IDENTITY(1,1) NOT NULL,
-    Store NVARCHAR(20) COLLATE Latin1_General_CI_AS NOT NULL,
+    Store NVARCHAR(20) NOT NULL,
     Amount DECIMAL(18,2) NULL,
     SoldAt DATETIME2(7) NULL,
     Paid BIT NOT NULL CONSTRAINT df_paid DEFAULT ((0)),
@@ -34,6 +36,7 @@ EXPRESSIONS = {
     "REPLICATE('0', 3)": "000",
     "REPLACE('a-b', '-', '\\')": "a\\b",
     "CAST(2.7 AS int)": 2,
+    "CAST('2027-06-01 13:14:15.6' AS datetime2(0))": "2027-06-01T13:14:16Z",
     "CAST('abcdef' AS varchar(3))": "abc",
     "CAST(2.675 AS decimal(10,2))": 2.68,
     "ROUND(2.675, 2)": 2.68,
@@ -261,6 +264,49 @@ def test_a_value_that_does_not_fit_is_refused(database, change):
     database.run(SALES)
     database.failure(f"INSERT INTO Sales {change}")
     assert database.rows("SELECT COUNT(*) FROM Sales") == [(3,)]
+
+
+FAMILY = """
+CREATE TABLE p (Id int PRIMARY KEY, up int REFERENCES p);
+CREATE TABLE c (a int REFERENCES p, b int, FOREIGN KEY (b) REFERENCES p (id) ON DELETE CASCADE);
+INSERT INTO p VALUES (1, NULL), (2, NULL);
+INSERT INTO c VALUES (1, NULL), (NULL, 2);
+ALTER TABLE c ADD d int REFERENCES p;
+"""
+
+
+def keeps_foreign_keys(database):
+    database.run(FAMILY)
+    for change in (
+        "INSERT INTO p VALUES (3, 9)",
+        "INSERT INTO c (a) VALUES (9)",
+        "INSERT INTO c (d) VALUES (9)",
+        "DELETE FROM p WHERE id = 1",
+    ):
+        assert "foreign key" in database.failure(change).lower()
+    database.run("DELETE FROM c WHERE a = 1")
+    for change in ("BEGIN TRANSACTION; TRUNCATE TABLE p; COMMIT", "DROP TABLE p"):
+        database.failure(change)
+    assert database.rows("SELECT COUNT(*) FROM c") == [(1,)]
+    assert database.rows("DELETE FROM p WHERE id = 2; SELECT COUNT(*) FROM c") == [(0,)]
+
+
+def test_foreign_keys_hold(database):
+    keeps_foreign_keys(database)
+
+
+def test_foreign_keys_hold_for_another_dialect_unless_it_only_notes_them(sandbox):
+    define(sandbox.factory, "linkedService", "db", type="PostgreSql")
+    keeps_foreign_keys(sandbox)
+    define(sandbox.factory, "linkedService", "db", type="Snowflake")
+    sandbox.run("CREATE TABLE loose (a int REFERENCES p (id)); INSERT INTO loose VALUES (9)")
+
+
+def test_a_collation_that_the_server_would_not_follow_is_refused(postgres):
+    postgres.bind(postgres.server.url(postgres.name))
+    define(postgres.factory, "linkedService", "db", type="AzureSqlDatabase")
+    said = postgres.failure("CREATE TABLE t (a varchar(9) COLLATE Latin1_General_CI_AS)")
+    assert "the collation Latin1_General_CI_AS" in said
 
 
 def test_long_decimals_keep_their_digits(database):

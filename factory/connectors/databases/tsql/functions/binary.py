@@ -1,8 +1,12 @@
 """Functions on bytes: hashes, GUIDs, sizes and encryption."""
 
+import gzip
 import hashlib
 import os
 import random
+import zlib
+from functools import partial
+from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
@@ -13,6 +17,7 @@ from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql import objects
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.functions.registry import TEXT, Call, function
+from factory.connectors.databases.tsql.queries.operators import MAX_TEXT, within_limit
 from factory.connectors.databases.tsql.queries.values import VOLATILE, Value, changing
 from factory.connectors.databases.tsql.types.base import BIGINT, GUID, INT, LONG_BINARY, MAX, Type
 
@@ -61,6 +66,19 @@ def _size(call: Call) -> Value:
     if (width := objects.width(kind)) < 0 or kind.name == "decimal":
         raise Untranslatable(f"DATALENGTH of a {kind.name}")
     return call.giving(INT, lambda _: width, value)
+
+
+def _decompressed(data: bytes) -> bytes:
+    try:
+        return within_limit(gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_TEXT + 1))  # type: ignore[no-any-return]
+    except (OSError, EOFError, zlib.error):
+        raise failure(9826, "DECOMPRESS was given data that is not GZIP.") from None
+
+
+@function("COMPRESS DECOMPRESS", 1)
+def _gzip(call: Call) -> Value:
+    change: Any = partial(gzip.compress, mtime=0) if call.name == "COMPRESS" else _decompressed
+    return call.giving(LONG_BINARY, change, _bytes(call, *call.values))
 
 
 def _encrypted(phrase: bytes, data: bytes) -> bytes:

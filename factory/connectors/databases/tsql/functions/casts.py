@@ -8,7 +8,8 @@ from factory.connectors.databases.errors import BadData
 from factory.connectors.databases.tsql.functions.registry import TEXT, Call, function
 from factory.connectors.databases.tsql.queries.values import Value, apply
 from factory.connectors.databases.tsql.types.base import DATETIME, FLOAT, INT, MONEY, NUMBERS
-from factory.connectors.databases.tsql.types.conversion import Convert, How, converter
+from factory.connectors.databases.tsql.types.conversion import How, converter
+from factory.connectors.databases.tsql.types.storage import Convert
 from factory.connectors.databases.tsql.words import words_of
 
 

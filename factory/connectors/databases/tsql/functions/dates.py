@@ -179,6 +179,33 @@ def _truncate(call: Call) -> Value:
     return call.giving(value.type, truncate, value)
 
 
+@function("DATE_BUCKET", 3, 4)
+def _bucket(call: Call) -> Value:
+    width, value, *given = map(call.scope.value, call.nodes[1:])
+    kind = value.type
+    if kind.family != "moment":
+        raise failure(8116, f"Argument data type {kind.name} is invalid for DATE_BUCKET.")
+    refused = ("dayofyear", "iso_week", "microsecond", "nanosecond", "tzoffset", "weekday")
+    unit = _unit(call, *refused, of=kind)
+
+    def start(count: int, moment: Moment, origin: Moment = Moment(moments.BASE)) -> Moment:  # noqa: B008
+        if count <= 0:
+            raise ValueError("the width must be positive")
+        own = moments.shown(moment, kind).at(origin.offset)
+        if unit in MONTHS:
+            step, a, b = count * MONTHS[unit], origin.clock, own.clock
+            months = ((b.year - a.year) * 12 + b.month - a.month) // step * step
+            found = _plus_months(origin, months - step * (_plus_months(origin, months) > own))
+        else:
+            found = own._replace(
+                ticks=own.ticks - (own.ticks - origin.ticks) % (count * TICKS[unit])
+            )
+        return moments.fitted(found.at(moment.offset), kind)
+
+    origins = (call.scope.convert(each, kind) for each in given)
+    return call.giving(kind, start, call.scope.convert(width, INT), value, *origins)
+
+
 @function("EOMONTH", 1, 2)
 def _end_of_month(call: Call) -> Value:
     def last(moment: Moment, months: int = 0) -> Moment:

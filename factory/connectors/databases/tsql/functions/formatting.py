@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql.errors import failure
@@ -22,18 +22,45 @@ _CHECKED_FORMATS = {"de-de": "dT", "en-gb": "dT", "fr-fr": "dT"}
 _CUSTOM = re.compile(r"([^#0.,]*)([#0](?:[^.]*[#0])?)?(?:\.([#0]*))?([^#0.,]*)")
 
 
+class Notation(NamedTuple):
+    point: str
+    group: str
+    currency: str
+    amounts: tuple[str, str]  # one that is not negative, and one that is
+
+
+_AFTER = ("{} €", "-{} €")
+_NOTATIONS = {
+    "de-de": Notation(",", ".", "€", _AFTER),
+    "en-au": Notation(".", ",", "$", ("${}", "-${}")),
+    "en-gb": Notation(".", ",", "£", ("£{}", "-£{}")),
+    "en-us": Notation(".", ",", "$", ("${}", "(${})")),
+    "es-es": Notation(",", ".", "€", _AFTER),
+    "pt-br": Notation(",", ".", "R$", ("R$ {}", "-R$ {}")),
+}
+
+
+def notation_of(culture: str) -> Notation:
+    if culture.lower() not in _NOTATIONS:
+        raise Untranslatable(f"the culture '{culture}'")
+    return _NOTATIONS[culture.lower()]
+
+
 @function("FORMAT", 2, 3)
 def _format(call: Call) -> Value:
     value, kind = call.values[0], call.values[0].type
     if kind.family not in (*NUMBERS, "moment") or kind.name == "bit":
         raise failure(8116, f"Argument data type {kind.name} is invalid for FORMAT.")
 
-    def formatted(given: Any, layout: str, culture: str = "en-US") -> str | None:
+    def formatted(given: Any, layout: str, culture: str = "") -> str | None:
+        culture = culture or call.scope.state.settings.culture
         if isinstance(given, Moment):
             return _moment(moments.shown(given, kind), kind, layout, culture)
-        if culture.lower() != "en-us":
-            raise Untranslatable(f"FORMAT of a number for the culture '{culture}'")
-        return _number(number(given), layout, is_whole=kind.family == "integer")
+        if kind.family == "integer" and given >= 0 and re.fullmatch(r"[Xx]\d?\d?", layout):
+            return format(given, f"0{layout[1:]}{layout[0]}")
+        return _number(
+            number(given), layout, notation_of(culture), is_whole=kind.family == "integer"
+        )
 
     texts = (call.converted(each, TEXT) for each in call.values[1:])
     return call.giving(Type("nvarchar", 4000), formatted, value, *texts)
@@ -76,9 +103,10 @@ def _fixed(amount: Decimal, places: int, commas: bool = False) -> str:
     return f"{EXACT.quantize(amount.copy_abs(), Decimal(1).scaleb(-places)):{',' * commas}f}"
 
 
-def _number(amount: Decimal, layout: str, *, is_whole: bool) -> str | None:
+def _number(amount: Decimal, layout: str, notation: Notation, *, is_whole: bool) -> str | None:
+    marks = str.maketrans({".": notation.point, ",": notation.group})
     if not (standard := re.fullmatch(r"([CDFNP])(\d\d?)?", layout.upper())):
-        return _custom(amount, layout)
+        return _custom(amount, layout).translate(marks)
     letter, places = standard[1], int(standard[2] or 2)
     if letter == "D":
         return (
@@ -89,8 +117,10 @@ def _number(amount: Decimal, layout: str, *, is_whole: bool) -> str | None:
     text = _fixed(EXACT.scaleb(amount, 2 * (letter == "P")), places, letter != "F")
     is_negative = amount < 0 and bool(text.strip("0.,"))
     if letter == "C":
-        return f"(${text})" if is_negative else f"${text}"
-    return "-" * is_negative + text + "%" * (letter == "P")
+        return notation.amounts[is_negative].format(text.translate(marks))
+    if letter == "P" and notation.point != ".":
+        raise Untranslatable("FORMAT of a percentage for this culture")
+    return "-" * is_negative + text.translate(marks) + "%" * (letter == "P")
 
 
 def _custom(amount: Decimal, layout: str) -> str:

@@ -1,5 +1,6 @@
 """Functions that tell of the database and its objects."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -12,9 +13,23 @@ from factory.connectors.databases.tsql.functions.registry import TEXT, Call, fun
 from factory.connectors.databases.tsql.queries import sources
 from factory.connectors.databases.tsql.queries.scopes import Scope, Source, compiles
 from factory.connectors.databases.tsql.queries.values import Value, apply, changing, constant
-from factory.connectors.databases.tsql.types.base import BOOLEAN, INT, SYSNAME, Type, common
+from factory.connectors.databases.tsql.tables import schemas
+from factory.connectors.databases.tsql.types.base import (
+    BOOLEAN,
+    INT,
+    LONG_TEXT,
+    SYSNAME,
+    Type,
+    common,
+)
 
 _PROPERTIES = {"isprocedure": ("P",), "istable": ("U",), "isusertable": ("U",), "isview": ("V",)}
+_OF_COLUMNS: dict[str, Callable[[int, Any], int]] = {
+    "allowsnull": lambda _, column: column.nullable,
+    "columnid": lambda number, _: number,
+    "iscomputed": lambda _, column: bool(column.computed),
+    "isidentity": lambda _, column: bool(column.identity),
+}
 
 
 def _asking(call: Call, kind: Type, ask: Any, *kinds: Type) -> Value:
@@ -62,7 +77,7 @@ def _property(call: Call) -> Value:
 @function("SCHEMA_ID", 0, 1)
 def _schema_id(call: Call) -> Value:
     def find(database: Any, name: str = "dbo") -> int | None:
-        return objects.id_of(name) if name.lower() in objects.schemas(database) else None
+        return objects.id_of(name) if name.lower() in schemas.every(database) else None
 
     return _asking(call, INT, find, TEXT)
 
@@ -71,7 +86,7 @@ def _schema_id(call: Call) -> Value:
 def _schema_name(call: Call) -> Value:
     def find(database: Any, number: int = 1) -> str | None:
         return next(
-            (s for s in objects.schemas(database).values() if objects.id_of(s) == number), None
+            (s for s in schemas.every(database).values() if objects.id_of(s) == number), None
         )
 
     return _asking(call, SYSNAME, find, INT)
@@ -103,6 +118,44 @@ def _column_length(call: Call) -> Value:
         )
 
     return _asking(call, Type("smallint"), length, TEXT)
+
+
+@function("COLUMNPROPERTY", 3)
+def _column_property(call: Call) -> Value:
+    wanted = str(call.scope.constant(call.nodes[2], "a property")).lower()
+    if wanted not in _OF_COLUMNS:
+        raise Untranslatable(f"COLUMNPROPERTY's {wanted}")
+
+    def ask(database: Any, number: int, name: str, _: str) -> int | None:
+        columns = objects.columns(database, found) if (found := _by_id(database, number)) else []
+        named = ((n, c) for n, c in enumerate(columns, 1) if c.name.lower() == name.lower())
+        return next((int(_OF_COLUMNS[wanted](*each)) for each in named), None)
+
+    return _asking(call, INT, ask, INT, TEXT)
+
+
+@function("OBJECT_DEFINITION", 1)
+def _definition(call: Call) -> Value:
+    def text(database: Any, number: int) -> str | None:
+        found = _by_id(database, number)
+        if found and found.code in ("C", "D"):
+            raise Untranslatable("OBJECT_DEFINITION of a constraint")
+        return objects.definition(database, found) if found else None
+
+    return _asking(call, LONG_TEXT, text, INT)
+
+
+@function("SQL_VARIANT_PROPERTY", 2)
+def _type_property(call: Call) -> Value:
+    value, wanted = call.values[0], str(call.scope.constant(call.nodes[1], "a property")).lower()
+    kind = value.type.plain
+    known: dict[str, Any] = {"basetype": kind.name, "maxlength": objects.width(kind)}
+    if kind.family in ("decimal", "integer"):
+        known |= dict(zip(("precision", "scale"), kind.digits, strict=True))
+    # Its two names, numeric and decimal, are one type here.
+    if wanted not in known or (kind.name == "decimal" and wanted in ("basetype", "maxlength")):
+        raise Untranslatable(f"SQL_VARIANT_PROPERTY's {wanted} of a {kind.name}")
+    return apply(SYSNAME if wanted == "basetype" else INT, lambda _: known[wanted], value)
 
 
 @function("IDENT_CURRENT IDENT_INCR IDENT_SEED", 1)

@@ -17,7 +17,7 @@ from factory.connectors.databases.tsql.types.base import (
     Type,
     common,
 )
-from factory.connectors.databases.tsql.types.conversion import fit_number
+from factory.connectors.databases.tsql.types.numbers import fit_number
 from factory.connectors.databases.values import EXACT
 
 for _name in ("acos", "asin", "atan", "cos", "exp", "log10", "sin", "sqrt", "tan"):

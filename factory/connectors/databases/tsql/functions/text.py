@@ -1,8 +1,10 @@
 """Functions on text."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
+from itertools import groupby, takewhile
 from typing import Any
 
 from factory.connectors.databases.errors import Untranslatable
@@ -26,7 +28,7 @@ from factory.connectors.databases.tsql.types.base import (
     common,
     shared_collation,
 )
-from factory.connectors.databases.tsql.types.conversion import decoded, encoded
+from factory.connectors.databases.tsql.types.code_pages import decoded, encoded
 from factory.connectors.databases.values import EXACT
 
 VARCHAR = Type("varchar", 8000)
@@ -276,3 +278,23 @@ def _split(scope: Scope, node: Any, name: Name) -> Source:
 
     columns = [("value", common([whole.type, separator.type]).varying()), ("ordinal", BIGINT)]
     return sources.computed(scope.plan, columns[: 1 + is_numbered], rows, whole, separator)
+
+
+_SOUNDS = {
+    letter: str(code)
+    for code, letters in enumerate(("BFPV", "CGJKQSXZ", "DT", "L", "MN", "R"), 1)
+    for letter in letters
+}
+
+
+def _soundex(text: str) -> str:
+    """It ends at the first character that is no letter."""
+    if not text.isascii():
+        raise Untranslatable("SOUNDEX of text that is not ASCII")
+    if not (word := "".join(takewhile(str.isalpha, text.upper()))):
+        return "0000"
+    sounds = (_SOUNDS.get(each, "") for each in word[0] + re.sub("[HW]", "", word[1:]))
+    return (word[0] + "".join([code for code, _ in groupby(sounds)][1:]) + "000")[:4]
+
+
+simple("SOUNDEX", Type("varchar", 5), _soundex, TEXT)

@@ -29,7 +29,7 @@ from factory.connectors.databases.tsql.types.base import (
     Type,
     common,
 )
-from factory.connectors.databases.tsql.types.conversion import fit_number
+from factory.connectors.databases.tsql.types.numbers import fit_number
 from factory.connectors.databases.values import EXACT
 
 # Long numbers are summed in parts of this size, which SQLite's integers can hold the sums of.

@@ -7,8 +7,9 @@ from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql.errors import failure
-from factory.connectors.databases.tsql.queries import parsing
+from factory.connectors.databases.tsql.queries import lists, parsing
 from factory.connectors.databases.tsql.queries.scopes import (
+    QUERIES,
     Field,
     Relation,
     Scope,
@@ -82,8 +83,6 @@ def _recursive(outer: Scope, common: exp.CTE) -> Relation:
 
 
 def _step(outer: Scope, common: exp.CTE, whole: Relation, node: exp.Expr) -> str:
-    from factory.connectors.databases.tsql.queries import selects
-
     parsing.only(node, "expressions", "from_", "joins", "laterals", "where")
     plan, source = outer.plan, replace(whole.open(), is_fixed=True)
 
@@ -93,7 +92,7 @@ def _step(outer: Scope, common: exp.CTE, whole: Relation, node: exp.Expr) -> str
         return depth + 1
 
     def items(scope: Scope) -> list[Field]:
-        fields = selects.listed(scope, node.expressions)
+        fields = lists.fields_of(scope, node.expressions)
         if len(fields) != len(whole.visible):
             raise failure(205, f"The parts of '{common.alias}' must have as many columns.")
         for own, wanted in zip(fields, whole.visible, strict=True):
@@ -106,6 +105,6 @@ def _step(outer: Scope, common: exp.CTE, whole: Relation, node: exp.Expr) -> str
                 )
         return [*fields, Field("", apply(BIGINT, deeper, source.fields[-1].value))]
 
-    step = selects.select(_knowing(outer, common.alias, lambda: source), node, items)  # type: ignore[arg-type]
+    step = QUERIES[exp.Select](_knowing(outer, common.alias, lambda: source), node, items)
     # SQLite wants the recursion named in the select itself.
     return plan.layers.pop(step.name).partition("(")[2][:-1]

@@ -24,7 +24,7 @@ from factory.connectors.databases.tsql.queries.values import (
     leaf,
 )
 from factory.connectors.databases.tsql.state import SYSTEM
-from factory.connectors.databases.tsql.types import collation, storage
+from factory.connectors.databases.tsql.types import code_pages, collation, storage
 from factory.connectors.databases.tsql.types.base import (
     ANY,
     FLOAT,
@@ -35,7 +35,7 @@ from factory.connectors.databases.tsql.types.base import (
     NULL,
     Type,
 )
-from factory.connectors.databases.tsql.types.conversion import fit_number
+from factory.connectors.databases.tsql.types.numbers import fit_number
 
 # Functions that are written without brackets.
 BARE = {"CURRENT_TIMESTAMP", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER", "USER", "CURRENT_DATE"}
@@ -49,10 +49,10 @@ def sized(name: str, value: Any) -> Value:
 @compiles(exp.Literal, exp.National)
 def _literal(scope: Scope, node: exp.Expr) -> Value:
     text = node.name
-    if isinstance(node, exp.National) or node.is_string:
-        return sized(
-            "nvarchar" if isinstance(node, exp.National) else "varchar", storage.units(text)
-        )
+    if isinstance(node, exp.National):
+        return sized("nvarchar", storage.units(text))
+    if node.is_string:
+        return sized("varchar", code_pages.narrowed(storage.units(text)))
     if text[0] in "$£€¥":
         return constant(MONEY, fit_number(MONEY)(Decimal(text[1:])))
     if "e" in text.lower():

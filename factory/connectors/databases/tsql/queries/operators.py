@@ -20,8 +20,8 @@ from factory.connectors.databases.tsql.types.base import (
     common,
     higher,
 )
-from factory.connectors.databases.tsql.types.conversion import fit_number
 from factory.connectors.databases.tsql.types.moments import BASE, Moment
+from factory.connectors.databases.tsql.types.numbers import fit_number
 from factory.connectors.databases.values import EXACT
 
 MAX_TEXT = 32 * 1024**2

@@ -32,6 +32,7 @@ _KINDS = {
     "quoted": TokenType.IDENTIFIER,
     "string": TokenType.STRING,
 }
+_AFTER_TYPE = (",", ")", "AS", "COLLATE", "USING")
 _OPERATORS: dict[str, type[exp.Expr]] = {
     "+=": exp.Add, "-=": exp.Sub, "*=": exp.Mul, "/=": exp.Div, "%=": exp.Mod,
     "&=": exp.BitwiseAnd, "|=": exp.BitwiseOr, "^=": exp.BitwiseXor,
@@ -65,7 +66,11 @@ class _Parser(TSQLParser):
     FUNCTIONS = {}
     FUNCTION_PARSERS = {
         **{name: _call(name, lambda self: self.cast()) for name in ("CAST", "TRY_CAST")},
-        **{name: _call(name, lambda self: self.convert()) for name in ("CONVERT", "TRY_CONVERT")},
+        **{
+            name: _call(name, lambda self: self.convert())
+            for name in ("CONVERT", "TRY_CONVERT", "IDENTITY")
+        },
+        **{name: _call(name, lambda self: self.parse_as()) for name in ("PARSE", "TRY_PARSE")},
         "JSON_ARRAY": _call("JSON_ARRAY", lambda self: self.json_members("ABSENT")),
         "JSON_OBJECT": _call("JSON_OBJECT", lambda self: self.json_members("NULL")),
         "OPENJSON": lambda self: self.open_json(),
@@ -105,7 +110,7 @@ class _Parser(TSQLParser):
 
     def written_type(self) -> exp.Var:
         parts, depth = [], 0
-        while self._curr and (depth or self._curr.text.upper() not in (",", ")", "AS", "COLLATE")):
+        while self._curr and (depth or self._curr.text.upper() not in _AFTER_TYPE):
             if self._curr.token_type in (TokenType.STRING, TokenType.NATIONAL_STRING):
                 break
             depth += (self._curr.text == "(") - (self._curr.text == ")")
@@ -121,6 +126,9 @@ class _Parser(TSQLParser):
         if not (value and self._match(TokenType.ALIAS)):
             self.raise_error("")
         return [self.written_type(), value]
+
+    def parse_as(self) -> list[Any]:
+        return self.cast() + ([self._parse_assignment()] if self._match_text_seq("USING") else [])
 
     def convert(self) -> list[Any]:
         kind = self.written_type()

@@ -13,7 +13,8 @@ from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.values import VOLATILE, Value, apply, changing, leaf
 from factory.connectors.databases.tsql.types import storage
 from factory.connectors.databases.tsql.types.base import BOOLEAN, Type, common
-from factory.connectors.databases.tsql.types.conversion import How, converter, same
+from factory.connectors.databases.tsql.types.conversion import How, converter
+from factory.connectors.databases.tsql.types.storage import same
 
 if TYPE_CHECKING:
     from factory.connectors.databases.tsql.queries.grouping import Grouping
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 # By the class of a node. The modules beside this one fill them.
 EXPRESSIONS: dict[type[exp.Expr], Callable[["Scope", Any], Value]] = {}
-QUERIES: dict[type[exp.Expr], Callable[["Scope", Any], "Relation"]] = {}
+QUERIES: dict[type[exp.Expr], Callable[..., "Relation"]] = {}
 
 
 def compiles(*kinds: Any, among: dict[Any, Any] = EXPRESSIONS) -> Callable[[Handler], Handler]:
@@ -177,7 +178,12 @@ class Scope:
         return found
 
     def convert(self, value: Value, target: Type, **how: Any) -> Value:
-        convert = converter(value.type, target, How(order=self.state.settings.dateformat, **how))
+        settings = self.state.settings
+        convert = converter(
+            value.type,
+            target,
+            How(order=settings.dateformat, cuts=not settings.ansi_warnings, **how),
+        )
         widens = value.type.family == target.family == "integer" and (
             common([value.type, target]).name == target.name
         )

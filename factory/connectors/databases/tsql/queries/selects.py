@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.queries import (
     commons,
     documents,
     joins,
+    lists,
     ordering,
     parsing,
     tallies,
 )
 from factory.connectors.databases.tsql.queries.aggregates import is_aggregate
-from factory.connectors.databases.tsql.queries.expressions import special_name
 from factory.connectors.databases.tsql.queries.grouping import Grouping
 from factory.connectors.databases.tsql.queries.scopes import (
     QUERIES,
@@ -61,7 +60,7 @@ def select(outer: Scope, node: exp.Select, items: Items | None = None) -> Relati
     group, having = node.args.get("group"), node.args.get("having")
     if group or having or any(map(is_aggregate, _own_nodes(node))):
         scope = replace(scope, grouping=Grouping(scope, group))
-    fields = items(scope) if items else listed(scope, node.expressions)
+    fields = items(scope) if items else lists.fields_of(scope, node.expressions)
     if not (scope.grouping or distinct or items):
         fields += [each for each in scope.fields if each.is_hidden and not each.name]
     order = ordering.read(scope, node, [] if items else fields)
@@ -104,30 +103,6 @@ def finish(
             rest += f" GROUP BY {', '.join(sort_key(outer, each.value) for each in fields)}"
     relation = ordering.arranged(outer, node, fields, rest, order)
     return documents.of(relation, clause) if (clause := node.args.get("for_")) else relation
-
-
-def listed(scope: Scope, nodes: list[exp.Expr]) -> list[Field]:
-    if not nodes:
-        raise Untranslatable("a SELECT of nothing")
-    return [field for node in nodes for field in _fields(scope, node)]
-
-
-def _fields(scope: Scope, node: exp.Expr) -> list[Field]:
-    if isinstance(node, exp.Star | exp.Column) and node.is_star:
-        parsing.only(node if isinstance(node, exp.Star) else node.this)
-        table = node.text("table").lower()
-        found = [each for each in scope.fields if table in ("", each.table) and not each.is_hidden]
-        if not found:
-            raise failure(107, f"There is no table to select {node.sql('tsql')} from.")
-        is_unread = isinstance(node.parent and node.parent.parent, exp.Exists)
-        return [] if is_unread else [replace(each, value=scope.value_of(each)) for each in found]
-    inside = node.unalias()
-    while isinstance(inside, exp.Paren):
-        inside = inside.this
-    value, name = scope.value(inside), node.alias if isinstance(node, exp.Alias) else ""
-    if not isinstance(inside, exp.Column) or special_name(inside):
-        return [Field(name, value)]
-    return [replace(scope.find(inside)[1], name=name or inside.name, value=value, is_hidden=False)]
 
 
 @compiles(exp.Subquery, among=QUERIES)

@@ -18,6 +18,7 @@ from factory.connectors.databases.tsql.queries.scopes import (
     Relation,
     Scope,
     Source,
+    layer,
     renamed,
     require_names,
 )
@@ -76,9 +77,24 @@ def view(plan: Plan, routine: Routine) -> Relation:
     plan.nesting += 1
     relation = Scope(plan).query(parsing.query(body))
     plan.nesting -= 1
-    fields = renamed(relation.fields, heading.names() if heading.peek() == "(" else ())
+    names = heading.names() if heading.peek() == "(" else ()
+    relation = _as_created(relation, routine, is_named=bool(names))
+    fields = renamed(relation.fields, names)
     require_names(fields, routine.name)
     return replace(relation, fields=fields)
+
+
+def _as_created(relation: Relation, view: Routine, *, is_named: bool) -> Relation:
+    """SQL Server matches a view's columns by position, so only new ones at the end are harmless."""
+    text = relation.plan.database.definitions.text(view.name, "columns")
+    now = [each.name.lower() for each in relation.visible]
+    if now == (created := json.loads(text) if text else now):
+        return relation
+    if len(now) < len(created) or (now[: len(created)] != created and not is_named):
+        raise Untranslatable(f"the view {view.name}, whose * has changed (run sp_refreshview)")
+    source = relation.open()
+    kept = [*source.fields[: len(created)], *source.fields[len(now) :]]
+    return layer(relation.plan, kept, f"FROM {source}")
 
 
 def _derived(source: Source, node: exp.Expr) -> Source:

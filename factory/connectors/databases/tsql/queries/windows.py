@@ -1,5 +1,8 @@
 """OVER."""
 
+from collections import deque
+from typing import Any
+
 from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
@@ -53,6 +56,9 @@ def _window(scope: Scope, node: exp.Window) -> str:
 def _over(scope: Scope, node: exp.Window) -> Value:
     parsing.only(node, "this", "partition_by", "order", "spec", "over")
     call, window = node.this, _window(scope, node)
+    if isinstance(call, exp.IgnoreNulls):
+        return _known(scope, call.this, window)
+    call = call.this if isinstance(call, exp.RespectNulls) else call
     name = call.name.upper() if isinstance(call, exp.Anonymous) else ""
     if name not in (*_RANKS, *_NEIGHBOURS):
         if call.find(exp.Distinct) or not isinstance(call, exp.Anonymous | exp.WithinGroup):
@@ -67,6 +73,42 @@ def _over(scope: Scope, node: exp.Window) -> Value:
     if name in ("LAG", "LEAD") and given[1:]:
         given[1] = apply(BIGINT, _offset, given[1])
     return leaf(kind, f"{name}({', '.join(map(scope.plan.emit, given))}) {window}")
+
+
+class Known:
+    """SQLite's window function for the first or the last value that is not null."""
+
+    def __init__(self) -> None:
+        self.cells: deque[Any] = deque()
+        self.at = 0
+
+    def step(self, cell: Any, at: int) -> None:
+        self.at = at
+        if cell is not None:
+            self.cells.append(cell)
+
+    def inverse(self, cell: Any, at: int) -> None:
+        if cell is not None:
+            self.cells.popleft()
+
+    def value(self) -> Any:
+        return self.cells[self.at] if self.cells else None
+
+    finalize = value
+
+
+def _known(scope: Scope, call: exp.Expr, window: str) -> Value:
+    name = call.name.upper()
+    if name not in _NEIGHBOURS or len(call.expressions) != 1:
+        raise Untranslatable(f"IGNORE NULLS for {call.sql('tsql')}")
+    value = scope.value(call.expressions[0])
+    frame = {
+        "LAG": "UNBOUNDED PRECEDING AND 1 PRECEDING",
+        "LEAD": "1 FOLLOWING AND UNBOUNDED FOLLOWING",
+    }
+    window = f"{window[:-1]} ROWS BETWEEN {frame[name]})" if name in frame else window
+    at = -1 if name in ("LAG", "LAST_VALUE") else 0
+    return leaf(value.type.plain, f"tsql_known({scope.plan.emit(value)}, {at}) {window}")
 
 
 def _offset(rows: int) -> int:

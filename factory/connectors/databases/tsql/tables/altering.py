@@ -1,4 +1,4 @@
-"""ALTER, TRUNCATE, renaming and reseeding."""
+"""ALTER, TRUNCATE and reseeding."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.names import Name
-from factory.connectors.databases.tsql import defining
 from factory.connectors.databases.tsql.errors import failure
-from factory.connectors.databases.tsql.tables import making, reading, reshapes
-from factory.connectors.databases.tsql.tables.layouts import Layout
+from factory.connectors.databases.tsql.tables import making, reading, renaming, reshapes
+from factory.connectors.databases.tsql.tables.layouts import KEYS, Constraint, Layout
 from factory.connectors.databases.tsql.tables.work import Work
 from factory.connectors.databases.tsql.types.base import BIGINT
 from factory.connectors.databases.tsql.words import Reader, Words, items, text_of, words_of
 
 if TYPE_CHECKING:
     from factory.connectors.databases.tsql.database import Database
+
+_RULES = (*KEYS, "CHECK", "FOREIGN KEY")
 
 
 def reshaping(
@@ -43,7 +44,9 @@ def alter(database: "Database", reader: Reader) -> Work:
     if kind == "SCHEMA" and reader.take("TRANSFER"):
         reader.take("OBJECT ::")
         moved = reader.name()
-        return Work(lambda: rename(database, moved, replace(moved, schema=name.name)))
+        return Work(
+            lambda: renaming.table(database, moved, replace(moved, schema=name.name)), defines=True
+        )
     if kind == "SEQUENCE" and reader.take("RESTART"):
         count = (reader.integer(), False) if reader.take("WITH") else None
         if reader.is_done:
@@ -71,6 +74,8 @@ def _index(database: "Database", reader: Reader) -> Work:
 
 def _table(database: "Database", reader: Reader) -> Work:
     table, checking = reader.name(), reader.choice("WITH CHECK", "WITH NOCHECK")
+    if reader.take("SWITCH TO"):
+        return _switch_rows(database, table, reader)
     action = reader.choice(*_CHANGES)
     if not action:
         raise Untranslatable(f"ALTER TABLE with {text_of(reader.rest())[:40]}")
@@ -82,6 +87,43 @@ def _table(database: "Database", reader: Reader) -> Work:
         checks_rows=checking == "WITH CHECK" or (not checking and action != "CHECK CONSTRAINT"),
         fills_nulls="WITH VALUES" in " ".join(word.key for word in words),
     )
+
+
+def _switch_rows(database: "Database", table: Name, reader: Reader) -> Work:
+    """It moves them as they are: no trigger fires, and no identity is counted."""
+    name = reader.name()
+    empties = reader.take("WITH ( TRUNCATE_TARGET = ON )")
+    if not reader.is_done:
+        raise Untranslatable(f"SWITCH with {text_of(reader.rest())[:40]}")
+
+    def run() -> int:
+        source, target = stores = [database.catalog.require(each) for each in (table, name)]
+        shapes = [[(c.name.lower(), c.type, c.nullable) for c in s.layout.columns] for s in stores]
+        rules = [{_rule(each) for each in s.layout.enabled(*_RULES)} for s in stores]
+        if source is target or shapes[0] != shapes[1]:
+            raise failure(4944, f"SWITCH failed: the columns of {table} and {name} differ.")
+        if rules[1] - rules[0] or any(map(database.catalog.references, (table, name))):
+            raise Untranslatable("SWITCH to a table with more rules, or under a foreign key")
+        if not empties and any(target.rows()):
+            raise failure(4905, f"SWITCH failed: the target table {name} must be empty.")
+        listed = database.session.quoted([each.name for each in source.layout.columns])
+        for sql in (
+            f"DELETE FROM {target.sql}",
+            f"INSERT INTO {target.sql} ({listed}) SELECT {listed} FROM {source.sql}",
+            f"DELETE FROM {source.sql}",
+        ):
+            database.session.execute(sql)
+        database.changed(source)
+        database.changed(target)
+        database.forget()
+        return 0
+
+    return Work(run)
+
+
+def _rule(of: Constraint) -> tuple[object, ...]:
+    condition = [word.value.lower() for word in words_of(of.expression)]
+    return of.kind, of.parent and of.parent.key, *map(str.lower, of.columns), *condition
 
 
 def _add(database: "Database", layout: Layout, action: str, words: Words) -> None:
@@ -110,7 +152,9 @@ def _drop(database: "Database", layout: Layout, action: str, words: Words) -> No
         name = reader.identifier().lower()
         if kind == "CONSTRAINT":
             drop_constraint(layout, name, must_exist=must_exist)
-        elif any(name in map(str.lower, each.columns) for each in layout.constraints):
+        elif any(
+            name in map(str.lower, each.columns + each.included) for each in layout.constraints
+        ):
             raise failure(5074, f"A constraint or an index depends on the column '{name}'.")
         elif must_exist or any(each.name.lower() == name for each in layout.columns):
             del layout.columns[layout.position(name)]
@@ -169,6 +213,7 @@ def truncate(database: "Database", reader: Reader) -> Work:
             raise failure(4712, f"Cannot truncate {name}: a FOREIGN KEY constraint refers to it.")
         if store.layout.history:
             raise failure(13545, f"Cannot truncate {name} while its SYSTEM_VERSIONING is ON.")
+        database.session.require_unreferenced(store.sql)
         database.session.execute(f"DELETE FROM {store.sql}")
         if (column := store.layout.identity) and column.identity:
             database.counters.reset(name, (column.identity[0], False))
@@ -199,34 +244,3 @@ def reseed(database: "Database", reader: Reader) -> Work:
         return 0
 
     return Work(run)
-
-
-def rename_object(database: "Database", reader: Reader) -> Work:
-    reader.expect("RENAME OBJECT ::", "RENAME OBJECT")
-    old = reader.name()
-    reader.expect("TO")
-    new = replace(old, name=reader.identifier())
-    return Work(lambda: rename(database, old, new))
-
-
-def rename(database: "Database", old: Name, new: Name) -> int:
-    catalog, session = database.catalog, database.session
-    if not (store := catalog.find(old)) or catalog.triggers(old):
-        raise Untranslatable(f"renaming {old}, which is no table or has a trigger")
-    if database.has_table(new) or database.definitions.routine(new):
-        raise defining.taken(new)
-    layouts = {
-        each.layout.name.key: each.layout
-        for each in (store, *(c for c, _ in catalog.references(old)))
-    }
-    for key in (each for layout in layouts.values() for each in layout.constraints):
-        key.parent = new if key.parent and key.parent.key == old.key else key.parent
-    catalog.drop_indexes(store)
-    session.execute(f"ALTER TABLE {store.sql} RENAME TO {session.place(new)}")
-    database.counters.reset(new, database.counters.count(old))
-    database.counters.reset(old)
-    database.definitions.store(old, None, "table")
-    store.layout.name = new
-    for layout in layouts.values():
-        catalog.save(layout)
-    return 0

@@ -136,3 +136,28 @@ class Catalog:
         self.definitions.store(name, None, "table")
         self.database.counters.reset(name)
         self.database.forget()
+        self._reveal(name)
+
+    def move(self, store: TableStore, new: Name) -> None:
+        old, counters = store.layout.name, self.database.counters
+        self.drop_indexes(store)
+        self.session.execute(f"ALTER TABLE {store.sql} RENAME TO {self.session.place(new)}")
+        counters.reset(new, counters.count(old))
+        counters.reset(old)
+        self.definitions.store(old, None, "table")
+        self.save(replace(store.layout, name=new))
+
+    def hide(self, store: TableStore) -> None:
+        """A caller's #table, until its namesake is dropped."""
+        if earlier := self.find(hidden := _hidden(store.layout.name)):
+            self.hide(earlier)
+        self.move(store, hidden)
+
+    def _reveal(self, name: Name) -> None:
+        if store := name.temporary and self.find(_hidden(name)):
+            self.move(store, name)
+            self._reveal(_hidden(name))
+
+
+def _hidden(name: Name) -> Name:
+    return replace(name, name=f"{name.name} of the caller")

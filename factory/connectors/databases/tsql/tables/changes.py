@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlglot import exp
 
+from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql import calls
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.queries import commons as common_tables
@@ -54,7 +55,7 @@ def changing(
 
     def run() -> int:
         rows: list[list[list[Any]]] = [[] for _ in shown]
-        pending = list(steps())
+        pending = list(database.state.limited(steps()))
         with editing(database, subject.target.store(), *actions) as edit:
             for row_id, given, cells in pending:
                 if row_id is None:
@@ -237,6 +238,8 @@ def update(database: "Database", commons: Words, reader: Reader) -> Work:
         clause = reader.until({"OUTPUT", "FROM", "WHERE", "OPTION"})
     clauses = outputs.read(reader)
     table, listed = _located(name, reader.until({"WHERE", "OPTION"}) if reader.take("FROM") else ())
+    if reader.take("WHERE CURRENT OF"):
+        raise Untranslatable("WHERE CURRENT OF")
     if reader.peek() not in (None, "WHERE", "OPTION"):
         raise reader.unexpected()
     variables, found = Assignments(plan), list[tuple[Subject, Setting, list[Output]]]()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from factory.connectors.databases.names import Name
+from factory.connectors.databases.names import Name, unquoted
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.routines import Routine
 from factory.connectors.databases.tsql.tables.stores import MemoryStore, Store, TableStore
@@ -76,7 +76,7 @@ class Counters:
     def _of_sqlite(self, store: TableStore) -> Count | None:
         session = self.database.session
         found = session.has(Name("", "sqlite_sequence")) and session.fetch(
-            "SELECT seq FROM sqlite_sequence WHERE name = ? COLLATE NOCASE", store.sql[1:-1]
+            "SELECT seq FROM sqlite_sequence WHERE name = ? COLLATE NOCASE", unquoted(store.sql)
         )
         return (found[0][0], True) if found else None
 

@@ -1,5 +1,6 @@
 """CREATE and DROP of tables, indexes, views and the rest."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,7 +11,14 @@ from factory.connectors.databases.tsql import defining, routines
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.queries import sources
 from factory.connectors.databases.tsql.queries.plans import Plan
-from factory.connectors.databases.tsql.tables import altering, making, reading, reshapes, results
+from factory.connectors.databases.tsql.tables import (
+    altering,
+    making,
+    reading,
+    reshapes,
+    results,
+    schemas,
+)
 from factory.connectors.databases.tsql.tables.layouts import Constraint, Layout
 from factory.connectors.databases.tsql.tables.work import Work
 from factory.connectors.databases.tsql.words import Reader, Words, items, text_of
@@ -38,11 +46,11 @@ def create(database: "Database", reader: Reader) -> Work:
         if reader.take("AUTHORIZATION"):
             reader.identifier()
         reader.end()
-        return Work(lambda: database.definitions.store(Name("", schema), schema, "schema") or 0)  # type: ignore[func-returns-value]
+        return Work(lambda: schemas.create(database, schema), defines=True)
     options = {word.key for word in reader.until({"INDEX", "("})}
     if options - {"CLUSTERED", "COLUMNSTORE", "NONCLUSTERED", "UNIQUE"} or not reader.take("INDEX"):
         raise Untranslatable(" ".join(word.text.upper() for word in reader.words[:3] if word.key))
-    return _index(database, reader, "UNIQUE INDEX" if "UNIQUE" in options else "INDEX")
+    return _index(database, reader, options)
 
 
 def _routine(database: "Database", words: Words) -> Work:
@@ -58,12 +66,20 @@ def _routine(database: "Database", words: Words) -> Work:
         elif routine.kind == "SEQUENCE":
             database.counters.read_sequence(routine)
         elif routine.kind == "VIEW":
-            sources.view(Plan(database), routine)
+            fix_columns(database, routine)
             if words[1].key != "VIEW" or words[0].key == "ALTER" or database.redefined is not None:
                 _adopt_view(database, routine.name, text_of(words))
         return store() or 0
 
     return Work(run, is_shared=not routine.name.temporary)
+
+
+def fix_columns(database: "Database", view: routines.Routine) -> None:
+    """A view keeps the columns that its * stands for now."""
+    database.definitions.store(view.name, None, "columns")
+    names = [each.name.lower() for each in sources.view(Plan(database), view).visible]
+    database.definitions.store(view.name, json.dumps(names), "columns")
+    database.forget()
 
 
 def _is_sqlite_view(database: "Database", name: Name) -> bool:
@@ -98,11 +114,12 @@ def _table(database: "Database", reader: Reader) -> Work:
     return Work(run, is_shared=not name.temporary, defines=True)
 
 
-def _index(database: "Database", reader: Reader, kind: str) -> Work:
-    index = Constraint(kind, reader.identifier())
+def _index(database: "Database", reader: Reader, options: set[str]) -> Work:
+    index = Constraint("UNIQUE INDEX" if "UNIQUE" in options else "INDEX", reader.identifier())
     reader.expect("ON")
     table = reader.name()
     reading.read_index(reader, index)
+    index.is_clustered = "CLUSTERED" in options
     reader.end()
 
     def add(layout: Layout) -> None:
@@ -131,7 +148,7 @@ def drop(database: "Database", reader: Reader) -> Work:
     def run() -> int:
         for name in names:
             if kind == "SCHEMA":
-                database.definitions.store(name, None, "schema")
+                schemas.drop(database, name.name, must_exist=must_exist)
             elif kind == "TABLE":
                 _drop_table(database, name, must_exist=must_exist)
             elif kind == "VIEW":
@@ -152,6 +169,8 @@ def _drop_table(database: "Database", name: Name, *, must_exist: bool) -> None:
         raise failure(3726, f"Could not drop {name}: a FOREIGN KEY constraint refers to it.")
     if store.layout.history:
         raise failure(13552, f"Could not drop {name} while its SYSTEM_VERSIONING is ON.")
+    database.session.require_unreferenced(store.sql)
+    schemas.keep(database, name)
     database.catalog.drop(store)
 
 

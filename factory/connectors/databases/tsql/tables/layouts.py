@@ -42,6 +42,8 @@ class Constraint:
     on_update: str = "NO ACTION"
     is_enabled: bool = True
     ignores_duplicates: bool = False
+    included: list[str] = field(default_factory=list)
+    is_clustered: bool | None = None  # where it says so
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Layout:
     constraints: list[Constraint] = field(default_factory=list)
     history: Name | None = None
     disabled_triggers: list[str] = field(default_factory=list)
+    depth: int = 0  # of the calls that a #table was made in, and ends with
 
     @classmethod
     def of(cls, name: Name, table: Table, defaults: dict[str, str]) -> "Layout":

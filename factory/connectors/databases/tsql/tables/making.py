@@ -37,17 +37,20 @@ def type_computed(database: "Database", layout: Layout) -> None:
 
 
 def make(database: "Database", layout: Layout) -> None:
-    if database.has_table(layout.name) or database.definitions.routine(layout.name):
-        own = {each.key for each in database.state.frame.temporaries}
-        if layout.name.temporary and layout.name.key not in own:
-            raise Untranslatable(f"a second {layout.name}, beside that of a caller")
-        raise defining.taken(layout.name)
+    name, catalog = layout.name, database.catalog
+    database.require_schema(name)
+    layout.depth = database.state.calls if name.temporary and name.name[:2] != "##" else 0
+    if (callers := catalog.find(name)) and callers.layout.depth < layout.depth:
+        catalog.hide(callers)
+    elif callers or database.definitions.routine(name):
+        raise defining.taken(name)
     if not database.state.settings.ansi_padding:
         raise Untranslatable("a table that is made under SET ANSI_PADDING OFF")
     settle_references(database, layout)
     database.catalog.create(layout)
     Rules.of(database, database.catalog.require(layout.name))  # so that a bad one is refused now
     if layout.history and not database.has_table(layout.history):
+        database.require_schema(layout.history)
         columns = [ColumnLayout(each.name, each.type, each.nullable) for each in layout.columns]
         database.catalog.create(Layout(layout.history, columns))
 

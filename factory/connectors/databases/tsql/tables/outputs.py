@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from factory.connectors.databases.tsql.errors import failure
-from factory.connectors.databases.tsql.queries import parsing, selects
+from factory.connectors.databases.tsql.queries import lists, parsing
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.scopes import Field, Row, Scope
 from factory.connectors.databases.tsql.queries.values import Cells, Value, constant
@@ -54,7 +54,7 @@ class Output:
                 own += self._row.fields(fields_of(layout, table), 1 + n * self._width)
         others = [each for each in scope.fields if each.target is not subject.target]
         scope = replace(scope, fields=[*own, *others])
-        self.fields = selects.listed(scope, parsing.query(joined("SELECT", listed)).expressions)
+        self.fields = lists.fields_of(scope, parsing.query(joined("SELECT", listed)).expressions)
         self.values: list[Value] = [each.value for each in self.fields]
         self.into = Subject.named(Plan(scope.database), (), name, columns) if name else None
         if self.into:

@@ -57,8 +57,7 @@ def read_option(reader: Reader, column: ColumnLayout) -> bool:
     if nulls := reader.choice("NULL", "NOT NULL"):
         column.nullable = nulls == "NULL"
     elif reader.take("COLLATE"):
-        named = collation.checked(reader.identifier())
-        column.type = replace(column.type, collation=named * (named != collation.DEFAULT))
+        column.type = replace(column.type, collation=collation.checked(reader.identifier())).plain
     elif reader.take("IDENTITY"):
         given = items(reader.bracketed()) if reader.peek() == "(" else ()
         seed, step = [Reader(each).integer() for each in given] or (1, 1)
@@ -115,10 +114,12 @@ def _reference(reader: Reader, found: Constraint) -> None:
 
 
 def read_index(reader: Reader, found: Constraint) -> None:
+    found.is_clustered = {"CLUSTERED": True, "NONCLUSTERED": False}.get(reader.peek() or "")
     while reader.choice("CLUSTERED", "NONCLUSTERED", "COLUMNSTORE", "HASH"):
         pass
     found.columns = reader.names() if reader.peek() == "(" else found.columns
-    if reader.choice("INCLUDE", "ORDER"):
+    found.included = reader.names() if reader.take("INCLUDE") else []
+    if reader.take("ORDER"):
         reader.bracketed()
     if reader.take("WHERE"):
         found.expression = text_of(reader.until({"WITH", "ON"}))

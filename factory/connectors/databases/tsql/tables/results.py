@@ -19,7 +19,7 @@ from factory.connectors.databases.tsql.tables.edits import editing
 from factory.connectors.databases.tsql.tables.layouts import ColumnLayout, Layout
 from factory.connectors.databases.tsql.tables.work import Work, each_row
 from factory.connectors.databases.tsql.types.base import Type
-from factory.connectors.databases.tsql.words import Words
+from factory.connectors.databases.tsql.words import Reader, Words, words_of
 
 if TYPE_CHECKING:
     from factory.connectors.databases.tsql.database import Database
@@ -104,7 +104,7 @@ def _assign(database: "Database", node: exp.Expr) -> Work:
     rows = each_row(plan, node, wanted)
 
     def run() -> int:
-        found = list(rows())
+        found = list(database.state.limited(rows()))
         for cells in found:
             assignments.apply(cells)
         return len(found)
@@ -123,18 +123,33 @@ def _column(field: Field, *, is_copy: bool) -> ColumnLayout:
     return replace(column, nullable=own.nullable, identity=own.identity)
 
 
+def _without_identity(node: exp.Expr) -> tuple[exp.Expr, dict[str, tuple[int, int]]]:
+    """With a null in the place of IDENTITY(type, seed, step), and what that column counts."""
+    for at, each in enumerate(node.expressions):
+        if isinstance(call := each.this, exp.Anonymous) and call.name == "IDENTITY":
+            kind, *given = call.expressions
+            seed, step = [Reader(words_of(n.sql())).integer() for n in given] or (1, 1)
+            null = exp.Anonymous(this="CAST", expressions=[kind.copy(), exp.Null()])
+            (node := node.copy()).expressions[at].set("this", null)
+            return node, {each.alias: (seed, step)}
+    return node, {}
+
+
 def select_into(database: "Database", words: Words, name: Name) -> Work:
     database.session.require_own(name)
     plan, node = Plan(database), parsing.query(words)
+    node, counted = _without_identity(node)
     relation = Scope(plan).query(node)
     require_names(relation.fields, name)
     is_copy = words[0].key == "SELECT" and bool(node.args.get("into")) and not node.find(exp.Join)
     columns = [_column(each, is_copy=is_copy and len(plan.tables) == 1) for each in relation.fields]
-    if sum(bool(each.identity) for each in columns) > 1:
+    if counted or sum(bool(each.identity) for each in columns) > 1:
         columns = [replace(each, identity=None) for each in columns]
+    for column in (each for each in columns if each.name in counted):
+        column.identity, column.nullable = counted[column.name], False
 
     def run() -> int:
-        rows = [] if database.is_checking else list(relation.rows())
+        rows = [] if database.is_checking else list(database.state.limited(relation.rows()))
         making.make(database, Layout(replace(name, database=""), columns))
         with editing(database, database.catalog.require(name)) as edit:
             for row in rows:

@@ -114,7 +114,7 @@ class MemoryStore(Store):
         alias = plan.name("s")
         row_id = leaf(BIGINT, f"{alias}.value")
         cells = [
-            apply(column.type, lambda key, at=at: own()[key][at], row_id)
+            apply(column.type.of_column, lambda key, at=at: own()[key][at], row_id)
             for at, column in enumerate(self.layout.columns)
         ]
         ids = plan.emit(changing(ANY, lambda: json.dumps(list(own()))))
@@ -182,7 +182,7 @@ class TableStore(Store):
         return Source(self.sql, alias, fields, is_table=True)
 
     def _cell(self, column: ColumnLayout, alias: str) -> Value:
-        kind = self._judged(column) if column.type == ANY else column.type
+        kind = self._judged(column) if column.type == ANY else column.type.of_column
         value = leaf(kind, f"{alias}.{self.session.quote(column.name)}")
         # Other clients spell times and decimals in other ways, so these are always read here.
         return value if kind.family in ("integer", "text", "binary") else replace(value, sql="")

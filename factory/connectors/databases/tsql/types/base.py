@@ -10,6 +10,7 @@ from factory.connectors.databases.tsql.words import Reader
 
 MAX = 2**31 - 1
 MAX_PRECISION = 38
+DEFAULT_COLLATION = "sql_latin1_general_cp1_ci_as"
 INTEGERS = {
     "bigint": range(-(2**63), 2**63),
     "int": range(-(2**31), 2**31),
@@ -45,7 +46,8 @@ class Type:
     name: str
     size: int = 0  # a length or a precision. Of the integers, only a literal has one.
     scale: int = 0  # of a decimal, or of a second
-    collation: str = ""  # in lower case, and after a ! where COLLATE has just asked for it
+    # In lower case, after a ! where COLLATE has just asked for it. Empty where it gives way.
+    collation: str = ""
     holds_json: bool = field(default=False, compare=False)  # which FOR JSON does not quote
 
     @property
@@ -71,7 +73,14 @@ class Type:
         """As a column gets it."""
         if self.family in ("integer", "null"):
             return INT if self.name == "null" else Type(self.name)
-        return Type(self.name, self.size, self.scale, self.collation.lstrip("!"))
+        named = self.collation.lstrip("!")
+        return Type(self.name, self.size, self.scale, named * (named != DEFAULT_COLLATION))
+
+    @property
+    def of_column(self) -> "Type":
+        """As it is read from one, whose collation does not give way to another column's."""
+        is_default = self.family == "text" and not self.collation
+        return replace(self, collation=DEFAULT_COLLATION) if is_default else self
 
     def varying(self, size: int | None = None) -> "Type":
         """Text or bytes of the same sort that are not padded."""
@@ -208,5 +217,5 @@ def shared_collation(*types: Type) -> str:
     named = {each for each in named if each.startswith("!")} or named
     if len(named) > 1:
         listed = " and ".join(sorted(each.lstrip("!") for each in named))
-        raise failure(468, f"Cannot resolve the collation conflict between {listed}.")
+        raise failure(468, f"Cannot resolve the collation conflict between {listed}. Use COLLATE.")
     return named.pop() if named else ""

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from factory.connectors.databases.errors import Untranslatable
-from factory.connectors.databases.tsql.types.base import Type
+from factory.connectors.databases.tsql.types.base import DEFAULT_COLLATION, Type
 
-DEFAULT = "sql_latin1_general_cp1_ci_as"
 _KNOWN = re.compile(r"(sql_)?latin1_general(_cp1|_100)?_(c[is]_a[is](_ks)?(_ws)?|bin2?)(_utf8)?")
 # These sort before the digits. Each is moved below them, to a code that no letter has.
 _MARKS = " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
@@ -21,7 +20,11 @@ _WORD_MARKS = str.maketrans("", "", "-'")
 
 def checked(name: str) -> str:
     """As a `Type` holds it."""
-    name = DEFAULT if name.lower() in ("database_default", "catalog_default") else name.lower()
+    name = (
+        DEFAULT_COLLATION
+        if name.lower() in ("database_default", "catalog_default")
+        else name.lower()
+    )
     if not _KNOWN.fullmatch(name):
         raise Untranslatable(f"the collation {name}")
     return name
@@ -40,7 +43,7 @@ def lower(text: str) -> str:
 @cache
 def folder(collation: str) -> Callable[[str], str]:
     """Makes the characters that are equal the same, each in its place."""
-    ignores_case, ignores_accents = "_ci" in (collation or DEFAULT), "_ai" in collation
+    ignores_case, ignores_accents = "_ci" in (collation or DEFAULT_COLLATION), "_ai" in collation
 
     def fold(text: str) -> str:
         if ignores_accents and not text.isascii():
@@ -74,7 +77,7 @@ def _sorter(collation: str, *, by_words: bool) -> Callable[[str], str]:
 
 def sorter(kind: Type) -> Callable[[str], str]:
     """Gives keys that are equal, and sort, as the texts do. Trailing spaces do not count."""
-    collation = kind.collation.lstrip("!") or DEFAULT
+    collation = kind.collation.lstrip("!") or DEFAULT_COLLATION
     # Windows' rules put a hyphen or an apostrophe last. Only a SQL collation's varchar has others.
     return _sorter(collation, by_words=kind.is_unicode or not collation.startswith("sql_"))
 
@@ -82,7 +85,7 @@ def sorter(kind: Type) -> Callable[[str], str]:
 @lru_cache(maxsize=256)
 def matcher(pattern: str, escape: str, collation: str) -> Callable[[str], int]:
     """For LIKE and PATINDEX: where the first part of the pattern matches, or -1."""
-    fold, key = folder(collation), _sorter(collation or DEFAULT, by_words=False)
+    fold, key = folder(collation), _sorter(collation or DEFAULT_COLLATION, by_words=False)
     pieces: list[list[Callable[[str], bool] | str]] = [[]]
     escaped = f"{re.escape(escape)}.?|" if escape else ""
     for part in re.findall(rf"{escaped}\[[^\]]*\]|.", pattern, re.DOTALL):

@@ -6,8 +6,6 @@ units, as SQL Server counts it, and a GUID is in lower case.
 
 import math
 import re
-import struct
-from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -15,9 +13,11 @@ from uuid import UUID
 
 from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.tsql.errors import failure, overflow
-from factory.connectors.databases.tsql.types import date_text, moments
-from factory.connectors.databases.tsql.types.base import INTEGERS, MAX, NUMBERS, Type
+from factory.connectors.databases.tsql.types import code_pages, date_text, moments, storage
+from factory.connectors.databases.tsql.types.base import MAX, NUMBERS, Type
 from factory.connectors.databases.tsql.types.moments import BASE, DAY, Moment
+from factory.connectors.databases.tsql.types.numbers import MONEY_BITS, fit_number
+from factory.connectors.databases.tsql.types.storage import Convert, same
 from factory.connectors.databases.values import EXACT
 from factory.definitions.base import describe
 
@@ -30,8 +30,6 @@ _SPELLINGS = {
 }
 _GUID = re.compile(r"\{?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.IGNORECASE)
 _WIDTHS = {"bigint": 8, "int": 4, "smallint": 2, "tinyint": 1, "bit": 1}
-_MONEY_BITS = {"money": 63, "smallmoney": 31}
-Convert = Callable[[Any], Any]
 
 
 class How(NamedTuple):
@@ -39,6 +37,7 @@ class How(NamedTuple):
     style: int | None = None
     order: str = "mdy"  # SET DATEFORMAT
     column: str = ""  # that it goes into, where text is not cut short without an error
+    cuts: bool = False  # even there, under SET ANSI_WARNINGS OFF
 
 
 @lru_cache(maxsize=2048)
@@ -47,16 +46,19 @@ def converter(source: Type, target: Type, how: How = How()) -> Convert:  # noqa:
     if source.name == "null" or (source == target and not how.style):
         return same
     if target.name == "any":
-        from factory.connectors.databases.tsql.types.storage import encoder
-
-        return encoder(source)
+        return storage.encoder(source)
     _check(source, target, how)
     if target.family in NUMBERS:
         return _to_number(source, target)
     if target.family == "moment":
         return _to_moment(source, target, how)
     if target.family == "text":
-        write, fit = _writer(source, target, how.style), _fitter(source, target, how.column)
+        write, fit = (
+            _writer(source, target, how.style),
+            _fitter(source, target, how.column * (not how.cuts)),
+        )
+        if source.family in ("text", "xml") and code_pages.narrows(source, target):
+            return lambda value: fit(code_pages.narrowed(value, how.column))
         return lambda value: fit(write(value))
     if target.family == "binary":
         return _to_binary(source, target, how)
@@ -65,10 +67,6 @@ def converter(source: Type, target: Type, how: How = How()) -> Convert:  # noqa:
     if (target.family, source.family) == ("xml", "text"):
         return same
     raise _unsupported(source, target)
-
-
-def same(value: Any) -> Any:
-    return value
 
 
 def _unsupported(source: Type, target: Type) -> Untranslatable:
@@ -101,37 +99,6 @@ def _check(source: Type, target: Type, how: How) -> None:
         )
 
 
-def fit_number(target: Type, rounding: str | None = None) -> Convert:
-    """Rounds a number as the type does, and refuses one that is too large for it."""
-    if target.name == "bit":
-        return lambda value: int(bool(value))
-    if target.family == "float":
-        return partial(_float, target)
-    step = Decimal(1).scaleb(-target.scale)
-    limit = Decimal(10) ** (target.size - target.scale)
-    if target.name in _MONEY_BITS:
-        limit = Decimal(2 ** _MONEY_BITS[target.name]).scaleb(-4)
-
-    def fit(value: Any) -> Any:
-        if target.family == "integer":
-            if (whole := int(value)) in INTEGERS[target.name]:
-                return whole
-        elif -limit <= value < limit:
-            amount = Decimal(value).quantize(step, rounding, EXACT)
-            if amount.copy_abs() < limit or target.name in _MONEY_BITS:
-                return amount or amount.copy_abs()
-        raise overflow(target)
-
-    return fit
-
-
-def _float(target: Type, value: Any) -> float:
-    number = float(value)
-    if not math.isfinite(number) or (target.name == "real" and abs(number) > 3.4028235e38):
-        raise overflow(target)
-    return struct.unpack("f", struct.pack("f", number))[0] if target.name == "real" else number
-
-
 def _to_number(source: Type, target: Type) -> Convert:
     fit, is_whole = fit_number(target), target.family == "integer" and target.name != "bit"
     if source.family == "text":
@@ -147,14 +114,14 @@ def _to_number(source: Type, target: Type) -> Convert:
     nearest = EXACT.to_integral_value if is_whole else same
     if source.family == "moment":
         return lambda value: fit(nearest(EXACT.divide(value.ticks - BASE, DAY)))
-    return (lambda value: fit(nearest(value))) if source.name in _MONEY_BITS else fit
+    return (lambda value: fit(nearest(value))) if source.name in MONEY_BITS else fit
 
 
 def _read_number(value: str, source: Type, target: Type) -> Any:
     written, spelling = value.strip(" "), target.family
     if target.name == "bit" and written.lower() in ("true", "false"):
         return written.lower() == "true"
-    if target.name in _MONEY_BITS:
+    if target.name in MONEY_BITS:
         written, spelling = re.sub(r"^([-+]?)[$£€¥] *", r"\1", written).replace(",", ""), "money"
     if not _SPELLINGS[spelling].fullmatch(written):
         raise failure(
@@ -190,10 +157,10 @@ def _writer(source: Type, target: Type, style: int | None) -> Convert:
         return lambda value: date_text.write(value, source, style)
     if source.family == "binary" and style in (None, 0, 1, 2):
         if not style:
-            return lambda value: decoded(value, target)
+            return lambda value: code_pages.decoded(value, target)
         even = target.size - target.size % 2
         return lambda value: ("0x" * (style == 1) + value.hex().upper())[:even]
-    if source.name in _MONEY_BITS:
+    if source.name in MONEY_BITS:
         places, commas = (4 if style in (2, 126) else 2), "," * (style not in (None, 0, 2, 126))
         return lambda value: f"{EXACT.quantize(value, Decimal(1).scaleb(-places)):{commas}f}"
     if source.family == "float" and (style or 0) in (0, 1, 2, 3):
@@ -227,22 +194,6 @@ def _truncated(column: str, target: Type) -> Exception:
     )
 
 
-def encoded(text: str, kind: Type) -> bytes:
-    if kind.is_unicode:
-        return text.encode("utf-16-le", "surrogatepass")
-    try:
-        return text.encode("utf-8" if "utf8" in kind.collation else "cp1252")
-    except UnicodeEncodeError:
-        raise Untranslatable("the bytes of a varchar whose text its code page lacks") from None
-
-
-def decoded(data: bytes, kind: Type) -> str:
-    if not kind.is_unicode:
-        return data.decode("utf-8" if "utf8" in kind.collation else "cp1252", "replace")
-    units = struct.unpack(f"<{(len(data) + 1) // 2}H", data + b"\0" * (len(data) % 2))
-    return "".join(map(chr, units))
-
-
 def _to_binary(source: Type, target: Type, how: How) -> Convert:
     size, is_padded = target.size, target.name != "varbinary"
     if source.family == "integer":
@@ -252,14 +203,16 @@ def _to_binary(source: Type, target: Type, how: How) -> Convert:
     makers: dict[str, Convert] = {
         "binary": same,
         "guid": lambda value: UUID(value).bytes_le,
-        "text": partial(_read_hex, how.style) if how.style else partial(encoded, kind=source),
+        "text": partial(_read_hex, how.style)
+        if how.style
+        else partial(code_pages.encoded, kind=source),
     }
     if source.family not in makers:
         raise _unsupported(source, target)
 
     def fit(value: Any) -> bytes:
         data: bytes = makers[source.family](value)
-        if how.column and data[size:].strip(b"\0"):
+        if how.column and not how.cuts and data[size:].strip(b"\0"):
             raise _truncated(how.column, target)
         return data[:size].ljust(size, b"\0") if is_padded else data[:size]
 

@@ -28,8 +28,8 @@ from factory.connectors.databases.tsql.types.base import (
     TIME,
     Type,
 )
-from factory.connectors.databases.tsql.types.conversion import Convert, fit_number, same
 from factory.connectors.databases.tsql.types.moments import Moment
+from factory.connectors.databases.tsql.types.numbers import fit_number
 from factory.connectors.rows.base import Column
 from factory.definitions.base import describe
 
@@ -55,6 +55,11 @@ _OF_COLUMNS = {
     types.TIME7: TIME,
     types.UNDECLARED: ANY,
 }
+Convert = Callable[[Any], Any]
+
+
+def same(value: Any) -> Any:
+    return value
 
 
 def units(text: str) -> str:

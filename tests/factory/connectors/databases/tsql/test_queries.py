@@ -104,8 +104,19 @@ QUERIES = {
     "FROM (VALUES " + ", ".join(f"({n})" for n in range(1200)) + ") v (n)": [(1200,)],
     "SELECT COUNT(*) FROM p WHERE " + " OR ".join(f"id = {n}" for n in range(2, 300)): [(3,)],
     "SELECT * FROM " + "(SELECT * FROM " * 14 + "(SELECT 1 AS a) t" + ") t" * 14: [(1,)],
+    "SELECT LAST_VALUE(tags) IGNORE NULLS OVER (ORDER BY id), FIRST_VALUE(boss) IGNORE NULLS "
+    "OVER (ORDER BY id ROWS 1 PRECEDING), LEAD(pay) IGNORE NULLS OVER (ORDER BY -id), "
+    "LAG(boss) RESPECT NULLS OVER (ORDER BY id) FROM p ORDER BY id": [
+        ("a,b", None, None, None), ("b", 1, "12345678901234567.01", None),
+        ("b", 1, "-5.00", 1), ("", 1, "10.50", 1),
+    ],
+    "CREATE TABLE s (a varchar(5) COLLATE Latin1_General_CS_AS) INSERT s VALUES ('B'), ('b') "
+    "SELECT COUNT(*), SUM(IIF(a = 'b', 1, 0)) FROM s "
+    "JOIN p ON a COLLATE DATABASE_DEFAULT = tags": [(2, 1)],
 }  # fmt: skip
 ERRORS = {
+    "CREATE TABLE s (a varchar(5) COLLATE Latin1_General_CS_AS) "
+    "SELECT 1 FROM s JOIN p ON a = tags": 468,
     "SELECT DISTINCT boss FROM p ORDER BY id": 145,
     "SELECT name, COUNT(*) FROM p": 8120,
     "SELECT id FROM p GROUP BY boss": 8120,

@@ -40,6 +40,7 @@ SCRIPTS = {
     "SELECT n, MAX(i) AS i INTO u FROM t CROSS APPLY dbo.upto(n) GROUP BY n SELECT * FROM u": [
         (1, 1), (2, 2), (3, 3)
     ],
+    "CREATE SCHEMA s\nGO\n"
     "CREATE FUNCTION s.above (@n int = 2) RETURNS TABLE RETURN SELECT n FROM t WHERE n > @n;\nGO\n"
     "SELECT t.n, a.n FROM t OUTER APPLY s.above(t.n) a JOIN s.above(DEFAULT) b ON 1 = 1 "
     "WHERE t.n > 1": [(2, 3), (3, None)],
@@ -54,6 +55,27 @@ SCRIPTS = {
     "SELECT ERROR_NUMBER(), ERROR_PROCEDURE(), ERROR_LINE() END CATCH": [(2627, "p", 3)],
     "BEGIN TRY EXEC('SELECT * FROM absent') END TRY BEGIN CATCH "
     "SELECT ERROR_NUMBER() END CATCH": [(208,)],
+    "DECLARE @n int = 2 SET ROWCOUNT @n DELETE t SET ROWCOUNT 0 SELECT COUNT(*) FROM t": [(1,)],
+    "SET ROWCOUNT 1 SELECT n FROM t ORDER BY n DESC": [(3,)],
+    "SET LANGUAGE British SELECT CAST('02/01/2027' AS date), @@DATEFIRST, FORMAT(1, 'C0')": [
+        ("2027-01-02", 1, "£1")
+    ],
+    "CREATE TABLE s (a char(2)) SET ANSI_WARNINGS OFF INSERT s VALUES ('abc') SELECT a FROM s": [
+        ("ab",)
+    ],
+    "DECLARE @a int, @b int EXEC @a = sp_getapplock 'x', 'Exclusive' BEGIN TRAN "
+    "EXEC @b = sp_getapplock @LockMode = 'Exclusive', @Resource = 'x' COMMIT SELECT @a, @b": [
+        (-999, 0)
+    ],
+    "CREATE PROC p @n int AS CREATE TABLE #w (i int IDENTITY, a int) INSERT #w VALUES (@n) "
+    "SET @n -= 1 IF @n > 0 EXEC p @n INSERT #w VALUES (0) INSERT t SELECT 10 * SUM(i + a) FROM #w "
+    "IF @n = 1 DROP TABLE #w\nGO\n"
+    "SELECT 7 AS n INTO #w EXEC p 3 SELECT n FROM t WHERE n > 9 UNION ALL SELECT n FROM #w": [
+        (40,), (50,), (60,), (7,)
+    ],
+    "EXEC ('SELECT 1 AS a INTO ##all') SELECT a FROM ##all": [(1,)],
+    "CREATE OR ALTER PROC p AS PRINT 1\nGO\nSELECT OBJECT_DEFINITION(object_id), definition "
+    "FROM sys.sql_modules": [("CREATE PROC p AS PRINT 1",) * 2],
 }  # fmt: skip
 
 
@@ -72,7 +94,7 @@ def test_scripts(tsql, script):
         ("THROW 50001, 'stop', 1;", 3),
         ("SELECT CAST('x' AS int)", 3),
         ("BEGIN TRY SELECT * FROM absent END TRY BEGIN CATCH END CATCH", 3),
-        ("BEGIN TRY SELECT SOUNDEX('a') END TRY BEGIN CATCH END CATCH", 3),
+        ("BEGIN TRY SELECT CHECKSUM('a') END TRY BEGIN CATCH END CATCH", 3),
     ],
 )
 def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
@@ -85,11 +107,22 @@ def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
     ("script", "what"),
     [
         ("SET ANSI_NULLS OFF", "ANSI_NULLS"),
-        ("SET ROWCOUNT 1", "ROWCOUNT"),
+        ("SET LANGUAGE German", "LANGUAGE GERMAN"),
+        ("SET ANSI_WARNINGS OFF BEGIN TRY SELECT 1 / 0 END TRY BEGIN CATCH END CATCH", "OFF"),
+        ("DELETE t WHERE CURRENT OF c", "WHERE CURRENT OF"),
+        ("EXEC sp_getapplock 'a', 'Shared', 'Session'", "owner is the session"),
+        (
+            "CREATE TABLE s (a varchar(9)) INSERT s VALUES (N'Łódź')",
+            "U+0141 for the varchar column",
+        ),
+        (
+            "CREATE VIEW v AS SELECT * FROM t\nGO\nEXEC sp_rename 't.n', 'm' SELECT * FROM v",
+            "sp_refreshview",
+        ),
+        ("CREATE TABLE s (n int NOT NULL CHECK (n > 1)) ALTER TABLE t SWITCH TO s", "more rules"),
         ("SELECT COUNT(*) FROM sys.all_columns", "GENERATE_SERIES"),
         ("SELECT TOP 9 name FROM sys.objects", "GENERATE_SERIES"),
         ("SELECT TOP 5000 1 FROM sys.all_objects", "more than 1,700"),
-        ("CREATE TABLE #s (a int) EXEC ('CREATE TABLE #s (b int)')", "a second #s"),
         ("DECLARE @n int = 0 SELECT @n = (SELECT @n + 1) FROM t", "as it is assigned"),
         (
             "DECLARE @n int DECLARE c CURSOR FOR SELECT n FROM t OPEN c FETCH c INTO @n "
@@ -99,7 +132,7 @@ def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
         ("CREATE TRIGGER x ON t INSTEAD OF INSERT AS PRINT 1", "not AFTER"),
         ("SELECT * FROM t FOR SYSTEM_TIME ALL", "SYSTEM_TIME"),
         ("SELECT * FROM t TABLESAMPLE (1 ROWS)", ""),
-        ("SELECT * FROM sys.partitions", "sys.partitions"),
+        ("SELECT * FROM sys.stats", "sys.stats"),
     ],
 )
 def test_what_would_differ_is_refused(tsql, script, what):
@@ -107,8 +140,8 @@ def test_what_would_differ_is_refused(tsql, script, what):
 
 
 def test_a_refusal_names_its_procedure(tsql):
-    tsql.rows("CREATE PROC s.p AS\n-- a remark\nSELECT SOUNDEX('a')")
-    assert "SOUNDEX, at line 3 of s.p" in tsql.error("EXEC s.p").message
+    tsql.rows("CREATE SCHEMA s\nGO\nCREATE PROC s.p AS\n-- a remark\nSELECT CHECKSUM('a')")
+    assert "works, at line 3 of s.p" in tsql.error("EXEC s.p").message
 
 
 def test_endless_recursion_is_stopped(tsql):

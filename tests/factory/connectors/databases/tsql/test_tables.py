@@ -33,6 +33,16 @@ INSERT p VALUES (N'é', 1, NULL), ('b', 2, 1) INSERT c VALUES (N'É ');
         ("ALTER TABLE p ALTER COLUMN u int NOT NULL", 515),
         ("ALTER TABLE p DROP COLUMN u", 5074),
         ("ALTER TABLE c ADD n int REFERENCES p (n)", 1776),
+        ("CREATE TABLE absent.t (a int)", 2760),
+        ("SELECT * INTO absent.t FROM p", 2760),
+        ("CREATE VIEW absent.v AS SELECT 1 AS a", 2760),
+        ("ALTER SCHEMA absent TRANSFER p", 2760),
+        ("CREATE SCHEMA s\nGO\nCREATE SCHEMA s", 2714),
+        ("CREATE SCHEMA s\nGO\nCREATE TABLE s.t (a int) DROP SCHEMA s", 3729),
+        ("EXEC sp_rename 'p.n', 'm', 'COLUMN'", 15336),
+        ("EXEC sp_rename 'p.k', 'U', 'COLUMN'", 15335),
+        ("EXEC sp_rename 'absent', 'x'", 15248),
+        ("ALTER TABLE c SWITCH TO p", 4944),
     ],
 )
 def test_a_change_against_a_rule_changes_nothing(tsql, change, number):
@@ -42,6 +52,28 @@ def test_a_change_against_a_rule_changes_nothing(tsql, change, number):
 
 
 CHANGES = {
+    f"{FAMILY} EXEC sp_rename @newname = 'code', @objname = 'dbo.p.k' "
+    "UPDATE p SET code = 'z' WHERE n = 1 SELECT k FROM c": [("z",)],
+    "CREATE TABLE t (a int CONSTRAINT old PRIMARY KEY) EXEC sp_rename 'old', 'new' "
+    "ALTER TABLE t DROP CONSTRAINT new INSERT t VALUES (1), (1) SELECT @@ROWCOUNT": [(2,)],
+    "CREATE TABLE a (i int IDENTITY PRIMARY KEY) CREATE TABLE b (i int NOT NULL PRIMARY KEY) "
+    "INSERT a DEFAULT VALUES ALTER TABLE a SWITCH TO b SELECT i, (SELECT COUNT(*) FROM a) FROM b": [
+        (1, 0)
+    ],
+    f"{FAMILY} SELECT IDENTITY(int, 5, -2) AS i, n INTO #t FROM p ORDER BY n DESC "
+    "INSERT #t VALUES (0) SELECT * FROM #t": [(5, 2), (3, 1), (1, 0)],
+    "CREATE TABLE t (a int)\nGO\nCREATE VIEW v AS SELECT * FROM t\nGO\nALTER TABLE t ADD b int "
+    "INSERT v VALUES (1) SELECT * INTO #before FROM v EXEC sp_refreshview 'v' "
+    "SELECT * FROM #before, v": [(1, 1, None)],
+    f"{FAMILY} CREATE INDEX x ON p (n) INCLUDE (u) SELECT i.index_id, column_id, key_ordinal, rows "
+    "FROM sys.indexes i JOIN sys.partitions r ON r.object_id = i.object_id AND r.index_id = "
+    "i.index_id LEFT JOIN sys.index_columns c ON c.object_id = i.object_id AND c.index_id = "
+    "i.index_id ORDER BY 1, 2": [
+        (0, None, None, 1), (1, 1, 1, 2), (2, 3, 1, 2), (3, 2, 1, 2), (3, 3, 0, 2)
+    ],
+    f"{FAMILY} SELECT OBJECT_NAME(k.referenced_object_id), parent_column_id, COLUMNPROPERTY("
+    "k.parent_object_id, 'id', 'IsIdentity') FROM sys.foreign_keys k "
+    "JOIN sys.foreign_key_columns ON constraint_object_id = k.object_id": [("p", 2, 1)],
     "CREATE TABLE d (i int IDENTITY, a int) SET IDENTITY_INSERT d ON INSERT d (i) VALUES (-1) "
     "SET IDENTITY_INSERT d OFF INSERT d VALUES (0) SELECT i FROM d": [(-1,), (1,)],
     "CREATE TABLE t (i int UNIQUE) BEGIN TRY INSERT t VALUES (1), (1) END TRY "
@@ -91,7 +123,7 @@ CHANGES = {
     "FROM t": [(20, 5)],
     "CREATE TABLE t (a int) INSERT t VALUES (5), (6) DECLARE @sum int = 0 "
     "UPDATE t SET @sum = a = @sum + a SELECT a, @sum FROM t": [(5, 11), (11, 11)],
-    "CREATE TABLE s.t (a int) INSERT s.t VALUES (1) EXEC sp_rename 's.t', 'u' "
+    "CREATE SCHEMA s\nGO\nCREATE TABLE s.t (a int) INSERT s.t VALUES (1) EXEC sp_rename 's.t', 'u' "
     "ALTER SCHEMA dbo TRANSFER s.u SELECT a, OBJECT_ID('s.t') FROM u": [(1, None)],
     "CREATE TABLE t WITH (DISTRIBUTION = ROUND_ROBIN) AS SELECT 1 AS a; SELECT * FROM t": [(1,)],
     "CREATE TYPE dbo.Code FROM char(3) NOT NULL CREATE TABLE t (a Code) INSERT t VALUES ('a') "
@@ -104,6 +136,7 @@ CHANGES = {
     "FROM log": [
         (None, 1, "1", "101"), (1, 2, "1", "101")
     ],
+    "CREATE SCHEMA s\nGO\n"
     "CREATE TABLE s.t (a decimal(9,2) NOT NULL CONSTRAINT pk PRIMARY KEY, b nvarchar(5)) "
     "SELECT c.name, TYPE_NAME(user_type_id), max_length, is_nullable FROM sys.columns c "
     "JOIN sys.tables t ON t.object_id = c.object_id WHERE schema_id = SCHEMA_ID('S') "
