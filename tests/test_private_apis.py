@@ -9,6 +9,7 @@ import sqlite3
 import struct
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 
 import psycopg
@@ -28,6 +29,7 @@ from factory.connectors.databases.translation.parsing import parse
 from factory.connectors.http import pools
 from factory.db import bulk, index_hints
 from factory.db.backends.postgresql import base as postgresql
+from factory.db.prepared import prepared
 from factory.expressions.zones import windows_zones
 from factory.models import Factory
 from runs.cluster.broker import Broker, task_for
@@ -183,6 +185,28 @@ def test_a_row_from_a_batch_is_like_one_that_django_saved(db):
 
     assert {"fields_cache": {}, **vars(batched._state)} == vars(saved._state)
     assert Factory.objects.get(pk=batched.pk).created_at == batched.created_at
+
+
+def test_a_prepared_query_is_written_once_and_gives_what_django_would(db):
+    built = []
+
+    def build(names, since, etag=None):
+        built.append(names)
+        rows = Factory.objects.filter(name__in=names, created_at__gte=since).order_by("name")
+        return rows.exclude(etag=etag) if etag else rows
+
+    day = partial(datetime, 2027, 6, tzinfo=UTC)
+    made = [Factory.objects.create(name=name, created_at=day(n)) for n, name in enumerate("abc", 1)]
+    find = prepared(build)
+
+    assert find(["a", "c"], day(1), None) == made[::2]
+    assert find({"b", "a"}, day(2), None) == [made[1]]
+    assert find(["c", "x"], day(1), None)[0].created_at == day(3)
+    assert len(built) == 1
+    assert find(["a", "b"], day(1), made[0].etag) == [made[1]]
+    assert (find([], day(1)), find(list("abcdefg"), day(1))) == ([], made)
+    with pytest.raises(ValueError, match="does not reach the database"):
+        prepared(lambda name: Factory.objects.filter(name__contains=name))("a")
 
 
 def test_columns_are_converted_and_deferred_as_by_django(db):

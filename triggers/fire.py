@@ -2,10 +2,14 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
 
 from factory.db.bulk import insert_rows, update_rows
+from factory.db.prepared import prepared
 from factory.definitions.base import Json
 from factory.definitions.secrets import mask, secret_values, telling_values
 from factory.errors import NotFound, Refused
@@ -55,28 +59,32 @@ def _start(trigger_runs: Sequence[TriggerRun], gate: Gate, now: datetime) -> Non
             run.finish(TriggerRunStatus.SUCCEEDED, now, run.reason)
 
 
+@prepared
+def _links(trigger_ids: set[int]) -> QuerySet[Link, Any]:
+    return Link.objects.filter(trigger__in=trigger_ids).values_list(
+        "trigger", "trigger__factory", "pipeline_name", "pipeline_key", "parameters"
+    )
+
+
+@prepared
+def _pipelines(factory_ids: set[int], keys: set[str]) -> QuerySet[Definition]:
+    pipelines = Definition.objects.select_related("factory")
+    return pipelines.filter(kind="pipeline", factory__in=factory_ids, key__in=keys)
+
+
 class Launcher:
     """Prepares pipeline runs in memory and saves them together, in a fixed number of queries."""
 
-    def __init__(self, trigger_ids: Iterable[int], now: datetime) -> None:
+    def __init__(self, trigger_ids: set[int], now: datetime) -> None:
         self.now = now
         self._prepared: list[tuple[TriggerRun, PipelineRun]] = []
         self._refusals: Refusals = defaultdict(list)
         self._links: dict[int, list[tuple[str, str, Json | None]]] = defaultdict(list)
-        links = Link.objects.filter(trigger__in=trigger_ids).values_list(
-            "trigger", "trigger__factory", "pipeline_name", "pipeline_key", "parameters"
-        )
+        links = _links(trigger_ids)
         for trigger_id, _, name, key, parameters in links:
             self._links[trigger_id].append((name, key, parameters))
-        pipelines = Definition.objects.select_related("factory")
-        self._pipelines = {
-            (pipeline.factory_id, pipeline.key): pipeline
-            for pipeline in pipelines.filter(
-                kind="pipeline",
-                factory__in={link[1] for link in links},
-                key__in={link[3] for link in links},
-            )
-        }
+        pipelines = _pipelines({link[1] for link in links}, {link[3] for link in links})
+        self._pipelines = {(each.factory_id, each.key): each for each in pipelines}
 
     def add(self, run: TriggerRun, arguments: Json | None = None) -> list[uuid.UUID]:
         """Prepare a run of each linked pipeline. A link that fails leaves the others alone.

@@ -18,6 +18,8 @@ from triggers.models import NO_RUN, Overlap, Trigger, TriggerRun, TriggerRunStat
 
 def unfinished_runs(triggers: Collection[Trigger]) -> dict[int, list[uuid.UUID]]:
     """The unfinished pipeline runs that each trigger started and their reruns, by its id."""
+    if not triggers:
+        return {}
     ids = {(each.factory_id, each.type, each.name): each.pk for each in triggers}
     firing = TriggerRun.objects.filter(trigger_run_id=OuterRef("invoked_by_id"))
     names = {trigger.name for trigger in triggers}
@@ -51,7 +53,7 @@ class Gate:
     def __init__(self, triggers: Iterable[Trigger], now: datetime) -> None:
         self.now = now
         self._ruled = {each.pk: each for each in triggers if each.overlap != Overlap.ALLOW}
-        self._running = unfinished_runs(self._ruled.values()) if self._ruled else {}
+        self._running = unfinished_runs(self._ruled.values())
         self._holding: set[Trigger] = set()
 
     def admits(self, run: TriggerRun) -> bool:

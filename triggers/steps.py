@@ -4,9 +4,10 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Exists, F, Min, OuterRef, Q
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
 
 from factory.db.bulk import together_or_alone, update_rows
+from factory.db.prepared import prepared
 from runs.models import PipelineRun
 from triggers import fire
 from triggers.models import NO_RUN, Overlap, Trigger, TriggerRun, TriggerRunStatus, TriggerState
@@ -17,7 +18,7 @@ BATCH = 100
 
 def release(now: datetime) -> datetime | None:
     """Start the oldest queued firing of each trigger whose runs have finished."""
-    ids = list(_READY[:BATCH])
+    ids = _ready(most=BATCH)
     together_or_alone(
         ids, lambda some: _release(some, now), lambda one, error: _fail_oldest(one, error, now)
     )
@@ -31,15 +32,19 @@ _OLDER_THAN_OWED = TriggerRun.objects.filter(
     status=TriggerRunStatus.WAITING,
     scheduled_time__lt=OuterRef("owed_from"),
 )
-_READY = _HOLDING.filter(
-    ~Exists(PipelineRun.objects.filter(run_id=OuterRef("waits_for"), ended_at=None)),
-    Q(owed_from=None) | Q(overlap=Overlap.ALLOW) | Exists(_OLDER_THAN_OWED),
-).values_list("id", flat=True)
 _NOT_BEHIND_MISSED = (
     Q(trigger__owed_from=None)
     | Q(trigger__overlap=Overlap.ALLOW)
     | Q(scheduled_time__lt=F("trigger__owed_from"))
 )
+
+
+@prepared
+def _ready(*, most: int) -> QuerySet[Trigger, int]:
+    return _HOLDING.filter(
+        ~Exists(PipelineRun.objects.filter(run_id=OuterRef("waits_for"), ended_at=None)),
+        Q(owed_from=None) | Q(overlap=Overlap.ALLOW) | Exists(_OLDER_THAN_OWED),
+    ).values_list("id", flat=True)[:most]
 
 
 def _release(ids: Sequence[int], now: datetime) -> None:

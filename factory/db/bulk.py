@@ -110,6 +110,14 @@ def update_rows(rows: Sequence[Row], field_names: Iterable[str]) -> None:
             cursor.executemany(f"UPDATE {table} SET {changes} WHERE {key} = %s", values)
 
 
+def delete_rows(rows: Sequence[Row]) -> None:
+    """For those that nothing refers to."""
+    if rows:
+        table, places = rows[0]._meta.db_table, ", ".join(["%s"] * len(rows))
+        with connections["default"].cursor() as cursor:
+            cursor.execute(f"DELETE FROM {table} WHERE id IN ({places})", [r.pk for r in rows])
+
+
 def stored_values(rows: Sequence[Row], fields: Sequence[Any]) -> list[list[Any]]:
     """Each row's values of these fields, as the database takes them."""
     columns = []

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import signal
 import threading
-import time
 import uuid
 from typing import Any, Self
 
@@ -13,7 +11,7 @@ from django import db
 from django.conf import settings
 
 from factory.errors import Refused
-from runs.cluster.processes import PULSE_SECONDS, context
+from runs.cluster.processes import context, end_with
 
 
 class PrivateCluster:
@@ -48,11 +46,5 @@ def _supervise(root: uuid.UUID, command: int) -> None:
     logging.getLogger("headrace").setLevel(logging.WARNING)  # the command shows the progress
     settings.SHUTDOWN_GRACE_SECONDS = 0
     sentinel = Sentinel(settings.Q_CLUSTER["workers"], root=root)
-    threading.Thread(target=_end_with, args=(command,), daemon=True).start()
+    threading.Thread(target=end_with, args=(command,), daemon=True).start()
     sentinel.start()
-
-
-def _end_with(command: int) -> None:
-    while os.getppid() == command:
-        time.sleep(PULSE_SECONDS)
-    os.kill(os.getpid(), signal.SIGTERM)

@@ -79,3 +79,10 @@ def _pulse(shared: Shared, timer: Timer) -> None:
 def kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def end_with(parent: int) -> None:
+    """For a thread. It asks this process to stop once its parent has gone."""
+    while os.getppid() == parent:
+        time.sleep(PULSE_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from factory.db import notify
 from factory.db.bulk import update_rows
+from factory.db.prepared import prepared
 from factory.models import Factory
 from runs.engine import holds
 from runs.engine.batch import Batch
@@ -33,10 +36,20 @@ RUN_FIELDS = [
 ]
 
 
-def advance_runs(ids: Sequence[int], now: datetime) -> None:
+@prepared
+def _locked(ids: Sequence[int]) -> QuerySet[PipelineRun]:
     due = PipelineRun.objects.filter(pk__in=ids).defer("parameters")
-    runs = [run for run in due.select_for_update(skip_locked=True, no_key=True) if run.wake_at]
-    factories = Factory.with_deleted.in_bulk({run.factory_id for run in runs})
+    return due.select_for_update(skip_locked=True, no_key=True)
+
+
+@prepared
+def _factories(ids: set[int]) -> QuerySet[Factory]:
+    return Factory.with_deleted.filter(pk__in=ids).order_by()
+
+
+def advance_runs(ids: Sequence[int], now: datetime) -> None:
+    runs = [run for run in _locked(ids) if run.wake_at]
+    factories = {each.pk: each for each in _factories({run.factory_id for run in runs})}
     runs.sort(key=lambda run: (run.wake_at, run.pk))
     batch = Batch(runs, now)
     live = batch.live_attempts()

@@ -17,6 +17,8 @@ from django.db.models import Q, QuerySet
 
 from factory.access import audit
 from factory.db import notify
+from factory.db.bulk import update_rows
+from factory.db.prepared import prepared
 from runs.engine.children import report_to_parents
 from runs.engine.pacing import timed
 from runs.models import Announcement, PipelineRun
@@ -29,10 +31,15 @@ FIRST_PAUSE = timedelta(seconds=1)
 LONGEST_PAUSE = timedelta(minutes=5)
 
 
+@prepared
+def _unannounced(root: uuid.UUID | None, *, most: int) -> QuerySet[PipelineRun, int]:
+    waiting = PipelineRun.objects.in_family(root).filter(unannounced=True).order_by("id")
+    return waiting.values_list("pk", flat=True)[:most]
+
+
 def announce(now: datetime, root: uuid.UUID | None = None) -> datetime | None:
     """A step."""
-    waiting = PipelineRun.objects.in_family(root).filter(unannounced=True).order_by("id")
-    if not (ids := list(waiting.values_list("pk", flat=True)[:BATCH])):
+    if not (ids := _unannounced(root, most=BATCH)):
         return None
     # Some receivers' faults look like an outage. In a real one, what follows fails too.
     with suppress(Exception):
@@ -72,16 +79,18 @@ def _tell_parents(runs: Sequence[PipelineRun], **_: Any) -> None:
     report_to_parents(runs)
 
 
-def _locked(ids: Sequence[int]) -> QuerySet[PipelineRun]:
-    runs = PipelineRun.objects.filter(pk__in=ids).defer("variables").order_by("id")
+@prepared
+def _locked(ids: Sequence[int], *, only: tuple[str, ...] = ()) -> QuerySet[PipelineRun]:
+    runs = PipelineRun.objects.filter(pk__in=ids).order_by("id")
+    runs = runs.only(*only) if only else runs.defer("variables")
     return runs.select_for_update(skip_locked=True, no_key=True)
 
 
-def _take(runs: QuerySet[PipelineRun]) -> list[PipelineRun]:
+def _take(runs: Sequence[PipelineRun]) -> list[PipelineRun]:
     taken = [run for run in runs if run.unannounced]
     for run in taken:
         run.unannounced = False
-    PipelineRun.objects.filter(pk__in=[run.pk for run in taken]).update(unannounced=False)
+    update_rows(taken, ["unannounced"])
     return taken
 
 
@@ -102,7 +111,7 @@ def _tell_all(ids: Sequence[int], now: datetime) -> None:
 def _owe(ids: Sequence[int], now: datetime) -> list[Announcement]:
     with transaction.atomic():
         # Few columns, as a run that cannot be read may be what failed.
-        runs = _take(_locked(ids).only("run_id", "pipeline_name", "status", "unannounced"))
+        runs = _take(_locked(ids, only=("run_id", "pipeline_name", "status", "unannounced")))
         owed = Announcement.objects.bulk_create(
             Announcement(run=run, receiver=name, due_at=now)
             for name in _receivers()
@@ -134,7 +143,7 @@ def _deliver_or_postpone(owed: Sequence[Announcement], now: datetime) -> None:
 
 @transaction.atomic
 def _tell_one(owed: Sequence[Announcement], now: datetime) -> None:
-    name, runs = owed[0].receiver, list(_locked([each.run_id for each in owed]))
+    name, runs = owed[0].receiver, _locked([each.run_id for each in owed])
     # Under the runs' locks, this leaves out what another cluster has delivered.
     rows = Announcement.objects.filter(run__in=runs, receiver=name)
     if still_owed := set(rows.values_list("run", flat=True)):

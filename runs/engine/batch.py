@@ -7,7 +7,10 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import QuerySet
+
 from factory.db.bulk import insert_rows, update_rows
+from factory.db.prepared import prepared
 from factory.models import Definition, Mock, key_of
 from runs.engine import turns
 from runs.launch import launch
@@ -35,6 +38,18 @@ ATTEMPT_FIELDS = [
 ]
 
 
+@prepared
+def _live(run_ids: list[Any]) -> QuerySet[ActivityRun]:
+    # `__in`, because `retired=False` becomes `NOT retired`, which SQLite will not seek by.
+    live = ActivityRun.objects.filter(run__in=run_ids, retired__in=[False])
+    return live.defer("input", "output", "warnings", "progress", "user_properties")
+
+
+@prepared
+def _mocks(factory_ids: set[int], pipeline_keys: set[str]) -> QuerySet[Mock]:
+    return Mock.objects.filter(factory__in=factory_ids, pipeline_key__in=pipeline_keys)
+
+
 class Batch:
     rehearsal = False
 
@@ -57,9 +72,7 @@ class Batch:
 
     def live_attempts(self) -> dict[uuid.UUID, list[ActivityRun]]:
         by_run: dict[uuid.UUID, list[ActivityRun]] = {run.run_id: [] for run in self.runs}
-        # `__in`, because `retired=False` becomes `NOT retired`, which SQLite will not seek by.
-        live = ActivityRun.objects.filter(run__in=list(by_run), retired__in=[False])
-        for attempt in live.defer("input", "output", "warnings", "progress", "user_properties"):
+        for attempt in _live(list(by_run)):
             by_run[attempt.run_id].append(attempt)
         return by_run
 
@@ -79,10 +92,7 @@ class Batch:
     def mock(self, run: PipelineRun, activity_key: str) -> Mock | None:
         if (run.factory_id, run.pipeline_key) not in self._mocked:
             self._mocked |= {(each.factory_id, each.pipeline_key) for each in self.runs}
-            mocks = Mock.objects.filter(
-                factory__in={factory_id for factory_id, _ in self._mocked},
-                pipeline_key__in={key for _, key in self._mocked},
-            )
+            mocks = _mocks(*map(set, zip(*self._mocked, strict=True)))
             self._mocks = {(m.factory_id, m.pipeline_key, m.activity_key): m for m in mocks}
         return self._mocks.get((run.factory_id, run.pipeline_key, activity_key))
 

@@ -2,10 +2,12 @@
 
 import uuid
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from factory.db import notify
+from factory.db.prepared import prepared
 from runs.launch import lock_pipelines
 from runs.models import RUNNING, PipelineRun, RunStatus, pipeline_of
 
@@ -14,11 +16,15 @@ BATCH = 500
 PipelineKey = tuple[int, str]
 
 
+@prepared
+def _waiting() -> QuerySet[PipelineRun, Any]:
+    queued = PipelineRun.objects.filter(ended_at=None, status=RunStatus.QUEUED)
+    return queued.values_list("factory", "pipeline_key").distinct()
+
+
 def pipelines_with_room() -> set[PipelineKey]:
     """A first look, without locks, so that a full pipeline costs no transaction."""
-    queued = PipelineRun.objects.filter(ended_at=None, status=RunStatus.QUEUED)
-    waiting = set(queued.values_list("factory", "pipeline_key").distinct())
-    if not waiting:
+    if not (waiting := set(_waiting())):
         return waiting
     return {key for key, room in _room(waiting, lock=False).items() if room > 0}
 

@@ -2,10 +2,13 @@
 
 import uuid
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from factory.db.bulk import together_or_alone
+from factory.db.prepared import prepared
 from runs.engine.advance import advance_runs, give_up
 from runs.engine.announcements import announce, announce_again
 from runs.engine.concurrency import admit_runs, pipelines_with_room
@@ -25,9 +28,14 @@ def admit(now: datetime, root: uuid.UUID | None = None) -> datetime | None:
     return None
 
 
-def advance(now: datetime, root: uuid.UUID | None = None) -> datetime | None:
+@prepared
+def _soonest(root: uuid.UUID | None, *, most: int) -> QuerySet[PipelineRun, Any]:
     waking = PipelineRun.objects.in_family(root).filter(wake_at__isnull=False).order_by("wake_at")
-    soonest = list(waking.values_list("pk", "wake_at")[:BATCH])
+    return waking.values_list("pk", "wake_at")[:most]
+
+
+def advance(now: datetime, root: uuid.UUID | None = None) -> datetime | None:
+    soonest = _soonest(root, most=BATCH)
     due = [pk for pk, wake_at in soonest if wake_at and wake_at <= now]
     together_or_alone(
         due, lambda ids: advance_runs(ids, now), lambda pk, error: give_up(pk, error, now)

@@ -3,10 +3,13 @@
 import logging
 from datetime import datetime
 from functools import cache
+from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.functions import Length
 
 from factory.db.bulk import OUTAGES, together_or_alone
+from factory.db.prepared import prepared
 from triggers.events import delivery
 from triggers.events.models import Event, Outcome, Verdict
 from triggers.events.router import Route, Router
@@ -27,10 +30,15 @@ recheck_local = Rechecker(local=True)
 recheck_remote = Rechecker(local=False)
 
 
+@prepared
+def _oldest(*, most: int) -> QuerySet[Event, Any]:
+    return _PENDING.values_list("id", Length("payload"))[:most]
+
+
 def fire(now: datetime) -> datetime | None:
     """Deliver the oldest events that are pending."""
     ids, size = [], 0
-    for id_, length in _PENDING.values_list("id", Length("payload"))[:BATCH]:
+    for id_, length in _oldest(most=BATCH):
         if size < BATCH_BYTES:
             ids.append(id_)
             size += length

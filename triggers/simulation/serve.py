@@ -11,12 +11,12 @@ from multiprocessing.connection import Connection
 
 import django
 
+from runs.cluster.processes import end_with
+
 
 def _end_with(tests: int) -> None:
     """If pytest is killed while this is busy, the closed socket would not be seen."""
-    while os.getppid() == tests:
-        time.sleep(0.5)
-    os.kill(os.getpid(), signal.SIGTERM)
+    end_with(tests)
     time.sleep(5)
     os._exit(1)
 

@@ -3,8 +3,12 @@
 import math
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
+
+from factory.db.prepared import prepared
 from factory.definitions.times import iso
 from factory.errors import NotFound, Refused, Throttled
 from runs.launch import launch as launch_runs
@@ -25,12 +29,17 @@ def backoff(setbacks: int) -> timedelta:
     return timedelta(seconds=min(5 * 2 ** min(setbacks, 10), 300))
 
 
+@prepared
+def _arguments(run_ids: list[UUID]) -> QuerySet[PipelineRun, Any]:
+    return PipelineRun.objects.filter(run_id__in=run_ids).values_list("run_id", "arguments")
+
+
 def launch(transitions: Transitions, windows: Sequence[tuple[Trigger, Window]]) -> None:
     if not windows:
         return
     # A retry gets the values of the run before it, even those that came from the clock.
-    earlier = PipelineRun.objects.filter(run_id__in=[w.run_id for _, w in windows if w.run_id])
-    arguments = dict(earlier.values_list("run_id", "arguments"))
+    earlier = [window.run_id for _, window in windows if window.run_id]
+    arguments = dict(_arguments(earlier)) if earlier else {}
     launcher = Launcher({trigger.pk for trigger, _ in windows}, transitions.now)
     runs = [transitions.trigger_run(trigger, window) for trigger, window in windows]
     for run, (_, window) in zip(runs, windows, strict=True):

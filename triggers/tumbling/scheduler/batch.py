@@ -1,13 +1,15 @@
 """Schedules the windows of many locked triggers, sharing each read and write among them."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Count, Exists, Min, OuterRef, Subquery
+from django.db.models import Count, Exists, Min, OuterRef, QuerySet, Subquery
 
 from factory.db import notify
-from factory.db.bulk import update_rows
+from factory.db.bulk import delete_rows, insert_rows, update_rows
+from factory.db.prepared import prepared
 from triggers.models import Trigger
 from triggers.tumbling import rerun_trigger
 from triggers.tumbling.models import AT_ONCE, State, Wake, Window
@@ -19,21 +21,48 @@ from triggers.tumbling.stored import next_due
 
 EFFORT = 150  # in windows. Triggers that a batch does not come to are first in the next.
 
-_ITS_WINDOWS = Window.objects.filter(trigger=OuterRef("pk"))
-_FACTS = Trigger.objects.values_list(
-    "pk",
-    Exists(_ITS_WINDOWS.filter(state=State.WAITING)),
-    Exists(rerun_trigger.under_way().filter(parent=OuterRef("pk"))),
-    Subquery(_ITS_WINDOWS.order_by("-number").values("number")[:1]),
-)
+
+@prepared
+def _wakes(trigger_ids: Collection[int]) -> QuerySet[Wake]:
+    return Wake.objects.filter(trigger__in=trigger_ids).order_by("id")
+
+
+@prepared
+def _running(trigger_ids: Collection[int], run_ids: Collection[uuid.UUID]) -> QuerySet[Window]:
+    windows = Window.objects.filter(trigger__in=trigger_ids, state=State.RUNNING)
+    return windows.filter(run_id__in=run_ids).select_related("trigger_run")
+
+
+@prepared
+def _facts(trigger_ids: Sequence[int]) -> QuerySet[Trigger, Any]:
+    windows = Window.objects.filter(trigger=OuterRef("pk"))
+    return Trigger.objects.filter(pk__in=trigger_ids).values_list(
+        "pk",
+        Exists(windows.filter(state=State.WAITING)),
+        Exists(rerun_trigger.under_way().filter(parent=OuterRef("pk"))),
+        Subquery(windows.order_by("-number").values("number")[:1]),
+    )
+
+
+@prepared
+def _under_way(trigger_ids: Sequence[int]) -> QuerySet[Window, Any]:
+    states = [State.RUNNING, State.BLOCKED, State.RETRYING]
+    windows = Window.objects.filter(trigger__in=trigger_ids, state__in=states)
+    return windows.values_list("trigger", "state").annotate(Count("pk"))
+
+
+@prepared
+def _next_wakes(trigger_ids: Sequence[int], now: datetime) -> QuerySet[Window, Any]:
+    states = [State.BLOCKED, State.RETRYING]
+    timed = Window.objects.filter(trigger__in=trigger_ids, state__in=states, wake_at__gt=now)
+    return timed.values_list("trigger").annotate(Min("wake_at"))
 
 
 def schedule_windows(triggers: Mapping[int, Trigger], now: datetime) -> None:
     # Read before any window is, so that whatever changes from here on leaves a wake behind.
-    wakes = list(Wake.objects.filter(trigger__in=triggers).order_by("id"))
-    if not wakes:
+    if not (wakes := _wakes(triggers)):
         return
-    Wake.objects.filter(pk__in=[wake.pk for wake in wakes]).delete()
+    delete_rows(wakes)
     transitions = Transitions(now)
     advanced = _conclude(transitions, triggers, wakes)
     if redefined := {wake.trigger_id for wake in wakes if wake.redefined}:
@@ -72,8 +101,7 @@ def _conclude(
         for wake in wakes
         for run_id, outcome in (wake.outcomes or {}).items()
     }
-    running = Window.objects.filter(trigger__in=triggers, state=State.RUNNING, run_id__in=outcomes)
-    windows = list(running.select_related("trigger_run")) if outcomes else []
+    windows = _running(triggers, outcomes) if outcomes else []
     for window in windows:
         assert window.run_id
         attempts.conclude(
@@ -88,19 +116,15 @@ def _count(ids: Sequence[int]) -> dict[int, WindowCounts]:
         pk: WindowCounts(
             has_waiting=waiting, has_replays=replay, last_number=-1 if last is None else last
         )
-        for pk, waiting, replay, last in _FACTS.filter(pk__in=ids)
+        for pk, waiting, replay, last in _facts(ids)
     }
-    windows = Window.objects.filter(trigger__in=ids)
-    under_way = windows.filter(state__in=[State.RUNNING, State.BLOCKED, State.RETRYING])
-    by_state = {
-        (pk, s): n for pk, s, n in under_way.values_list("trigger", "state").annotate(Count("pk"))
-    }
+    by_state = {(pk, state): count for pk, state, count in _under_way(ids)}
     for pk, each in counts.items():
         each.running = by_state.get((pk, State.RUNNING), 0)
         each.blocked = by_state.get((pk, State.BLOCKED), 0)
     if any(state == State.RETRYING for _, state in by_state):
-        retrying = windows.filter(state=State.RETRYING).select_related("trigger_run")
-        for window in sorted(retrying, key=lambda each: each.number):
+        retrying = Window.objects.filter(trigger__in=ids, state=State.RETRYING)
+        for window in sorted(retrying.select_related("trigger_run"), key=lambda each: each.number):
             counts[window.trigger_id].retrying.append(window)
     return counts
 
@@ -109,15 +133,10 @@ def _set_wakes(
     at_once: Sequence[int], selections: Sequence[WindowSelection], now: datetime
 ) -> None:
     wakes = {pk: Wake(trigger_id=pk, at=AT_ONCE) for pk in at_once}
-    timed = Window.objects.filter(
-        trigger__in=[selection.trigger.pk for selection in selections],
-        state__in=[State.BLOCKED, State.RETRYING],
-        wake_at__gt=now,
-    )
-    soonest = dict(timed.values_list("trigger").annotate(Min("wake_at")))
+    soonest = dict(_next_wakes([selection.trigger.pk for selection in selections], now))
     for trigger in (selection.trigger for selection in selections):
         if times := [time for time in (trigger.next_at, soonest.get(trigger.pk)) if time]:
             wakes.setdefault(trigger.pk, Wake(trigger=trigger, at=min(times), set_at=now))
-    Wake.objects.bulk_create(wakes.values())
+    insert_rows(list(wakes.values()))
     if at_once:
         notify.send()
