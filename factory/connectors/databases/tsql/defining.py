@@ -6,7 +6,7 @@ from factory.connectors.databases.tsql import routines
 from factory.connectors.databases.tsql.engine import Engine
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.state import Action
-from factory.connectors.databases.tsql.words import Reader, Words, items, text_of, words_of
+from factory.connectors.databases.tsql.words import Reader, Words, items, text_of
 
 _CHANGES = ("CREATE OR ALTER", "CREATE", "ALTER", "DROP")
 
@@ -56,8 +56,9 @@ def _create_type(engine: Engine, reader: Reader) -> Action:
         text = f"({text_of(columns := reader.bracketed())})"
         engine.columns_of(columns)
     elif reader.take("FROM"):
-        text = text_of(reader.until({"NULL", "NOT"}))
-        engine.definitions.read_type(words_of(text))
+        text = text_of(declared := reader.until({"NULL", "NOT"}))
+        text += " NOT NULL" * reader.take("NOT NULL")
+        engine.definitions.read_type(declared)
     else:
         raise Untranslatable("a type that is written in .NET")
 

@@ -86,6 +86,12 @@ class Definitions:
             raise failure(206, f"{written} is a table type, which cannot be used here.")
         return read_type(Reader(words_of(text)), self.alias) if text else None
 
+    def allows_nulls(self, declared: Words) -> bool:
+        """In a column that does not say."""
+        name = Reader(declared).name()
+        text = self.text(name, "type") or ""
+        return name.name.lower() != "sysname" and not text.endswith(" NOT NULL")
+
     def read_type(self, declared: Words, length: int = 1) -> Type:
         reader = Reader(declared)
         found = read_type(reader, self.alias, length)

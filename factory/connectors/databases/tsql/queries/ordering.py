@@ -16,8 +16,16 @@ from factory.connectors.databases.tsql.types.base import BIGINT, FLOAT
 Order = list[tuple[Value, bool]]
 
 
+def require_purpose(node: exp.Expr) -> None:
+    """For a query inside another, whose order nothing keeps."""
+    if node.args.get("order") and not any(map(node.args.get, ("limit", "offset", "for_"))):
+        raise failure(1033, "In a view or a subquery, ORDER BY needs TOP, OFFSET or FOR XML.")
+
+
 def read(scope: Scope, node: exp.Expr, selected: list[Field]) -> Order:
     clause = node.args.get("order")
+    if node.parent:
+        require_purpose(node)
     selected = [each for each in selected if not each.is_hidden]
     return [
         (_value(scope, each.this, selected), bool(each.args.get("desc")))

@@ -9,7 +9,7 @@ from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.tsql import defining, routines
 from factory.connectors.databases.tsql.errors import failure
-from factory.connectors.databases.tsql.queries import sources
+from factory.connectors.databases.tsql.queries import ordering, parsing, sources
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.tables import (
     altering,
@@ -78,6 +78,7 @@ def fix_columns(database: "Database", view: routines.Routine) -> None:
     """A view keeps the columns that its * stands for now."""
     database.definitions.store(view.name, None, "columns")
     names = [each.name.lower() for each in sources.view(Plan(database), view).visible]
+    ordering.require_purpose(parsing.query(view.words))
     database.definitions.store(view.name, json.dumps(names), "columns")
     database.forget()
 

@@ -49,7 +49,9 @@ def read_column(definitions: Definitions, reader: Reader) -> ColumnLayout:
         return ColumnLayout(name, NULL, computed=_expression(reader))
     if reader.is_done and name.lower() == "timestamp":
         reader.at -= 1
-    return ColumnLayout(name, read_type(reader, definitions.alias))
+    declared = reader.words[reader.at :]
+    kind = read_type(reader, definitions.alias)
+    return ColumnLayout(name, kind, definitions.allows_nulls(declared))
 
 
 def read_option(reader: Reader, column: ColumnLayout) -> bool:

@@ -117,6 +117,8 @@ QUERIES = {
 ERRORS = {
     "CREATE TABLE s (a varchar(5) COLLATE Latin1_General_CS_AS) "
     "SELECT 1 FROM s JOIN p ON a = tags": 468,
+    "SELECT * FROM (SELECT id FROM p ORDER BY id) t": 1033,
+    "CREATE VIEW v AS SELECT id FROM p ORDER BY id": 1033,
     "SELECT DISTINCT boss FROM p ORDER BY id": 145,
     "SELECT name, COUNT(*) FROM p": 8120,
     "SELECT id FROM p GROUP BY boss": 8120,

@@ -33,6 +33,8 @@ INSERT p VALUES (N'é', 1, NULL), ('b', 2, 1) INSERT c VALUES (N'É ');
         ("ALTER TABLE p ALTER COLUMN u int NOT NULL", 515),
         ("ALTER TABLE p DROP COLUMN u", 5074),
         ("ALTER TABLE c ADD n int REFERENCES p (n)", 1776),
+        ("CREATE TYPE x FROM int NOT NULL CREATE TABLE t (a x) INSERT t VALUES (NULL)", 515),
+        ("CREATE TABLE t (a sysname) INSERT t VALUES (NULL)", 515),
         ("CREATE TABLE absent.t (a int)", 2760),
         ("SELECT * INTO absent.t FROM p", 2760),
         ("CREATE VIEW absent.v AS SELECT 1 AS a", 2760),
