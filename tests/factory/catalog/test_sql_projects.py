@@ -107,6 +107,17 @@ def test_a_project_whose_database_minds_letter_case_is_a_problem(load):
     assert "collation 1033, CS" in message
 
 
+def test_a_view_of_all_columns_gets_those_that_a_deployment_adds(load):
+    views = {
+        "s/a.sql": "CREATE VIEW a AS SELECT * FROM b",
+        "s/b.sql": "CREATE VIEW b AS SELECT * FROM c",
+    }
+    for columns in ("x int", "x int, y int"):
+        load({**views, "s/c.sql": f"CREATE TABLE c ({columns})"})
+        command("sql", "db", "s")
+    assert rows("INSERT c VALUES (1, 2) SELECT * FROM a") == [{"x": 1, "y": 2}]
+
+
 def test_deploying_again_keeps_rows_and_refuses_to_drop_values(load):
     load()
     command("sql", "db", "db")

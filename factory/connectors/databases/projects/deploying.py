@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from factory.connectors.databases import scripts
@@ -20,6 +21,7 @@ from factory.connectors.databases.tsql import checking, commands, routines, stat
 from factory.connectors.databases.tsql.interpreter import Interpreter
 from factory.connectors.databases.tsql.state import Frame
 from factory.connectors.databases.tsql.statements import Block
+from factory.connectors.databases.tsql.tables import creating
 from factory.connectors.databases.tsql.words import text_of
 from factory.connectors.errors import ConnectorError
 
@@ -88,11 +90,22 @@ class _Deployment:
         self._in_rounds(
             sorted(main, key=lambda units: not all(each.only_defines for each in units))
         )
+        self._refresh_views(self.database.redefined)
         self.database.redefined = None
         self._in_turn([unit for stage, units in files if stage == AFTER for unit in units])
         yield from self.unread
         for unit in (each for _, units in files for each in units):
             yield from [unit.problem] if unit.problem else self._inside(unit)
+
+    def _refresh_views(self, made: set[str]) -> None:
+        """One may have been made again before its table got a new column."""
+        definitions = self.database.definitions
+        views = [each for each in definitions.routines("VIEW") if each.name.key in made]
+        for each in views:
+            definitions.store(each.name, None, "columns")
+        for each in views:
+            with suppress(SqlError, Untranslatable):  # whoever reads it is told
+                creating.fix_columns(self.database, each)
 
     def _units(self, script: Script) -> list[Unit]:
         units = []
