@@ -61,7 +61,13 @@ def ask(session: Session, sql: str, *, rows: int | None = None, sets: int | None
                 ResultSet(unique(result.names), kept, next(every, None) is not None)
             )
 
-    scripts.run(session, sql, [], outcome := ScriptOutput(keep))
+    outcome = ScriptOutput(keep)
+    try:
+        scripts.run(session, sql, [], outcome)
+    except SqlError as error:
+        place = f"Line {error.script_line}: " * ("\n" in sql.strip() and bool(error.script_line))
+        kept = " What other statements committed stays." * bool(outcome.records_affected)
+        raise SqlError(f"{place}{error.message}{kept}", error.code) from None
     answer.affected, answer.log = outcome.records_affected, outcome.log.text
     return answer
 
@@ -81,10 +87,14 @@ def tables(session: Session) -> list[tuple[Name, int]]:
     ]
 
 
-def insert(session: Session, written: str, records: Sequence[dict[str, Any]]) -> None:
-    """A table that is missing is made, with the types of the values."""
+def insert(
+    session: Session, written: str, records: Sequence[dict[str, Any]], *, may_create: bool
+) -> None:
+    """A table that is made has the types of the values."""
     name = Name.parse(written)
     with session.transaction():
+        if not (may_create or session.find(name)):
+            raise SqlError(f"The database's project has no table {written}.")
         table = session.find(name) or session.create(name, _columns(records))
         for record in records:
             columns = [table.column(key) for key in record]

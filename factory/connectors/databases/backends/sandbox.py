@@ -1,5 +1,6 @@
 """SQLite in the place of SQL Server. A Copy's rows obey the tables' rules as an INSERT's do."""
 
+from dataclasses import replace
 from typing import Any
 
 from factory.connectors.databases.backends.sqlite import Sqlite
@@ -40,6 +41,11 @@ class TsqlOnSqlite(Sqlite):
     def roll_back(self, to_depth: int) -> None:
         super().roll_back(to_depth)
         self.database.forget()
+
+    def place(self, name: Name) -> str:
+        """[a.b] is not the table b of the schema a."""
+        is_dotted = "." in name.name and not (name.schema or name.temporary)
+        return super().place(replace(name, schema="dbo") if is_dotted else name)
 
     def stored_table(self, name: Name) -> Table | None:
         return super().find(name)

@@ -107,6 +107,7 @@ def _create_view(translator: Translator, tree: exp.Expr, *, replacing: bool) -> 
     session, name = translator.session, translator.name(tree.find(exp.Table) or tree)
     listed = [each.name for each in tree.this.expressions]
     columns = f"({session.quoted(listed)})" if listed else ""
+    translator.schema = name.schema if session.written_in == "tsql" else ""
     query = translator.sql(tree.expression)
     with nullcontext() if session.dialect == "mysql" else session.transaction():
         session.prepare_to_create(name)

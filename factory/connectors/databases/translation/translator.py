@@ -34,6 +34,7 @@ class Translator:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.session, self.frame = engine, engine.session, engine.state.frame
         self.rewriter = Rewriter(engine.session)
+        self.schema = self.frame.schema  # of the procedure or the view that the statement is in
         self._found: dict[Name, Table | None] = {}
 
     def parse(self, text: str) -> exp.Expr:
@@ -47,7 +48,7 @@ class Translator:
         self.session.require_own(
             name := Name(node.text("db"), node.name, database=node.text("catalog"))
         )
-        return name
+        return self.engine.in_scope(name, self.schema)
 
     def find(self, node: exp.Table) -> Table | None:
         if not isinstance(node.this, exp.Identifier | exp.Parameter):

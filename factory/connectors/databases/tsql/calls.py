@@ -105,7 +105,7 @@ def _is_system(engine: Engine, name: Name) -> bool:
 
 
 def find(engine: Engine, name: Name) -> routines.Routine:
-    found = engine.definitions.routine(engine.definitions.meant(name))
+    found = engine.definitions.routine(engine.definitions.meant(engine.in_scope(name)))
     if found and found.kind == "PROCEDURE":
         return found
     if name.name.lower().startswith(("sp_", "xp_")) and name.schema.lower() in ("", "sys"):

@@ -1,14 +1,13 @@
 """Finding what in a routine will not run, without running it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from factory.connectors.databases.errors import SqlError, Untranslatable
 from factory.connectors.databases.tsql import commands, statements
 from factory.connectors.databases.tsql.database import DEFINITIONS, Database
 from factory.connectors.databases.tsql.functions.defined import blank_frame
-from factory.connectors.databases.tsql.queries import parsing
 from factory.connectors.databases.tsql.queries.plans import Plan
-from factory.connectors.databases.tsql.queries.scopes import Scope
 from factory.connectors.databases.tsql.routines import Routine
 from factory.connectors.databases.tsql.statements import Simple
 from factory.connectors.databases.tsql.tables.stores import MemoryStore
@@ -26,6 +25,7 @@ def problems(database: Database, routine: Routine) -> list[Problem]:
         frame = blank_frame(Plan(database), routine)
         if routine.kind == "TRIGGER":
             layout = database.catalog.require(routine.subject[0]).layout
+            frame.routine = replace(routine.name, schema=layout.name.schema)
             frame.tables |= dict.fromkeys(("inserted", "deleted"), MemoryStore(layout))
         with database.interpreter.within(frame):
             return list(_of_body(database, routine))
@@ -38,9 +38,6 @@ def problems(database: Database, routine: Routine) -> list[Problem]:
 
 
 def _of_body(database: Database, routine: Routine) -> Iterator[Problem]:
-    if routine.kind == "FUNCTION" and routine.query:
-        Scope(Plan(database)).query(parsing.query(routine.query))
-        return
     for statement in statements.simple_parts(routine.body):
         try:
             _try(database, statement)

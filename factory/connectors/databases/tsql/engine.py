@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from factory.connectors.databases.errors import Untranslatable
@@ -42,6 +43,13 @@ class Engine(ABC):
             return False
         self.redefined.add(name.key)
         return True
+
+    def in_scope(self, name: Name, schema: str | None = None) -> Name:
+        """Inside a routine or a view, a bare name is looked for in its schema, and then in dbo."""
+        own = replace(name, schema=self.state.frame.schema if schema is None else schema)
+        if name.schema or name.database or name.temporary or own.in_default_schema:
+            return name
+        return own if self.definitions.routine(own) or self.has_table(own) else name
 
     def rolled_back(self) -> None:
         self.forget()

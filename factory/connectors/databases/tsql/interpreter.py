@@ -20,7 +20,7 @@ from factory.connectors.databases.tsql.statements import (
     Try,
     While,
 )
-from factory.connectors.databases.tsql.words import text_of
+from factory.connectors.databases.tsql.words import Reader, text_of
 
 MAX_CALL_DEPTH = 32
 MAX_PREPARED = 500
@@ -149,7 +149,15 @@ class Interpreter:
             return self.engine.condition(statement.words)
         if statement.head in ("EXEC", "EXECUTE"):
             return calls.prepare(self, statement.words)
+        self._require_one_meaning(Reader(statement.words))
         return commands.prepare(self, statement) or self.engine.statement(statement)
+
+    def _require_one_meaning(self, reader: Reader) -> None:
+        """Microsoft's reference does not say in which schema these look for a bare name."""
+        if reader.choice("ALTER", "CREATE", "DROP", "TRUNCATE") and reader.take("TABLE"):
+            reader.take("IF EXISTS")
+            if (own := self.engine.in_scope(name := reader.name())) != name:
+                raise Untranslatable(f"{name} without its schema, beside {own}")
 
     def _perform(self, statement: Simple) -> Any:
         state, prepared = self.state, self.engine.prepared

@@ -38,7 +38,7 @@ CHOICES: dict[str, dict[str, Any]] = {
 def prepare(engine: Engine, reader: Reader) -> Action:
     state = engine.state
     if reader.take("IDENTITY_INSERT"):
-        table = engine.definitions.meant(reader.name())
+        table = engine.definitions.meant(engine.in_scope(reader.name()))
         key = table.key * (reader.expect("ON", "OFF") == "ON")
         return _changing(engine, lambda: {"identity_insert": key})
     names = [reader.identifier().upper()]

@@ -86,6 +86,10 @@ class Frame:
     identity: int | None = None
     updated: frozenset[str] = frozenset()  # the columns that a trigger's statement has set
 
+    @property
+    def schema(self) -> str:
+        return self.routine.schema if self.routine else ""
+
     def variable(self, name: str) -> Slot:
         if name.lower() not in self.variables:
             if name.startswith("@@"):

@@ -22,9 +22,8 @@ def _rename(database: "Database", old: str, new: str, kind: str) -> int:
 def _refresh(database: "Database", written: str) -> int:
     if not (routine := database.definitions.routine(Name.parse(written))):
         raise failure(15165, f"There is no view or routine '{written}'.")
-    if routine.kind == "VIEW":
-        with database.atomic():
-            creating.fix_columns(database, routine)
+    with database.atomic():
+        creating.fix_columns(database, routine)
     return 0
 
 

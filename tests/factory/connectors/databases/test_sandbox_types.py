@@ -85,6 +85,7 @@ def test_a_copy_does_not_lose_characters_in_a_varchar(lake):
 
 
 def test_a_schema_that_a_copy_made_outlives_its_table(lake):
+    lake.script("CREATE SCHEMA other")
     lake.write("in/a.csv", "a\n1\n")
     lake.copy(text("in/a.csv"), table("stage.t"), sink={"tableOption": "autoCreate"})
     lake.script("DROP TABLE stage.t CREATE TABLE stage.t (b int) INSERT stage.t VALUES (2)")

@@ -151,6 +151,17 @@ def test_a_script_can_be_run_again(database, guard):
     assert database.rows("SELECT COUNT(*) FROM t") == [(2,)]
 
 
+def test_a_procedure_or_a_view_looks_in_its_own_schema_first(database):
+    database.run(
+        "CREATE SCHEMA own",
+        "CREATE TABLE own.t (a int) CREATE TABLE t (a int) INSERT t VALUES (1), (2)",
+        "CREATE VIEW own.v AS SELECT a FROM t",
+        "CREATE PROC own.p AS DELETE FROM t INSERT t VALUES (3)",
+        "EXEC own.p",
+    )
+    assert database.rows("SELECT (SELECT COUNT(*) FROM t), a FROM own.v") == [(2, 3)]
+
+
 def test_truncate_restarts_the_identity(database):
     database.run(SALES, "TRUNCATE TABLE \nSales; INSERT INTO Sales (Store) VALUES ('a')")
     assert database.rows("SELECT OrderId, Paid FROM Sales") == [(1, False)]

@@ -15,7 +15,13 @@ from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.queries import parsing, sources
 from factory.connectors.databases.tsql.queries.expressions import special_name
 from factory.connectors.databases.tsql.queries.plans import Plan
-from factory.connectors.databases.tsql.queries.scopes import Scope, Source, compiles, require_names
+from factory.connectors.databases.tsql.queries.scopes import (
+    Relation,
+    Scope,
+    Source,
+    compiles,
+    require_names,
+)
 from factory.connectors.databases.tsql.queries.values import (
     UNSTEADY,
     VOLATILE,
@@ -32,7 +38,7 @@ from factory.connectors.databases.tsql.words import Reader, words_of
 
 def _find(scope: Scope, name: Name, *codes: str) -> Routine:
     definitions = scope.database.definitions
-    found = definitions.routine(definitions.meant(name))
+    found = definitions.routine(definitions.meant(scope.plan.in_scope(name)))
     if found and found.code in codes:
         return found
     if name.schema.lower() == "sys" or not (found or name.schema):
@@ -114,9 +120,7 @@ def _table_function(scope: Scope, call: exp.Anonymous, name: Name) -> Source:
             (each.name, each.type) for each in database.table_variable(declared).layout.columns
         ]
     else:
-        with interpreter.within(blank_frame(scope.plan, routine)):
-            relation = Scope(Plan(database)).query(parsing.query(routine.query))
-        require_names(relation.fields, routine.name)
+        relation = inline(scope.plan, routine)
         columns = [(each.name, each.value.type.plain) for each in relation.visible]
 
     def rows(*given: Any) -> list[Any]:
@@ -130,6 +134,14 @@ def _table_function(scope: Scope, call: exp.Anonymous, name: Name) -> Source:
             return [row for _, row in filled.rows()]
 
     return sources.computed(scope.plan, columns, rows, *values)
+
+
+def inline(outer: Plan, routine: Routine) -> Relation:
+    """An inline function's query, in a plan of its own."""
+    with outer.database.interpreter.within(blank_frame(outer, routine)):
+        relation = Scope(Plan(outer.database)).query(parsing.query(routine.query))
+    require_names((relation := sources.as_created(relation, routine)).fields, routine.name)
+    return relation
 
 
 def blank_frame(plan: Plan, routine: Routine) -> Frame:

@@ -41,7 +41,7 @@ def _asking(call: Call, kind: Type, ask: Any, *kinds: Type) -> Value:
 @function("OBJECT_ID", 1, 2)
 def _object_id(call: Call) -> Value:
     def find(database: Any, written: str, code: str = "") -> int | None:
-        found = objects.find(database, Name.parse(written))
+        found = objects.find(database, database.in_scope(Name.parse(written)))
         return found.id if found and code.strip().upper() in ("", found.code) else None
 
     return _asking(call, INT, find, TEXT)

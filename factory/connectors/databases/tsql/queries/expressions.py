@@ -164,7 +164,7 @@ def _next_value(scope: Scope, node: exp.NextValueFor) -> Value:
     parsing.only(node, "this")
     if _is_repeated(node):
         raise Untranslatable("NEXT VALUE FOR the same sequence twice in a row")
-    name = Name.from_parts([each.name for each in node.this.parts])
+    name = scope.plan.in_scope(Name.from_parts([each.name for each in node.this.parts]))
     kind, advance = scope.database.counters.sequence(name)
     scope.plan.writes = True
     return changing(kind, advance, VOLATILE)

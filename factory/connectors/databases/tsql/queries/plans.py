@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from factory.connectors.databases.names import Name
 from factory.connectors.databases.tsql.queries.values import VOLATILE, Cells, Value
 from factory.connectors.databases.tsql.types import storage
 
@@ -39,11 +40,15 @@ class Plan:
         self.emitted: set[str] = set()  # the traits of all that SQLite computes
         self.max_recursion = 100
         self.nesting = 0  # of views
+        self.schema = database.state.frame.schema  # of the routine or the view that is compiled
         self._names = count(1)
         self._functions: list[Callable[..., Any]] = []  # the database holds them weakly
 
     def name(self, prefix: str) -> str:
         return f"{prefix}{next(self._names)}"
+
+    def in_scope(self, name: Name) -> Name:
+        return self.database.in_scope(name, self.schema)
 
     def layer(self, sql: str, *, once: bool = False, name: str = "") -> str:
         name = name or self.name("q")

@@ -45,7 +45,7 @@ def read(outer: Scope, node: exp.Expr) -> Source:
         raise parsing.unknown(node)
     if not node.db and (common := outer.commons.get(node.name.lower())):
         return common().named(node.alias_or_name)
-    name = name_of(node)
+    name = outer.plan.in_scope(name_of(node))
     source = named(outer.plan, name).named(node.alias_or_name)
     schema = "" if node.alias else (name.schema or "dbo").lower()
     return replace(source, fields=[replace(each, schema=schema) for each in source.fields])
@@ -75,23 +75,24 @@ def view(plan: Plan, routine: Routine) -> Relation:
     if Reader(body[-3:]).take("WITH CHECK OPTION"):
         raise Untranslatable("a view WITH CHECK OPTION")
     plan.nesting += 1
+    outer, plan.schema = plan.schema, routine.name.schema
     relation = Scope(plan).query(parsing.query(body))
-    plan.nesting -= 1
+    plan.nesting, plan.schema = plan.nesting - 1, outer
     names = heading.names() if heading.peek() == "(" else ()
-    relation = _as_created(relation, routine, is_named=bool(names))
+    relation = as_created(relation, routine, is_named=bool(names))
     fields = renamed(relation.fields, names)
     require_names(fields, routine.name)
     return replace(relation, fields=fields)
 
 
-def _as_created(relation: Relation, view: Routine, *, is_named: bool) -> Relation:
+def as_created(relation: Relation, view: Routine, *, is_named: bool = False) -> Relation:
     """SQL Server matches a view's columns by position, so only new ones at the end are harmless."""
     text = relation.plan.database.definitions.text(view.name, "columns")
     now = [each.name.lower() for each in relation.visible]
     if now == (created := json.loads(text) if text else now):
         return relation
     if len(now) < len(created) or (now[: len(created)] != created and not is_named):
-        raise Untranslatable(f"the view {view.name}, whose * has changed (run sp_refreshview)")
+        raise Untranslatable(f"{view.name}, whose * has changed (run sp_refreshsqlmodule)")
     source = relation.open()
     kept = [*source.fields[: len(created)], *source.fields[len(now) :]]
     return layer(relation.plan, kept, f"FROM {source}")

@@ -1,6 +1,7 @@
 """The tables of a database, and making SQLite's agree with their layouts."""
 
 import json
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -87,6 +88,13 @@ class Catalog:
     def triggers(self, table: Name) -> list[Routine]:
         found = self.definitions.routines("TRIGGER")
         return [each for each in found if each.subject[0].key == table.key]
+
+    def require_unbound(self, table: Name) -> None:
+        wanted = re.compile(rf"(^| ){re.escape(table.key.replace('.', ' . ', 1))}( |$)")
+        for each in self.definitions.routines():
+            is_bound = any(word.key == "SCHEMABINDING" for word in each.heading)
+            if is_bound and wanted.search(" ".join(word.value.lower() for word in each.words)):
+                raise failure(3729, f"{each.name} is bound to {table} by SCHEMABINDING.")
 
     def declared(self, column: ColumnLayout) -> str:
         declared = self.session.declare(storage.column_of(column.name, column.type))

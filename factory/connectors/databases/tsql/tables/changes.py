@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sqlglot import exp
 
 from factory.connectors.databases.errors import Untranslatable
+from factory.connectors.databases.names import Name
 from factory.connectors.databases.tsql import calls
 from factory.connectors.databases.tsql.errors import failure
 from factory.connectors.databases.tsql.queries import commons as common_tables
@@ -209,7 +210,7 @@ def _mentions(node: exp.Expr) -> Iterator[exp.Expr]:
             yield each
 
 
-def _located(name: Words, listed: Words) -> tuple[str, Words]:
+def _located(plan: Plan, name: Words, listed: Words) -> tuple[str, Words]:
     """What qualifies the target's columns, and a FROM that has the target in it."""
     wanted = name[-1].value.lower()
     schema = name[-3].value.lower() if name[1:] else ""
@@ -217,7 +218,8 @@ def _located(name: Words, listed: Words) -> tuple[str, Words]:
     if not schema and any(each.alias.lower() == wanted for each in found):
         return wanted, listed
     tables = (each for each in found if isinstance(each, exp.Table) and each.name.lower() == wanted)
-    same = [each for each in tables if (each.db.lower() or "dbo") == (schema or "dbo")]
+    key = plan.in_scope(Name(schema, wanted)).key
+    same = [each for each in tables if plan.in_scope(Name(each.db, wanted)).key == key]
     same = [each for each in same if not each.alias] or same
     if len(same) > 1:
         raise failure(8154, f"The table '{wanted}' is ambiguous.")
@@ -237,7 +239,9 @@ def update(database: "Database", commons: Words, reader: Reader) -> Work:
         reader.expect("SET")
         clause = reader.until({"OUTPUT", "FROM", "WHERE", "OPTION"})
     clauses = outputs.read(reader)
-    table, listed = _located(name, reader.until({"WHERE", "OPTION"}) if reader.take("FROM") else ())
+    table, listed = _located(
+        plan, name, reader.until({"WHERE", "OPTION"}) if reader.take("FROM") else ()
+    )
     if reader.take("WHERE CURRENT OF"):
         raise Untranslatable("WHERE CURRENT OF")
     if reader.peek() not in (None, "WHERE", "OPTION"):

@@ -9,6 +9,7 @@ from factory.connectors.databases.errors import Untranslatable
 from factory.connectors.databases.names import Name
 from factory.connectors.databases.tsql import defining, routines
 from factory.connectors.databases.tsql.errors import failure
+from factory.connectors.databases.tsql.functions.defined import inline
 from factory.connectors.databases.tsql.queries import ordering, parsing, sources
 from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.tables import (
@@ -61,12 +62,13 @@ def _routine(database: "Database", words: Words) -> Work:
             raise Untranslatable("a trigger that is not AFTER a change of rows")
 
     def run() -> int:
+        fix_columns(database, routine)
         if routine.kind == "TRIGGER":
             database.catalog.require(table)
         elif routine.kind == "SEQUENCE":
             database.counters.read_sequence(routine)
         elif routine.kind == "VIEW":
-            fix_columns(database, routine)
+            ordering.require_purpose(parsing.query(routine.words))
             if words[1].key != "VIEW" or words[0].key == "ALTER" or database.redefined is not None:
                 _adopt_view(database, routine.name, text_of(words))
         return store() or 0
@@ -74,12 +76,14 @@ def _routine(database: "Database", words: Words) -> Work:
     return Work(run, is_shared=not routine.name.temporary)
 
 
-def fix_columns(database: "Database", view: routines.Routine) -> None:
-    """A view keeps the columns that its * stands for now."""
-    database.definitions.store(view.name, None, "columns")
-    names = [each.name.lower() for each in sources.view(Plan(database), view).visible]
-    ordering.require_purpose(parsing.query(view.words))
-    database.definitions.store(view.name, json.dumps(names), "columns")
+def fix_columns(database: "Database", routine: routines.Routine) -> None:
+    """A view or an inline function keeps the columns that its * stands for now."""
+    if routine.code not in ("IF", "V"):
+        return
+    database.definitions.store(routine.name, None, "columns")
+    relation = (sources.view if routine.code == "V" else inline)(Plan(database), routine)
+    names = [each.name.lower() for each in relation.visible]
+    database.definitions.store(routine.name, json.dumps(names), "columns")
     database.forget()
 
 
@@ -168,6 +172,7 @@ def _drop_table(database: "Database", name: Name, *, must_exist: bool) -> None:
         return
     if any(child is not store for child, _ in database.catalog.references(name)):
         raise failure(3726, f"Could not drop {name}: a FOREIGN KEY constraint refers to it.")
+    database.catalog.require_unbound(name)
     if store.layout.history:
         raise failure(13552, f"Could not drop {name} while its SYSTEM_VERSIONING is ON.")
     database.session.require_unreferenced(store.sql)

@@ -128,7 +128,9 @@ class Edit:
             if action not in trigger.subject[1] or state.triggers[-1:] == [trigger.name.key]:
                 continue
             updated = {"INSERT": range(len(columns)), "UPDATE": self.updated}.get(action, ())
-            frame = Frame(routine=trigger.name, owner=trigger)
+            frame = Frame(
+                routine=replace(trigger.name, schema=self.layout.name.schema), owner=trigger
+            )
             frame.updated = frozenset(columns[at].name.lower() for at in updated)
             own = [change for change in self.changes if change.action == action]
             frame.tables = {

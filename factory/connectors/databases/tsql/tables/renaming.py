@@ -56,6 +56,7 @@ def table(database: "Database", old: Name, new: Name) -> int:
         raise Untranslatable(f"renaming {old}, which is no table or has a trigger")
     if database.has_table(new) or database.definitions.routine(new):
         raise defining.taken(new)
+    catalog.require_unbound(old)
     database.require_schema(new)
     schemas.keep(database, old)
     others = [each for each in _family(database, store) if each is not store.layout]

@@ -51,6 +51,7 @@ class Rules:
         self.database, self.store, self.layout = database, store, store.layout
         layout, self._row = store.layout, Row()
         self._scope = Scope(Plan(database), self._row.fields(fields_of(layout)))
+        self._scope.plan.schema = layout.name.schema
         self.defaults = {
             at: self._native(c) for at, c in enumerate(layout.columns) if c.sqlite_default
         }

@@ -1,4 +1,7 @@
-"""Schemas. One is there if it was created, or if a Copy or another client has put a table in it."""
+"""Schemas. One is there if it was created, or if something has been put in it.
+
+Until the first CREATE SCHEMA nothing says which the real database has, so any may be used.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -33,13 +36,17 @@ def keep(database: "Database", of: Name) -> None:
 
 def require(database: "Database", of: Name) -> None:
     is_known = of.in_default_schema or _is_made(database, of.schema)
-    if not is_known and of.schema.lower() not in every(database):
+    if is_known or not any(".told:" in key for key in database.definitions.texts):
+        return
+    if of.schema.lower() not in every(database):
         raise failure(2760, f"There is no schema '{of.schema}'. CREATE SCHEMA makes one.")
 
 
 def create(database: "Database", schema: str) -> int:
-    if database.redefined is None and _is_made(database, schema):
-        raise defining.taken(Name("", schema))
+    definitions, name = database.definitions, Name("", schema)
+    if database.redefined is None and definitions.text(name, "told"):
+        raise defining.taken(name)
+    definitions.store(name, schema, "told")
     keep(database, Name(schema, ""))
     return 0
 
@@ -49,4 +56,5 @@ def drop(database: "Database", schema: str, *, must_exist: bool) -> None:
         raise failure(3729, f"Cannot drop the schema '{schema}', because it holds objects.")
     if must_exist and not _is_made(database, schema):
         raise defining.not_dropped("schema", Name("", schema))
-    database.definitions.store(Name("", schema), None, "schema")
+    for space in ("schema", "told"):
+        database.definitions.store(Name("", schema), None, space)

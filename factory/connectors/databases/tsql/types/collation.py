@@ -15,6 +15,10 @@ _WEIGHTS = {ord(mark): 48 - len(_MARKS) + n for n, mark in enumerate(_MARKS)}
 _WEIGHTS |= {code: f"\x02{chr(code + 32)}" for code in range(32)}  # type: ignore[misc]
 _LETTERS = str.maketrans({"ø": "o", "đ": "d", "ð": "d", "ł": "l", "æ": "ae", "œ": "oe", "ß": "ss"})
 _LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ß": "ss"})
+_WIDE = {
+    code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFF9E))
+}
+_KANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
 _WORD_MARKS = str.maketrans("", "", "-'")
 
 
@@ -35,6 +39,14 @@ def _unaccented(text: str) -> str:
     return "".join(each for each in parts if not "\u0300" <= each <= "\u036f")
 
 
+def _unvaried(text: str, collation: str) -> str:
+    """Unless a collation says otherwise, width does not count, and katakana equal hiragana."""
+    if text.isascii() or "_bin" in collation:
+        return text
+    text = text if "_ws" in collation else text.translate(_WIDE)
+    return text if "_ks" in collation else text.translate(_KANA)
+
+
 def lower(text: str) -> str:
     """A character for a character, so that positions hold."""
     return text.lower() if text.isascii() else "".join(each.lower()[0] for each in text)
@@ -46,6 +58,7 @@ def folder(collation: str) -> Callable[[str], str]:
     ignores_case, ignores_accents = "_ci" in (collation or DEFAULT_COLLATION), "_ai" in collation
 
     def fold(text: str) -> str:
+        text = _unvaried(text, collation)
         if ignores_accents and not text.isascii():
             text = "".join(bare if len(bare := _unaccented(each)) == 1 else each for each in text)
         return lower(text) if ignores_case else text
@@ -60,7 +73,7 @@ def _sorter(collation: str, *, by_words: bool) -> Callable[[str], str]:
     minds_case, minds_accents = "_cs" in collation, "_ai" not in collation
 
     def key(text: str) -> str:
-        text = text.rstrip(" ")
+        text = _unvaried(text, collation).rstrip(" ")
         small = letters = lower(text)
         if not small.isascii():
             small = unicodedata.normalize("NFD", small.translate(_LIGATURES) if by_words else small)

@@ -140,6 +140,8 @@ VALUES = {
     "CAST(N'Đur \uff21' AS varchar(9))": "Ður A",
     "CAST(N'日本' COLLATE Latin1_General_100_CI_AS_UTF8 AS varchar(9))": "日本",
     "ASCII(CHAR(129))": 129,
+    "IIF(N'\uff21ア' = N'aあ', 1, 0) + CHARINDEX(N'b', N'a\uff42')": 3,
+    "IIF(N'ア' = N'あ' COLLATE Latin1_General_CI_AS_KS, 1, 0)": 0,
     # Cultures
     "PARSE('1,234.50' AS decimal(9,2))": "1234.50",
     "PARSE('-1.234,5 €' AS money USING 'de-DE')": "-1234.5000",

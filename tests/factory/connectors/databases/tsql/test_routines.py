@@ -3,7 +3,18 @@
 import pytest
 
 T = "CREATE TABLE t (n int PRIMARY KEY) INSERT t VALUES (1), (2), (3)\nGO\n"
+OWN = "CREATE SCHEMA s\nGO\nCREATE TABLE s.t (n int) INSERT s.t VALUES (7)\nGO\n"
 SCRIPTS = {
+    f"{OWN}CREATE VIEW v AS SELECT n FROM t\nGO\nCREATE PROC s.q AS DECLARE @n int "
+    "UPDATE t SET n += (SELECT MAX(n) FROM v) FROM s.t\nGO\n"
+    "CREATE FUNCTION s.f () RETURNS TABLE RETURN SELECT n FROM t\nGO\n"
+    "CREATE PROC s.p AS EXEC q EXEC ('DELETE t') INSERT t SELECT n + 1 FROM f()\nGO\n"
+    "EXEC s.p SELECT n FROM s.t UNION ALL SELECT n FROM t": [(10,), (11,)],
+    f"{OWN}CREATE TRIGGER x ON s.t AFTER INSERT AS DELETE t WHERE n = 7\nGO\n"
+    "INSERT s.t VALUES (8) SELECT n FROM s.t": [(8,)],
+    "CREATE FUNCTION f () RETURNS TABLE RETURN SELECT * FROM t WHERE n = 1\nGO\n"
+    "ALTER TABLE t ADD b int SELECT * FROM f()": [(1,)],
+    "EXEC sp_rename 't', 'dbo.u' SELECT OBJECT_ID('dbo.u'), COUNT(*) FROM [dbo.u]": [(None, 3)],
     "DECLARE @s varchar(9) SELECT @s = COALESCE(@s + ',', '') + CAST(n AS char(1)) FROM t "
     "ORDER BY n DESC SELECT @s": [("3,2,1",)],
     "DECLARE @a int = 1, @b int SELECT @a *= 5, @b = @a + 1 SELECT @a = n FROM t WHERE n > 9 "
@@ -109,6 +120,7 @@ def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
         ("SET ANSI_NULLS OFF", "ANSI_NULLS"),
         ("SET LANGUAGE German", "LANGUAGE GERMAN"),
         ("SET ANSI_WARNINGS OFF BEGIN TRY SELECT 1 / 0 END TRY BEGIN CATCH END CATCH", "OFF"),
+        (f"{OWN}CREATE PROC s.p AS TRUNCATE TABLE t\nGO\nEXEC s.p", "t without its schema"),
         ("DELETE t WHERE CURRENT OF c", "WHERE CURRENT OF"),
         ("EXEC sp_getapplock 'a', 'Shared', 'Session'", "owner is the session"),
         (
@@ -117,7 +129,7 @@ def test_a_script_fails_and_goes_on_where_sql_server_would(tsql, start, left):
         ),
         (
             "CREATE VIEW v AS SELECT * FROM t\nGO\nEXEC sp_rename 't.n', 'm' SELECT * FROM v",
-            "sp_refreshview",
+            "whose * has changed",
         ),
         ("CREATE TABLE s (n int NOT NULL CHECK (n > 1)) ALTER TABLE t SWITCH TO s", "more rules"),
         ("SELECT COUNT(*) FROM sys.all_columns", "GENERATE_SERIES"),

@@ -35,10 +35,11 @@ INSERT p VALUES (N'é', 1, NULL), ('b', 2, 1) INSERT c VALUES (N'É ');
         ("ALTER TABLE c ADD n int REFERENCES p (n)", 1776),
         ("CREATE TYPE x FROM int NOT NULL CREATE TABLE t (a x) INSERT t VALUES (NULL)", 515),
         ("CREATE TABLE t (a sysname) INSERT t VALUES (NULL)", 515),
-        ("CREATE TABLE absent.t (a int)", 2760),
-        ("SELECT * INTO absent.t FROM p", 2760),
-        ("CREATE VIEW absent.v AS SELECT 1 AS a", 2760),
-        ("ALTER SCHEMA absent TRANSFER p", 2760),
+        ("CREATE VIEW v WITH SCHEMABINDING AS SELECT id FROM dbo.[c]\nGO\nDROP TABLE c", 3729),
+        ("CREATE SCHEMA s\nGO\nCREATE TABLE absent.t (a int)", 2760),
+        ("CREATE SCHEMA s\nGO\nSELECT * INTO absent.t FROM p", 2760),
+        ("CREATE SCHEMA s\nGO\nCREATE VIEW absent.v AS SELECT 1 AS a", 2760),
+        ("CREATE SCHEMA s\nGO\nALTER SCHEMA absent TRANSFER p", 2760),
         ("CREATE SCHEMA s\nGO\nCREATE SCHEMA s", 2714),
         ("CREATE SCHEMA s\nGO\nCREATE TABLE s.t (a int) DROP SCHEMA s", 3729),
         ("EXEC sp_rename 'p.n', 'm', 'COLUMN'", 15336),
@@ -125,7 +126,7 @@ CHANGES = {
     "FROM t": [(20, 5)],
     "CREATE TABLE t (a int) INSERT t VALUES (5), (6) DECLARE @sum int = 0 "
     "UPDATE t SET @sum = a = @sum + a SELECT a, @sum FROM t": [(5, 11), (11, 11)],
-    "CREATE SCHEMA s\nGO\nCREATE TABLE s.t (a int) INSERT s.t VALUES (1) EXEC sp_rename 's.t', 'u' "
+    "CREATE TABLE s.t (a int) INSERT s.t VALUES (1) EXEC sp_rename 's.t', 'u' "
     "ALTER SCHEMA dbo TRANSFER s.u SELECT a, OBJECT_ID('s.t') FROM u": [(1, None)],
     "CREATE TABLE t WITH (DISTRIBUTION = ROUND_ROBIN) AS SELECT 1 AS a; SELECT * FROM t": [(1,)],
     "CREATE TYPE dbo.Code FROM char(3) NOT NULL CREATE TABLE t (a Code) INSERT t VALUES ('a') "
