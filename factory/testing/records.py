@@ -77,6 +77,7 @@ class Run:
     start: datetime
     end: datetime | None
     activities: list[ActivityRun]  # those at the top
+    _defined: frozenset[str]  # the names that its pipeline has, in lower case
 
     def _walk(self, among: list[ActivityRun]) -> Iterator[ActivityRun]:
         for each in among:
@@ -85,6 +86,9 @@ class Run:
 
     def all(self, name: str = "") -> list[ActivityRun]:
         """Each attempt and iteration of an activity, or of any, at any depth."""
+        __tracebackhide__ = True
+        if name and name.lower() not in self._defined:
+            raise KeyError(f"The pipeline {self.pipeline} has no activity '{name}'.")
         return [
             each for each in self._walk(self.activities) if name.lower() in ("", each.name.lower())
         ]

@@ -106,7 +106,7 @@ class Sandbox:
         *,
         parameters: Values | None = None,
     ) -> None:
-        """A table that is missing is made. `parameters` are the linked service's."""
+        """Without a project, a missing table is made. `parameters` are the linked service's."""
         __tracebackhide__ = True
         self._call("insert", linked_service, dict(parameters or {}), table, list(map(dict, rows)))
 

@@ -70,6 +70,7 @@ def of(run: PipelineRun) -> records.Run:
         start=run.created_at,
         end=run.ended_at,
         activities=[activity(each, None) for each in inside[None]],
+        _defined=frozenset(each.name.lower() for each in run.pipeline.walk()),
     )
 
 

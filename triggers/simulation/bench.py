@@ -80,10 +80,10 @@ class Bench:
         self._settle()
 
     def insert(self, service: str, parameters: Json, table: str, rows: list[Json]) -> None:
-        with projects.opened(
-            projects.database_service(self.factory, service, parameters)
-        ) as session:
-            browsing.insert(session, table, rows)
+        has_project = key_of(service) in map(key_of, self.factory.projects or ())
+        database = projects.database_service(self.factory, service, parameters)
+        with projects.opened(database) as session:
+            browsing.insert(session, table, rows, may_create=not has_project)
 
     def sql(self, service: str, parameters: Json, text: str) -> list[Json]:
         with projects.opened(

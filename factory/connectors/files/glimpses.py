@@ -22,7 +22,7 @@ def of(file: IO[bytes]) -> Glimpse:
     if start.startswith(b"PAR1"):
         return _of_parquet(file)
     text = codecs.getincrementaldecoder(json.detect_encoding(start))("replace").decode(start)
-    if "\0" in text or text.count("\ufffd") > len(text) / 10:
+    if "\0" in text:
         return Glimpse(remark="This is not text or Parquet. Preview a dataset that reads it.")
     return Glimpse(text, more=bool(file.read(1)), remark="The file is empty.")
 

@@ -13,6 +13,7 @@ from django.core.files import File
 
 from factory.access import audit
 from factory.connectors import folders
+from factory.connectors.databases import places
 from factory.connectors.errors import PathNotFound
 from factory.connectors.files import datasets
 from factory.connectors.files.stores import names
@@ -28,7 +29,7 @@ from factory.models import Factory
 # For all the files of one upload. The web server takes a request of up to 256 MB.
 UPLOAD_BYTES = 100 * limits.MEGABYTE
 DATASETS_ASKED = 100
-NAME_BYTES, PATH_BYTES = 255, 1024
+NAME_BYTES, PATH_BYTES = 254, 1024  # a name of 255 may be one that Django has cut short
 
 
 class SandboxFiles:
@@ -64,11 +65,12 @@ class SandboxFiles:
         if sum(each.size for each in files) > UPLOAD_BYTES:
             raise Refused(f"One upload may hold {limits.size(UPLOAD_BYTES)}. Nothing was stored.")
         paths = [join(folder, each.name or "") for each in files]
-        for path, count in Counter(paths).items():
-            if count > 1:
-                raise Refused(f"Two of the files would be {path}. Nothing was stored.")
-            self._check_free(path, replace=replace)
-        with open_workspace() as workspace:
+        # Its lock keeps two people from both finding a name free.
+        with places.locked(self.factory), open_workspace() as workspace:
+            for path, count in Counter(paths).items():
+                if count > 1:
+                    raise Refused(f"Two of the files would be {path}. Nothing was stored.")
+                self._check_free(path, replace=replace)
             for path, file in zip(paths, files, strict=True):
                 with (staged := workspace.file()).open("wb") as target:
                     shutil.copyfileobj(file, target, CHUNK)

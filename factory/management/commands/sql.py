@@ -62,10 +62,9 @@ class Command(command.Command):
         if not self.as_json:
             for each in problems:
                 self.stderr.write(plain(str(each)))
-            sound = project.files - len({each.file for each in problems})
-            self.stdout.write(
-                f"Deployed {sound} of {counted(project.files, 'file')} to {service.name}."
-            )
+            count = len({each.file for each in problems})
+            but = f", but for problems in {count}" if count else ""
+            self.stdout.write(f"Deployed {counted(project.files, 'file')} to {service.name}{but}.")
         return list(map(asdict, problems))
 
     def _query(self, service: LinkedService, sql: str) -> Json:

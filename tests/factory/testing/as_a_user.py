@@ -62,3 +62,6 @@ def test_mistakes_are_named(headrace):
         headrace.run("main", {"itme": "rye"})
     with pytest.raises(SandboxError, match="cannot go back"):
         headrace.advance("2001-01-01")
+    headrace.mock("Ask", {"left": 3})
+    with pytest.raises(KeyError, match="no activity 'Aks'"):
+        assert "Aks" not in headrace.run("main", expect=None)

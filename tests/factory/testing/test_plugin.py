@@ -94,6 +94,18 @@ def test_a_failure_prints_the_run_and_what_was_not_reached(run):
     assert "not reached: main/Say" in said
 
 
+def test_rows_for_a_table_that_the_project_lacks_are_refused(tmp_path):
+    files = {
+        "pytest.ini": "[pytest]",
+        "headrace.json": '{"databases": {"db": "orders.sql"}}',
+        "orders.sql": "CREATE TABLE orders (id int)",
+        "test_it.py": "def test_it(headrace): headrace.insert('db', 'ordrs', [{'id': 1}])",
+    }
+    code, said = pytest_in(repository(tmp_path, files, linkedService={"db": azure_sql()}))
+    assert code == 1
+    assert "project has no table ordrs" in said
+
+
 def test_what_is_not_reached_can_fail_the_run(run):
     assert run(ENOUGH, "--headrace-unreached=fail")[0] == 1
 

@@ -34,6 +34,8 @@ def test_a_long_result_is_cut_and_an_error_is_shown(editor):
     many = "SELECT value FROM GENERATE_SERIES(1, 500)"
     assert "The first 200 rows" in text(editor.post(DATABASES, {"sql": many}))
     assert "Divide by zero" in text(editor.post(DATABASES, {"sql": "SELECT 1 / 0"}))
+    said = text(editor.post(DATABASES, {"sql": "SELECT 1 AS a INTO kept\nSELECT 1 / 0"}))
+    assert "Line 2: Divide by zero error encountered. What other statements committed" in said
 
 
 def test_the_databases_that_parameters_chose_are_listed(factory, editor):

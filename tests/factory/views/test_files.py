@@ -2,14 +2,19 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from threading import Barrier
 from urllib.parse import quote
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
 from factory.access.models import AuditEntry
 from factory.catalog import definitions, factories
 from factory.connectors.files import sandbox
+from factory.errors import Refused
 from factory.views import files, starters
 from tests.support.access import client_for
 from tests.support.pages import HTMX, text, texts, toast, tree
@@ -78,6 +83,22 @@ def test_a_file_is_overwritten_only_when_asked(folder, editor):
     assert (folder / "in/b").read_bytes() == b"new"
 
 
+@pytest.mark.django_db(transaction=True)
+def test_of_two_uploads_of_one_name_at_once_one_is_refused(factory, folder):
+    store, together = sandbox.SandboxFiles(factory), Barrier(2)
+
+    def upload(byte):
+        file = SimpleUploadedFile("a", byte * 3_000_000)
+        together.wait()
+        with suppress(Refused), closing(connection):
+            store.put("in", [file], replace=False)
+            return byte
+
+    with ThreadPoolExecutor() as pool:
+        [winner] = filter(None, pool.map(upload, (b"1", b"2")))
+    assert (folder / "in/a").read_bytes()[:1] == winner
+
+
 @pytest.mark.parametrize(
     ("where", "contents", "reason"),
     [
@@ -85,13 +106,14 @@ def test_a_file_is_overwritten_only_when_asked(folder, editor):
         ("in", [("a", b"123"), ("b", b"123")], "One upload may hold"),
         ("in", [("a", b"1"), ("a", b"2")], "Two of the files"),
         ("in", [("a", b""), ("ü" * 200, b"")], "A name may have"),
+        ("in", [("a" * 300 + ".csv", b"")], "A name may have"),
         ("a/" * 600, [("a", b"")], "A name may have"),
         ("in", [(".headrace-draft-1", b"")], "unfinished files"),
         ("", [("taken", b"")], "is a folder"),
         ("taken/file", [("a", b"")], "a file is where one of its folders should be"),
         ("in\0", [("a", b"")], "not allowed"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_refused_upload_stores_nothing(folder, editor, monkeypatch, where, contents, reason):
     monkeypatch.setattr(sandbox, "UPLOAD_BYTES", 5)
