@@ -93,9 +93,10 @@ def insert(
     """A table that is made has the types of the values."""
     name = Name.parse(written)
     with session.transaction():
-        if not (may_create or session.find(name)):
-            raise SqlError(f"The database's project has no table {written}.")
-        table = session.find(name) or session.create(name, _columns(records))
+        if not (table := session.find(name)):
+            if not may_create:
+                raise SqlError(f"The database's project has no table {written}.")
+            table = session.create(name, _columns(records))
         for record in records:
             columns = [table.column(key) for key in record]
             if None in columns:

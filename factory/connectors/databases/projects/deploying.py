@@ -100,7 +100,7 @@ class _Deployment:
     def _refresh_views(self, made: set[str]) -> None:
         """One may have been made again before its table got a new column."""
         definitions = self.database.definitions
-        views = [each for each in definitions.routines() if each.name.key in made]
+        views = [each for each in definitions.routines() if each.is_query and each.name.key in made]
         for each in views:
             definitions.store(each.name, None, "columns")
         for each in views:
@@ -159,7 +159,7 @@ class _Deployment:
     def _inside(self, unit: Unit) -> Iterator[Problem]:
         for part in (each for each in unit.parts if each.head == "ROUTINE"):
             routine = routines.read(text_of(part.words))
-            if routine.code not in ("IF", "V") and not routine.name.temporary:
+            if not (routine.is_query or routine.name.temporary):
                 for line, error in checking.problems(self.database, routine):
                     yield unit.script.problem(
                         part.line + line - 1, _said(error, self.session.label)

@@ -153,7 +153,7 @@ class Interpreter:
         return commands.prepare(self, statement) or self.engine.statement(statement)
 
     def _require_one_meaning(self, reader: Reader) -> None:
-        """Microsoft's reference does not say in which schema these look for a bare name."""
+        """We do not know in which schema SQL Server looks for a bare name in these."""
         if reader.choice("ALTER", "CREATE", "DROP", "TRUNCATE") and reader.take("TABLE"):
             reader.take("IF EXISTS")
             if (own := self.engine.in_scope(name := reader.name())) != name:

@@ -53,6 +53,11 @@ class Routine:
         return reader.until({";"})
 
     @property
+    def is_query(self) -> bool:
+        """A view or an inline function."""
+        return self.code in ("IF", "V")
+
+    @property
     def subject(self) -> tuple[Name, set[str]]:
         """A trigger's table, and the words that say when it fires."""
         reader = Reader(self.heading)

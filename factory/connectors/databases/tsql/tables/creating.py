@@ -78,7 +78,7 @@ def _routine(database: "Database", words: Words) -> Work:
 
 def fix_columns(database: "Database", routine: routines.Routine) -> None:
     """A view or an inline function keeps the columns that its * stands for now."""
-    if routine.code not in ("IF", "V"):
+    if not routine.is_query:
         return
     database.definitions.store(routine.name, None, "columns")
     relation = (sources.view if routine.code == "V" else inline)(Plan(database), routine)

@@ -6,6 +6,7 @@ import unicodedata
 from functools import cache
 
 from factory.connectors.databases.errors import Untranslatable
+from factory.connectors.databases.tsql.types import storage
 from factory.connectors.databases.tsql.types.base import Type
 
 # Windows keeps the five bytes that the code page leaves out, as the controls of those numbers.
@@ -54,13 +55,15 @@ def narrowed(text: str, column: str = "") -> str:
 def encoded(text: str, kind: Type) -> bytes:
     if is_narrow(kind):
         return narrowed(text).translate(_BYTES).encode("latin-1")
-    wide = text.encode("utf-16-le", "surrogatepass")
-    return wide if kind.is_unicode else wide.decode("utf-16-le", "replace").encode()
+    if kind.is_unicode:
+        return text.encode("utf-16-le", "surrogatepass")
+    return storage.characters(text).encode()
 
 
 def decoded(data: bytes, kind: Type) -> str:
     if is_narrow(kind):
         return "".join(_CHARACTERS[each] for each in data)
-    wide = data if kind.is_unicode else data.decode(errors="replace").encode("utf-16-le")
-    units = struct.unpack(f"<{(len(wide) + 1) // 2}H", wide + b"\0" * (len(wide) % 2))
+    if not kind.is_unicode:
+        return storage.units(data.decode(errors="replace"))
+    units = struct.unpack(f"<{(len(data) + 1) // 2}H", data + b"\0" * (len(data) % 2))
     return "".join(map(chr, units))
