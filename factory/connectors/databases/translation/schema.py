@@ -270,7 +270,9 @@ class _Definition:
 
     def _collation(self, name: str) -> str:
         """MySQL's default pays no heed to letter case, and the others' does."""
-        ignores_case = bool(re.search(r"(?i)(^|[-_])ci\b|_ci_|nocase|database_default", name))
+        if name.lower() == "database_default":
+            return ""
+        ignores_case = bool(re.search(r"(?i)(^|[-_])ci\b|_ci_|nocase", name))
         if ignores_case and self.session.dialect == "sqlite":
             return "COLLATE NOCASE"
         if ignores_case != (self.session.dialect == "mysql"):

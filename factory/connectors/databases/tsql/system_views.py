@@ -12,6 +12,7 @@ from factory.connectors.databases.tsql.queries.plans import Plan
 from factory.connectors.databases.tsql.queries.scopes import Source
 from factory.connectors.databases.tsql.tables import schemas
 from factory.connectors.databases.tsql.tables.layouts import KEYS, ColumnLayout, Constraint
+from factory.connectors.databases.tsql.tables.rules import Rules
 from factory.connectors.databases.tsql.types.base import (
     BIGINT,
     BIT,
@@ -114,9 +115,13 @@ def _index_columns(database: "Database") -> Iterator[tuple[Any, ...]]:
 
 def _partitions(database: "Database") -> Iterator[tuple[Any, ...]]:
     for table, number, index in _every_index(database):
-        sql = database.catalog.require(table.name).sql
-        [[rows]] = database.session.fetch(f"SELECT count(*) FROM {sql}")
-        yield table.id, number, 1, None if index and index.expression else rows
+        store = database.catalog.require(table.name)
+        if index and index.expression:
+            takes = Rules.of(database, store).condition(index)
+            rows = sum(bool(takes(row)) for _, row in store.rows())
+        else:
+            [[rows]] = database.session.fetch(f"SELECT count(*) FROM {store.sql}")
+        yield table.id, number, 1, rows
 
 
 def _reference_columns(database: "Database") -> Iterator[tuple[Any, ...]]:

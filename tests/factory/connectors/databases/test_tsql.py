@@ -318,6 +318,7 @@ def test_a_collation_that_the_server_would_not_follow_is_refused(postgres):
     define(postgres.factory, "linkedService", "db", type="AzureSqlDatabase")
     said = postgres.failure("CREATE TABLE t (a varchar(9) COLLATE Latin1_General_CI_AS)")
     assert "the collation Latin1_General_CI_AS" in said
+    postgres.run("CREATE TABLE t (a varchar(9) COLLATE DATABASE_DEFAULT)")
 
 
 def test_long_decimals_keep_their_digits(database):

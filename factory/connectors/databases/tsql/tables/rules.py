@@ -63,9 +63,9 @@ class Rules:
             for at, each in enumerate(layout.columns)
             if each.computed
         }
-        self.checks = [(each, self._condition(each)) for each in layout.enabled("CHECK")]
+        self.checks = [(each, self.condition(each)) for each in layout.enabled("CHECK")]
         self.keys = [
-            (each, layout.positions(each.columns), self._condition(each))
+            (each, layout.positions(each.columns), self.condition(each))
             for each in layout.enabled(*KEYS)
         ]
 
@@ -95,7 +95,7 @@ class Rules:
         decode, session = storage.decoder(column.type), self.database.session
         return lambda _: decode(session.fetch(f"SELECT {column.sqlite_default}")[0][0])
 
-    def _condition(self, constraint: Constraint) -> OfRow:
+    def condition(self, constraint: Constraint) -> OfRow:
         if not constraint.expression:
             return lambda _: True
         node = parsing.expression(words_of(constraint.expression))

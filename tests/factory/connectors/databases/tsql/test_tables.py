@@ -55,6 +55,8 @@ def test_a_change_against_a_rule_changes_nothing(tsql, change, number):
 
 
 CHANGES = {
+    "CREATE TABLE t (a int) INSERT t VALUES (1), (2), (NULL) CREATE INDEX i ON t (a) WHERE a > 1 "
+    "SELECT index_id, rows FROM sys.partitions": [(0, 3), (2, 1)],
     f"{FAMILY} EXEC sp_rename @newname = 'code', @objname = 'dbo.p.k' "
     "UPDATE p SET code = 'z' WHERE n = 1 SELECT k FROM c": [("z",)],
     "CREATE TABLE t (a int CONSTRAINT old PRIMARY KEY) EXEC sp_rename 'old', 'new' "
