@@ -19,7 +19,7 @@ from factory.definitions.secrets import MASK, mask, telling_values
 from factory.errors import Refused, Throttled
 from factory.expressions import to_text
 from factory.models import Definition
-from runs import known_secrets
+from runs import dimensions, known_secrets
 from runs.models import PipelineRun, RunStatus, pipeline_of
 
 MAX_SHOWN_CHARACTERS = 65_536
@@ -96,6 +96,8 @@ def launch(runs: Sequence[PipelineRun]) -> dict[uuid.UUID, Refused]:
         if groups := {run.group_id for run in accepted if run.group_id}:
             PipelineRun.objects.filter(run_id__in=groups).update(is_latest=False)
             PipelineRun.objects.filter(group_id__in=groups).update(is_latest=False)
+        for run in accepted:
+            run.dimensions = dimensions.of(run)
         insert_rows(accepted)
         notify.send()
     return refused

@@ -21,8 +21,8 @@ def pipeline_run(run: PipelineRun) -> dict[str, Any]:
         "isLatest": run.is_latest,
         "pipelineName": run.pipeline_name,
         "parameters": run.parameters,
-        "runDimensions": {},  # as the SDKs read it
-        "runDimension": {},  # as Azure sends it
+        "runDimensions": run.shown_dimensions,  # as the SDKs read it
+        "runDimension": run.shown_dimensions,  # as Azure sends it
         "invokedBy": _invoker(run),
         "runStart": iso(run.created_at),
         "runEnd": _time(run.ended_at),

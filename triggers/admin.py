@@ -34,7 +34,16 @@ class TriggerAdmin(ReadOnlyAdmin):
     search_help_text = "A trigger, or a pipeline that it starts."
     list_select_related = ["factory"]
     ordering = ["factory", "key"]
-    fields = [*list_display, "stopped_at", "started_at", "overlap", "missed", "cursor", "error"]
+    fields = [
+        *list_display,
+        "stopped_at",
+        "started_at",
+        "overlap",
+        "missed",
+        "settings",
+        "cursor",
+        "error",
+    ]
     actions = ["start", "stop"]
 
     def view_on_site(self, trigger: Trigger) -> str:
@@ -92,7 +101,7 @@ class TriggerRunAdmin(ReadOnlyAdmin):
     sortable_by = ()
     ordering = ["-id"]
     fields = [*list_display, "window_end", "ended_at", "trigger_run_id", "reason", "pipeline_runs"]
-    actions = ["cancel", "rerun"]
+    actions = ["cancel", "rerun", "fire"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TriggerRun]:
         runs: QuerySet[TriggerRun] = super().get_queryset(request)
@@ -120,3 +129,7 @@ class TriggerRunAdmin(ReadOnlyAdmin):
     @admin.action(description="Rerun the selected trigger runs", permissions=["operate"])
     def rerun(self, request: HttpRequest, runs: QuerySet[TriggerRun]) -> None:
         self.act(request, runs, lifecycle.rerun, "Reran")
+
+    @admin.action(description="Fire the selected waiting sets", permissions=["operate"])
+    def fire(self, request: HttpRequest, runs: QuerySet[TriggerRun]) -> None:
+        self.act(request, runs, lifecycle.fire_early, "Fired")

@@ -1,6 +1,7 @@
 """Keeps triggers in step with their definitions."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
 from django.utils import timezone
@@ -8,13 +9,15 @@ from pydantic import ValidationError
 
 from factory.catalog.registry import Change, KindHandler
 from factory.db import notify
-from factory.definitions.base import Json, Problem, problems_from
+from factory.definitions.base import Json, Problem, problems_from, warning
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import Definition, Factory, key_of
-from triggers import kinds, lifecycle
+from triggers import kinds, lifecycle, settings
 from triggers.checks import link_problems
 from triggers.models import Link, Trigger, TriggerRunStatus
+
+IN_AZURE = "in Azure"  # the path of that warning
 
 
 class TriggerHandler(KindHandler):
@@ -23,7 +26,13 @@ class TriggerHandler(KindHandler):
             kind, typed = kinds.read(document)
         except ValidationError as error:
             return problems_from(error)
-        return [*kind.check(name, typed, siblings), *link_problems(typed, siblings)]
+        problems = [*kind.check(name, typed, siblings), *link_problems(typed, siblings)]
+        with suppress(ValidationError):  # the check of headrace.json says so
+            if stated := settings.stated_for(name, siblings):
+                typed = kinds.read(document, stated)[1]
+            if instead := kind.in_azure(typed):
+                problems.append(warning(IN_AZURE, instead))
+        return problems
 
     def lock(self, factory: Factory) -> None:
         list(factory.triggers.order_by("id").select_for_update().values_list("id"))
@@ -56,6 +65,8 @@ class TriggerHandler(KindHandler):
         )
         kind.saved(trigger, previous, now)
         trigger.save()
+        if trigger.settings and not change.pruning:
+            settings.verify(definition.factory, [trigger])
         if trigger.started:
             lifecycle.require_pipelines(trigger)
             notify.send()

@@ -2,11 +2,29 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from factory.definitions.base import Json, Model
+from factory.definitions.base import Json, Model, describe
+
+OPTIONS_KIND = "triggerOptions"  # of a trigger's item in headrace.json, among siblings
+SETTINGS = "$settings"  # where `kinds.read` puts them among a trigger's properties
+OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
+class Settings(Model):
+    """Part of headrace.json. Unlike in Data Factory's JSON, an unknown key is a mistake."""
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [str(field.alias) for field in cls.model_fields.values()]
+
+    @model_validator(mode="after")
+    def _has_no_other(self) -> Self:
+        if unknown := ", ".join(map(describe, self.model_extra or ())):
+            raise ValueError(f"has no option {unknown}; use {', '.join(self.names())}")
+        return self
 
 
 class PipelineReference(Model):
@@ -30,6 +48,7 @@ class TriggerProperties(Model):
     annotations: list[Any] = Field(default_factory=list)
     pipelines: list[PipelineLink] = Field(default_factory=list)
     pipeline: PipelineLink | None = None
+    settings: Settings = Field(default_factory=Settings, alias=SETTINGS)
 
     @field_validator("pipelines", "pipeline", mode="before")
     @classmethod
@@ -57,3 +76,6 @@ class Firing:
     time: datetime
     window_start: datetime | None = None
     window_end: datetime | None = None
+    scheduled_time: datetime | None = None  # if it was moved from then
+    why_moved: str = ""
+    skipped: tuple[str, ...] = ()  # what does not fire since the firing before, and why

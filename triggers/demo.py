@@ -11,8 +11,10 @@ from django.utils import timezone
 from factory.catalog import factories, load
 from factory.connectors import folders
 from factory.definitions import kinds
+from factory.definitions.base import member
 from factory.definitions.sources import Source, read_path
 from factory.definitions.times import iso
+from factory.expressions.zones import find_zone
 from factory.models import Factory
 from runs.lifecycle import create_run
 from triggers import lifecycle
@@ -62,7 +64,10 @@ def _definitions(windows_from: datetime) -> Source:
     source = read_path(Path(str(files("factory") / "demo")))
     for entry in source.entries:
         if entry.document and entry.document["properties"].get("type") == "TumblingWindowTrigger":
-            entry.document["properties"]["typeProperties"]["startTime"] = iso(windows_from)
+            zone = find_zone(member(source.settings, "triggers", entry.name, "timeZone") or "UTC")
+            midnight = windows_from.replace(tzinfo=zone)
+            midnight += timedelta(days=midnight < windows_from)  # so that it has all its hours
+            entry.document["properties"]["typeProperties"]["startTime"] = iso(midnight)
     return source
 
 
@@ -72,9 +77,14 @@ def _write_files(yesterday: str) -> None:
         "landing/reference/stock.csv": STOCK,
         f"landing/tills/{yesterday}/13.csv": SPOILT_HOUR.format(day=yesterday),
         "samples/dairy-0001.csv": DELIVERY,
+        **{
+            f"samples/counts/{shop}.csv": f"store,product,counted\n{shop},Butter,{count}\n"
+            for shop, count in (("Harbour", 4), ("Market", 5), ("Station", 2))
+        },
     }
     lake: Path = settings.STORAGE_ROOT / NAME / "lake"
-    (lake / "landing/deliveries").mkdir(parents=True, exist_ok=True)
+    for folder in ("landing/deliveries", "landing/counts/monday"):
+        (lake / folder).mkdir(parents=True, exist_ok=True)
     for name, text in contents.items():
         path = lake / name
         if not path.exists():

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from factory.db.bulk import insert_rows, update_rows
 from factory.db.prepared import prepared
-from factory.definitions.base import Json
+from factory.definitions.base import Json, member
 from factory.definitions.secrets import mask, secret_values, telling_values
 from factory.errors import NotFound, Refused
 from factory.expressions import ExpressionError, Scope, evaluate
@@ -119,7 +119,9 @@ class Launcher:
         return dict(self._refusals)
 
     def _evaluate(self, run: TriggerRun, parameters: Json | None) -> Json:
-        return arguments_of(parameters, run.trigger_values(self.now)) if parameters else {}
+        if not (parameters or run.body):
+            return {}
+        return arguments_of(parameters or {}, run.trigger_values(self.now))
 
     def _prepare(self, run: TriggerRun, key: str, arguments: Json) -> PipelineRun:
         pipeline = self._pipelines.get((run.factory_id, key))
@@ -149,4 +151,11 @@ def arguments_of(parameters: Json, trigger_values: Json) -> Json:
             known = secret_values(parameters)
             cause = mask(str(error.sparing(known)), known=known, data=True)
             raise Refused(f"Parameter '{name}': {cause}", "InvalidTemplate") from None
-    return arguments
+    given = {name.casefold() for name, value in parameters.items() if value is not None}
+    implied = implied_arguments(trigger_values)
+    return arguments | {name: implied[name] for name in implied if name.casefold() not in given}
+
+
+def implied_arguments(trigger_values: Json) -> Json:
+    """A parameter that is named like the firing's run dimension gets its value."""
+    return member(trigger_values, "outputs", "body", "runDimension") or {}

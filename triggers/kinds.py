@@ -1,10 +1,11 @@
 """The types of trigger. Each is a `Kind` that its app registers in `AppConfig.ready`."""
 
 import builtins
+import json
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
@@ -15,7 +16,7 @@ from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import document_of
 from triggers import fire
-from triggers.definition import Firing, TriggerProperties
+from triggers.definition import SETTINGS, Firing, Settings, TriggerProperties
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 
 Typed = TypeVar("Typed", bound=TriggerProperties)
@@ -30,6 +31,15 @@ class LateWindow:
     reason: Callable[[], str]
 
 
+@dataclass(frozen=True)
+class Coming:
+    """A trigger's firings in a period. Times are whole seconds since 1970."""
+
+    times: tuple[range, ...] = ()  # in order
+    zone: tzinfo = UTC
+    closed: list[tuple[int, int, str]] = field(default_factory=list)  # days: from, to and why
+
+
 class Kind(Generic[Typed]):
     """Override what you need.
 
@@ -41,10 +51,13 @@ class Kind(Generic[Typed]):
     label: str
     model: builtins.type[Typed]
     options: tuple[str, ...] = ()  # which of "overlap" and "missed" apply
+    settings: builtins.type[Settings] = Settings  # its own options
     timed = False  # whether `upcoming` knows its firings
     needs_pipeline = True
     # Whether a trigger run has one pipeline, and lasts until that has succeeded or is given up.
     follows_pipeline = False
+    one_pipeline = False  # its JSON has `pipeline`, and not `pipelines`
+    awaits = "an event"  # unless it is timed
 
     icon = "trigger"
     occurrence_label = ""  # what one is called in a list of its trigger runs
@@ -53,7 +66,7 @@ class Kind(Generic[Typed]):
     pages = "triggers.views.kind_pages.KindPages"
 
     def typed(self, trigger: Trigger) -> Typed:
-        typed: Typed = _typed(self, trigger.version_id)
+        typed: Typed = _typed(self, trigger.version_id, json.dumps(trigger.settings))
         return typed
 
     # About a definition, which need not be stored
@@ -62,17 +75,29 @@ class Kind(Generic[Typed]):
         """What the model itself cannot see. Paths start with `properties`."""
         return ()
 
+    def check_settings(self, typed: Typed, siblings: Siblings) -> Iterable[Problem]:
+        """Whether they suit the definition. Paths start with the option's name."""
+        return ()
+
+    def in_azure(self, typed: Typed) -> str:
+        """What Azure would do instead, which never sees its settings."""
+        return ""
+
+    def follows(self, typed: Typed) -> Iterable[tuple[str, str]]:
+        """The kind and name of each pipeline or trigger that it waits for."""
+        return ()
+
     def describe(self, typed: Typed) -> str:
         """The rule as a sentence, without a full stop."""
         return self.label
 
-    def upcoming(self, typed: Typed, after: datetime) -> Iterator[Firing]:
+    def upcoming(self, typed: Typed, after: datetime, siblings: Siblings) -> Iterator[Firing]:
         """The firings later than `after`, in order and perhaps without end."""
         return iter(())
 
     def sample(self, name: str, typed: Typed, now: datetime) -> Json:
         """What `trigger()` would give at the next firing."""
-        due = next(self.upcoming(typed, now), Firing(now))
+        due = next(self.upcoming(typed, now, Siblings()), Firing(now))
         return TriggerRun(
             trigger_name=name,
             scheduled_time=due.window_end or due.time,
@@ -83,7 +108,21 @@ class Kind(Generic[Typed]):
     # About a stored trigger
 
     def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
-        """It is new, or has changed from `previous`. It may be started."""
+        """It is new, or has changed from `previous`. It may be started.
+
+        In the middle of a load, its settings may not suit its definition.
+        """
+
+    def verify(self, trigger: Trigger) -> None:
+        """Refuse settings that its past rules out."""
+
+    def coming(self, trigger: Trigger, first: datetime, last: datetime) -> Coming:
+        """From `first` to `last`, both included. One page asks it of a thousand triggers."""
+        return Coming()
+
+    def time_off(self, trigger: Trigger, first: datetime, last: datetime) -> timedelta:
+        """How much of that time was not meant to have its usual firings."""
+        return timedelta(0)
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:
         """What starting it now would mean, such as "48 windows are due." Changes nothing."""
@@ -117,6 +156,10 @@ class Kind(Generic[Typed]):
         """Those of its Missed trigger runs that can be run, and have not succeeded since."""
         return ()
 
+    def unmended(self, trigger: Trigger) -> str:
+        """What has failed and still holds others up, in a few words."""
+        return ""
+
     def has_finished(self, trigger: Trigger) -> bool:
         """Whether it has done all that it ever will, though it may still be started."""
         return False
@@ -142,6 +185,10 @@ class Kind(Generic[Typed]):
         )
         fire.fire([again], now, overlap=False)
         return again
+
+    def fire_early(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
+        """Stop waiting for what an unfinished trigger run lacks."""
+        raise Refused("Only a trigger run that waits for the rest of a set can be fired by hand.")
 
     def cancel(self, trigger: Trigger, run: TriggerRun, now: datetime, reason: str) -> None:
         """Cancel an unfinished trigger run, and save it."""
@@ -190,11 +237,16 @@ def kind_of(type_name: object) -> Kind[Any]:
     return _kinds.get(str(type_name).casefold(), UNKNOWN)
 
 
-def read(document: Json) -> tuple[Kind[Any], Any]:
+def read(document: Json, settings: Json | None = None) -> tuple[Kind[Any], Any]:
     """A trigger document's kind and typed properties. Raises pydantic's ValidationError."""
     properties = member(document, "properties")
     kind = kind_of(member(properties, "type"))
-    return kind, kind.model.model_validate(properties)
+    return kind, _validated(kind, properties, settings)
+
+
+def _validated(kind: Kind[Any], properties: Any, settings: Json | None) -> Any:
+    given = properties | {SETTINGS: settings or {}} if isinstance(properties, dict) else properties
+    return kind.model.model_validate(given)
 
 
 def explain(runs: Iterable[TriggerRun]) -> list[TriggerRun]:
@@ -206,5 +258,5 @@ def explain(runs: Iterable[TriggerRun]) -> list[TriggerRun]:
 
 
 @lru_cache(maxsize=4096)
-def _typed(kind: Kind[Any], version_id: uuid.UUID) -> Any:
-    return kind.model.model_validate(document_of(version_id)["properties"])
+def _typed(kind: Kind[Any], version_id: uuid.UUID, settings: str) -> Any:
+    return _validated(kind, document_of(version_id)["properties"], json.loads(settings))

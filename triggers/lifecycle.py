@@ -190,6 +190,17 @@ def cancel(run: TriggerRun) -> None:
     notify.send()
 
 
+@transaction.atomic
+def fire_early(run: TriggerRun) -> TriggerRun:
+    """Fire a waiting set with what it has. The trigger may be stopped."""
+    trigger = _lock_trigger_of(run)
+    if run.finished:
+        raise Refused(f"The trigger run cannot be fired: it has finished as {run.status}.")
+    fired = kind_of(trigger.type).fire_early(trigger, run, timezone.now())
+    _record_run("fired", run)
+    return fired
+
+
 def record(action: str, trigger: Trigger, detail: str = "") -> None:
     audit.record(action, f"trigger {trigger.name}", factory=trigger.factory, detail=detail)
 
@@ -210,6 +221,8 @@ def _lock_trigger_of(run: TriggerRun) -> Trigger:
             f"The trigger run is of an earlier trigger named '{run.trigger_name}', "
             "which has been deleted."
         ) from None
+    # A set's trigger run gets a new row when its wait ends.
+    run.pk = find_run(trigger.factory, run.trigger_run_id).pk
     run.refresh_from_db()
     run.trigger = trigger
     return trigger

@@ -10,12 +10,18 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from factory.definitions.base import Json
-from factory.definitions.times import iso
+from factory.definitions.times import iso, parse_time
 from factory.errors import NotFound
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField, storable
 from factory.models import Definition, Factory, Version, key_of
 
 NO_RUN = uuid.UUID(int=0)  # an id that no pipeline run has
+MOVED_TO = "MovedTo"  # among the properties of a trigger run that a calendar has moved
+SET, DIMENSION = "Set", "Dimension"  # likewise: the key of its set, and that key's name if any
+
+
+def new_run_id(now: datetime) -> str:
+    return f"{int(now.timestamp() * 1000):014}{secrets.token_hex(9).upper()}"
 
 
 class TriggerState(models.TextChoices):
@@ -64,6 +70,7 @@ class Trigger(models.Model):
     )
     overlap = models.CharField(max_length=8, choices=Overlap, default=Overlap.ALLOW)
     missed = models.CharField(max_length=8, choices=Missed, default=Missed.SKIP)
+    settings = JSONTextField(null=True)  # its kind's own options, as headrace.json states them
 
     state = models.CharField(max_length=8, choices=TriggerState, default=TriggerState.STOPPED)
     created_at = models.DateTimeField(default=timezone.now)
@@ -115,7 +122,7 @@ class Trigger(models.Model):
     def new_run(self, occurrence: str, now: datetime, **fields: Any) -> "TriggerRun":
         """An unsaved, waiting trigger run."""
         return TriggerRun(
-            trigger_run_id=f"{int(now.timestamp() * 1000):014}{secrets.token_hex(9).upper()}",
+            trigger_run_id=new_run_id(now),
             factory_id=self.factory_id,
             trigger=self,
             trigger_name=self.name,
@@ -236,6 +243,16 @@ class TriggerRun(models.Model):
     @property
     def run_ids(self) -> list[str]:
         return [run_id for _, run_id in self.pipeline_runs]
+
+    @property
+    def is_of_set(self) -> bool:
+        return SET in (self.properties or ())
+
+    @property
+    def due_at(self) -> datetime:
+        """From when it counts as late."""
+        moved = (self.properties or {}).get(MOVED_TO)
+        return parse_time(moved) if moved else self.scheduled_time or self.created_at
 
     def trigger_values(self, now: datetime) -> Json:
         """What `trigger()` gives when it starts its pipelines at `now`."""

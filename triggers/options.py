@@ -7,17 +7,20 @@ from factory.catalog.registry import OptionSection
 from factory.definitions.base import Json, Problem, describe, member, warning
 from factory.definitions.siblings import Siblings
 from factory.models import Factory, key_of
-from triggers import kinds, lifecycle
+from factory.text import listed
+from triggers import kinds, lifecycle, settings
+from triggers.definition import OPTIONS_KIND
 from triggers.models import Missed, Overlap, Trigger, TriggerState
 
 DEFAULT_OPTIONS = {"overlap": Overlap.ALLOW.value, "missed": Missed.SKIP.value}
 STARTED = "started"
+_UNSET = DEFAULT_OPTIONS | {STARTED: False}
 
 
 class OptionsSection(OptionSection):
     """headrace.json's `"triggers": {name: {"overlap": ..., "missed": ..., "started": true}}`."""
 
-    kind = "triggerOptions"
+    kind = OPTIONS_KIND
 
     def check(self, value: Any, siblings: Siblings) -> Iterator[Problem]:
         if not isinstance(value, dict):
@@ -31,17 +34,24 @@ class OptionsSection(OptionSection):
                 yield warning(path, "is ignored, as there is no trigger of this name")
             else:
                 yield from _option_problems(path, options, member(properties, "type"))
+                # An environment that is not the chosen one is not among the siblings.
+                if stated := settings.stated_for(name, siblings):
+                    yield from settings.problems(name, {"properties": properties}, stated, siblings)
 
     def put(self, factory: Factory, name: str, value: Any) -> None:
         if trigger := factory.triggers.filter(key=key_of(name)).first():
-            stated = {_word(option): _word(choice) for option, choice in (value or {}).items()}
-            started = stated.pop(STARTED, None)
-            options = DEFAULT_OPTIONS | stated
-            # Saying only whether it is started leaves its options as they are.
-            if (stated or started is None) and options != _options_of(trigger):
-                lifecycle.set_options(trigger, **options)
-            if started is not None:
-                _set_started(trigger, started == "true")
+            stated = _by_name(value)
+            if self.replaces(value):
+                shared = {
+                    name: _word(stated.get(name, usual)) for name, usual in DEFAULT_OPTIONS.items()
+                }
+                own = settings.among(stated, kinds.kind_of(trigger.type))
+                if shared != _options_of(trigger):
+                    lifecycle.set_options(trigger, **shared)
+                if own or trigger.settings:
+                    settings.change(trigger, own)
+            if STARTED in stated:
+                _set_started(trigger, _word(stated[STARTED]) == "true")
 
     def items(self, factory: Factory) -> Json:
         return {
@@ -50,27 +60,32 @@ class OptionsSection(OptionSection):
                 for name, choice in _options_of(trigger).items()
                 if choice != DEFAULT_OPTIONS[name]
             }
-            for trigger in factory.triggers.exclude(**DEFAULT_OPTIONS).order_by("key")
+            | (trigger.settings or {})
+            for trigger in factory.triggers.exclude(**DEFAULT_OPTIONS, settings=None)
+            .defer("plan")
+            .order_by("key")
         }
+
+    def replaces(self, value: Any) -> bool:
+        """Saying only whether it is started leaves its options as they are."""
+        return list(_by_name(value)) != [STARTED]
 
     def merged(self, under: Any, over: Any) -> Any:
         if not isinstance(over, dict):
             return over
-        options = _by_word(under) | _by_word(over)
         return {
-            name: DEFAULT_OPTIONS.get(name, False) if choice is None else choice
-            for name, choice in options.items()
+            name: _UNSET.get(name) if choice is None else choice
+            for name, choice in (_by_name(under) | _by_name(over)).items()
         }
 
     def undone(self, value: Any) -> Any:
-        stated = _by_word(value)
-        options = {name: choice for name, choice in DEFAULT_OPTIONS.items() if name in stated}
-        return options | ({STARTED: False} if stated.get(STARTED) else {})
+        stated = _by_name(value)
+        return {name: _UNSET.get(name) for name in stated if name != STARTED or stated[name]}
 
     def stated(self, factory: Factory, written: Json, *, in_environment: bool) -> Json:
         # At the top level, `started` would start the triggers of every copy of the factory.
         items = self.items(factory)
-        said = {key_of(name) for name, each in written.items() if STARTED in _by_word(each)}
+        said = {key_of(name) for name, each in written.items() if STARTED in _by_name(each)}
         for trigger in factory.triggers.order_by("key"):
             if trigger.key in said or (in_environment and trigger.started):
                 items.setdefault(trigger.name, {})[STARTED] = trigger.started
@@ -98,21 +113,26 @@ def _set_started(trigger: Trigger, started: bool) -> None:
         lifecycle.stop(trigger)
 
 
-def _by_word(options: Any) -> Json:
+def _by_name(options: Any) -> Json:
+    """With each option spelled as it is exported."""
+    own = {_word(name): name for kind in kinds.registered() for name in kind.settings.names()}
     given = options if isinstance(options, dict) else {}
-    return {_word(name): choice for name, choice in given.items()}
+    return {own.get(_word(name), _word(name)): choice for name, choice in given.items()}
 
 
 def _option_problems(path: str, options: Json, type_name: object) -> Iterator[Problem]:
-    allowed = kinds.kind_of(type_name).options
+    kind = kinds.kind_of(type_name)
+    allowed = [*kind.options, *kind.settings.names()]
     for name, choice in options.items():
         if _word(name) == STARTED:
             if not isinstance(choice, bool):
                 yield Problem(f"{path}.{name}", f"must be true or false, not {describe(choice)}")
-        elif _word(name) not in allowed:
-            has = f"has only {' and '.join(allowed)}" if allowed else "has none"
+        elif _word(name) not in map(_word, allowed):
+            has = f"has only {listed(allowed)}" if allowed else "has none"
             yield Problem(f"{path}.{name}", f"is not an option: a {type_name} {has}")
-        elif _word(choice) not in (choices := lifecycle.OPTIONS[_word(name)].values):
+        elif _word(name) in kind.options and _word(choice) not in (
+            choices := lifecycle.OPTIONS[_word(name)].values
+        ):
             yield Problem(
                 f"{path}.{name}", f"must be one of {', '.join(choices)}, not {describe(choice)}"
             )

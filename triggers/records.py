@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Subquery
 from factory.definitions.base import Json
 from factory.definitions.times import iso
 from triggers import kinds
-from triggers.models import TriggerRun
+from triggers.models import DIMENSION, SET, TriggerRun
 
 
 def trigger_runs(runs: Sequence[TriggerRun]) -> list[Json]:
@@ -29,6 +29,7 @@ def _first_attempts(runs: Sequence[TriggerRun]) -> dict[int, str]:
 
 def trigger_run(run: TriggerRun) -> Json:
     """What the row itself says."""
+    more = run.properties or {}
     return {
         "triggerRunId": run.trigger_run_id,
         "triggerName": run.trigger_name,
@@ -36,10 +37,10 @@ def trigger_run(run: TriggerRun) -> Json:
         "triggerRunTimestamp": iso(run.created_at),
         "status": run.status,
         "message": run.reason or None,
-        "properties": _properties(run) | (run.properties or {}),
+        "properties": _properties(run) | more,
         # A retried window has several runs of one pipeline, of which this keeps the latest.
         "triggeredPipelines": dict(run.pipeline_runs),
-        "runDimension": {},
+        "runDimension": {more[DIMENSION]: more[SET]} if DIMENSION in more else {},
         "dependencyStatus": run.dependency_status or {},
     }
 

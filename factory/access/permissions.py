@@ -12,6 +12,8 @@ CHANGED_BY = {
     "schedule": Role.EDITOR,
     "tumbling": Role.EDITOR,
     "events": Role.EDITOR,
+    "chaining": Role.EDITOR,
+    "sets": Role.EDITOR,
     "alerts": Role.EDITOR,
 }
 

@@ -12,6 +12,7 @@ from factory.definitions import kinds
 from factory.definitions.base import Json, Problem, describe, member
 from factory.definitions.checks import check_envelope
 from factory.definitions.references import references_in
+from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.fields import storable
 from factory.models import Definition, Factory, document_of, key_of
@@ -31,12 +32,14 @@ def find(factory: Factory, kind: str, name: str) -> Definition | None:
     return factory.definitions.filter(kind=kind, key=key_of(storable(name))).first()
 
 
-def check(factory: Factory, kind: str, name: str, document: Json) -> list[Problem]:
+def check(
+    factory: Factory, kind: str, name: str, document: Json, siblings: Siblings | None = None
+) -> list[Problem]:
     """The errors that `save` would refuse, then the warnings. Nothing is stored."""
     if problems := check_envelope(kind, document):
         return problems
     document, lost = _unmasked(factory, kind, name, document, find(factory, kind, name))
-    siblings = stored_siblings(factory)
+    siblings = siblings or stored_siblings(factory)
     siblings.add(kind, name, document)
     asked = {problem.path for problem in lost}
     others = problems_of(kind, name, document, siblings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from factory.catalog import environments, factory_file, settings_file
+from factory.catalog import environments, factory_file, registry, settings_file
 from factory.catalog.history import revisions
 from factory.catalog.sections import named
 from factory.definitions import documents, kinds, names, secrets
@@ -40,6 +40,10 @@ def files_of(
     for definition in factory.definitions.order_by("kind", "key"):
         yield _path(definition.kind, definition.name), secrets.mask(definition.document, siblings)
     yield _SETTINGS, settings_file.of(factory, written, for_admin=for_admin)
+
+
+def cautions(factory: Factory) -> list[str]:
+    return [sentence for find in registry.cautions for sentence in find(factory)]
 
 
 def to_folder(factory: Factory, folder: Path) -> Export:

@@ -38,12 +38,18 @@ def problems_of(kind: str, name: str, document: Json, siblings: Siblings) -> lis
     problems = check_envelope(kind, document) or [
         *check_content(kind, name, document, siblings),
         *registry.handler(kind).check(name, document, siblings),
+        *(registry.demands[kind](name, siblings) if kind in registry.demands else ()),
     ]
     return sorted(dict.fromkeys(problems), key=lambda problem: not problem.is_error)
 
 
 def stored_siblings(factory: Factory) -> Siblings:
+    """Besides its definitions, they are the items of the higher apps' sections, by their kind."""
+
     def fetch(kind: str) -> Named:
+        for section in registry.sections.values():
+            if section.kind == kind:
+                return section.items(factory).items()
         return [(each.name, each.document) for each in factory.definitions.filter(kind=kind)]
 
     return Siblings(fetch, factory.name)

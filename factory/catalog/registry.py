@@ -21,7 +21,8 @@ class Change:
 
     by: str = ""
     in_place: bool = True
-    # A load deletes what its source lacks, which nobody has asked for by name.
+    # A load deletes what its source lacks, which nobody has asked for by name. It stores the
+    # items of headrace.json after the definitions, so the two may disagree until `verifiers` run.
     pruning: bool = False
 
 
@@ -73,6 +74,10 @@ class OptionSection(ABC):
         """Either may be None, or of the wrong type, which is for the section's check to say."""
 
     @abstractmethod
+    def replaces(self, value: Any) -> bool:
+        """Whether putting it takes the place of the stored item."""
+
+    @abstractmethod
     def undone(self, value: Any) -> Any:
         """The item that takes back what `value` has set."""
 
@@ -89,9 +94,20 @@ kinds: dict[str, KindHandler] = {}
 sections: dict[str, Section] = {}
 parts: list[Part] = []
 checks: list[Check] = []
+# By the kind of definition: what another app needs of one, given its name and its siblings.
+demands: dict[str, Callable[[str, Siblings], Iterable[Problem]]] = {}
+# Each may refuse what a load or an undo has made of a factory, once all of it is stored.
+verifiers: list[Callable[["Factory"], None]] = []
+# Each says what Azure would do otherwise with a factory's export, as it ignores headrace.json.
+cautions: list[Callable[["Factory"], Iterable[str]]] = []
 # Each ends an app's work for a factory, in the transaction that deletes it. None touches history.
 closers: list[Callable[["Factory", datetime], None]] = []
 
 
 def handler(kind: str) -> KindHandler:
     return kinds.get(kind) or KindHandler()
+
+
+def verify(factory: "Factory") -> None:
+    for verifier in verifiers:
+        verifier(factory)

@@ -1,12 +1,14 @@
 """The sections of headrace.json: the catalog's own, then those of the higher apps."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from factory.catalog import bindings, culture, factories, registry
 from factory.catalog.bindings import BindingsSection
 from factory.catalog.mocks import MocksSection
 from factory.catalog.projects import DatabasesSection
 from factory.definitions.base import Json
+from factory.definitions.siblings import Siblings
 from factory.definitions.sources import Source
 from factory.errors import Stale
 from factory.models import Factory, key_of
@@ -42,6 +44,16 @@ def apply(factory: Factory, source: Source, *, prune: bool, may_bind: bool) -> N
                 section.put(factory, name, None)
         for name, value in given.items():
             section.put(factory, name, value)
+    registry.verify(factory)
+
+
+def add_to(siblings: Siblings, settings: Any) -> None:
+    """Let checks see the items that a headrace.json gives to the higher apps' sections."""
+    for key, section in registry.sections.items():
+        items = settings.get(key) if isinstance(settings, dict) else None
+        for name, value in items.items() if isinstance(items, dict) else ():
+            if not isinstance(section, registry.OptionSection) or section.replaces(value):
+                siblings.add(section.kind, name.strip(), value)
 
 
 def named(items: Iterable[str], name: str) -> str | None:

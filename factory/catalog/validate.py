@@ -8,7 +8,7 @@ from factory.catalog import culture, drafts, unmasking
 from factory.catalog.plans import Plan
 from factory.catalog.problems import problems_of, stored_siblings
 from factory.catalog.readiness import Assessor, Readiness
-from factory.catalog.sections import sections
+from factory.catalog.sections import add_to, sections
 from factory.connectors.needs import Need, unmet
 from factory.definitions import kinds
 from factory.definitions.base import Json, Problem, describe, member, warning
@@ -113,7 +113,7 @@ def validate(
     siblings = Siblings(factory_name=stored.factory_name) if prune else stored
     for entry in entries:
         siblings.add(entry.kind, entry.name, entry.document or {})
-
+    add_to(siblings, source.settings)
     findings = [_examine(entry, siblings) for entry in entries]
     found = {entry.key: each.problems for entry, each in zip(entries, findings, strict=True)}
     before = stored_siblings(factory) if factory else Siblings()

@@ -142,6 +142,12 @@ class Pipeline(Model):
     variables: dict[str, Variable] = {}
     concurrency: int | None = Field(default=None, ge=1, le=1_000_000)
     description: Any = None
+    run_dimensions: Any = None
+
+    @property
+    def dimensions(self) -> Json:
+        """What gives each run dimension its value, by the dimension's name."""
+        return self.run_dimensions if isinstance(self.run_dimensions, dict) else {}
 
     def walk(self, *, active: bool = False) -> Iterator[Activity]:
         """Every activity, nested ones too. With `active`, only those that can run."""

@@ -1,6 +1,7 @@
 """The definitions that one definition may refer to, whether stored or about to be."""
 
 from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -9,6 +10,7 @@ from factory.definitions.pipelines import Pipeline
 from factory.definitions.values import is_secure_string
 
 Named = Iterable[tuple[str, Json]]
+T = TypeVar("T")
 
 
 class Siblings:
@@ -28,6 +30,7 @@ class Siblings:
         self._kinds: dict[str, dict[str, tuple[str, Json]]] = {}
         self._pipelines: dict[str, Pipeline | None] = {}
         self._calls: dict[str, list[str]] = {}
+        self._derived: dict[object, Any] = {}
         self._secure: dict[tuple[str, str | None], dict[str, bool]] = {}
         self._once_secure: dict[tuple[str, str], dict[str, bool]] = {}
 
@@ -41,6 +44,14 @@ class Siblings:
         self._pipelines.pop(name.casefold(), None)
         self._calls.pop(name.casefold(), None)
         self._secure.clear()
+        self._derived.clear()
+
+    def derived(self, find: Callable[["Siblings"], T]) -> T:
+        """What `find` makes of them, which is worked out once."""
+        if find not in self._derived:
+            self._derived[find] = find(self)
+        found: T = self._derived[find]
+        return found
 
     def all(self, kind: str) -> list[tuple[str, Json]]:
         return list(self._kind(kind).values())

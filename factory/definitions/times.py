@@ -1,7 +1,7 @@
 """Times and timespans as ADF spells them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from factory.definitions.base import describe
 
@@ -63,3 +63,10 @@ def shift(time: datetime, span: timedelta) -> datetime:
         return time + span
     except OverflowError:
         return LATEST if span > timedelta(0) else EARLIEST
+
+
+def in_zone(time: datetime, zone: tzinfo) -> datetime:
+    try:
+        return time.astimezone(zone)
+    except OverflowError:  # within hours of the year 1 or 10000
+        return time

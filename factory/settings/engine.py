@@ -10,6 +10,8 @@ LOOP_STEPS = [
     "triggers.schedule.steps.fire",
     "triggers.events.steps.fire",
     "triggers.tumbling.steps.fire",
+    "triggers.chaining.steps.fire",
+    "triggers.sets.steps.review",
     "triggers.steps.release",
     "triggers.schedule.steps.backfill",
     "runs.deleted_factories.cancel_runs",
@@ -60,6 +62,7 @@ PRUNERS = [
     "runs.retention.prune_runs",
     "triggers.retention.prune_trigger_runs",
     "triggers.events.retention.prune_events",
+    "triggers.sets.retention.prune_members",
     "triggers.alerts.retention.prune_alerts",
 ]
 

@@ -26,6 +26,8 @@ INSTALLED_APPS = [
     "triggers.schedule",
     "triggers.tumbling",
     "triggers.events",
+    "triggers.chaining",
+    "triggers.sets",
     "triggers.alerts",
     "factory.ui.admin_site.AdminConfig",
     "django.contrib.auth",

@@ -12,10 +12,15 @@ register = template.Library()
 
 # Heading: [(route, label, icon)]
 SECTIONS = {
-    "": [("overview", "Overview", "overview")],
+    "": [
+        ("overview", "Overview", "overview"),
+        ("week", "The week ahead", "clock"),
+        ("map", "What starts what", "branch"),
+    ],
     "Author": [
         ("pipelines", "Pipelines", "pipeline"),
         ("triggers", "Triggers", "trigger"),
+        ("calendars", "Calendars", "calendar"),
         ("datasets", "Datasets", "table"),
         ("linked-services", "Linked services", "link"),
     ],

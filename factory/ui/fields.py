@@ -61,6 +61,7 @@ class ZoneField(forms.CharField):
 
     def clean(self, value: Any) -> str:
         try:
-            return places.zone_named(super().clean(value), for_azure=self.for_azure)
+            name: str = super().clean(value)
+            return name and places.zone_named(name, for_azure=self.for_azure)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None

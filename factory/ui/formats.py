@@ -26,7 +26,7 @@ _LOOKS = {
     ("bad", "failed"): "failed error",
     ("bad", "clock"): "timedout",
     ("busy", "running"): "inprogress running",
-    ("wait", "clock"): "queued waiting pending retrying",
+    ("wait", "clock"): "queued waiting pending retrying gathered",
     ("wait", "rerun"): "waitingtoretry",
     ("idle", "clock"): "due",
     ("wait", "hourglass"): "waitingondependency",

@@ -1,6 +1,7 @@
 """Lays a pipeline's activities out from left to right, with containers around their own."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from statistics import mean
@@ -40,6 +41,10 @@ ICONS = {
 }
 
 
+# By the key of each box: from which box an edge leads to it, on what condition, and how far down.
+Needs = Mapping[str, list[tuple[str, str, int]]]
+
+
 def icon_of(activity_type: str) -> str:
     return next((icon for icon, types in ICONS.items() if activity_type in types), "box")
 
@@ -54,7 +59,7 @@ class Slot:
     y: int = 0
     inlet: int = 0
     # What leads here: a slot of the column before, and how far down it the edge leaves.
-    sources: list[tuple["Slot", int, Condition]] = field(default_factory=list)
+    sources: list[tuple["Slot", int, str]] = field(default_factory=list)
 
     def wanted_y(self) -> float:
         heights = [source.y + source.inlet for source, _, _ in self.sources]
@@ -74,7 +79,7 @@ class Box(Slot):
 @dataclass
 class Edge:
     path: str
-    condition: Condition
+    condition: str
     start: tuple[int, int] | None  # absent on the later stretches of a long edge
     arrives: bool
 
@@ -91,15 +96,29 @@ class Graph:
 
 def lay_out(activities: list[Activity]) -> Graph:
     boxes = {key_of(activity.name): _box(activity) for activity in activities}
+    needs: Needs = {
+        key: [
+            (key_of(dependency.activity), condition, PORTS[condition])
+            for dependency in box.activity.depends_on
+            for condition in dependency.dependency_conditions
+            if key_of(dependency.activity) in boxes
+        ]
+        for key, box in boxes.items()
+    }
+    return Graph(list(boxes.values()), *arrange(boxes, needs))
+
+
+def arrange(boxes: Mapping[str, Slot], needs: Needs) -> tuple[list[Edge], int, int]:
+    """Place boxes among which there is no cycle. Returns the edges, the width and the height."""
     edges: list[Edge] = []
     x = right = height = 0
-    for column in _columns(boxes):
+    for column in _columns(boxes, needs):
         _stack(column, x)
         edges += [_edge(*source, slot, right) for slot in column for source in slot.sources]
         right = x + max(slot.width for slot in column)
         height = max(height, *(slot.y + slot.height for slot in column))
         x = right + COLUMN_GAP
-    return Graph(list(boxes.values()), edges, right, height)
+    return edges, right, height
 
 
 def _is_default(body: tuple[str, list[Activity]]) -> bool:
@@ -121,28 +140,20 @@ def _box(activity: Activity) -> Box:
     return box
 
 
-def _columns(boxes: dict[str, Box]) -> list[list[Slot]]:
-    needs = {
-        key: [
-            (key_of(dependency.activity), condition)
-            for dependency in box.activity.depends_on
-            for condition in dependency.dependency_conditions
-            if key_of(dependency.activity) in boxes
-        ]
-        for key, box in boxes.items()
-    }
+def _columns(boxes: Mapping[str, Slot], needs: Needs) -> list[list[Slot]]:
     ranks: dict[str, int] = {}
-    for key in TopologicalSorter({k: [up for up, _ in v] for k, v in needs.items()}).static_order():
-        ranks[key] = max((ranks[up] + 1 for up, _ in needs[key]), default=0)
+    before = {key: [up for up, _, _ in some] for key, some in needs.items()}
+    for key in TopologicalSorter(before).static_order():
+        ranks[key] = max((ranks[up] + 1 for up in before[key]), default=0)
 
     columns: dict[int, list[Slot]] = defaultdict(list)
     for key, box in boxes.items():
         columns[ranks[key]].append(box)
     # Edges that leave one activity on one condition share their way across columns.
-    lanes: dict[tuple[str, Condition], list[tuple[Slot, int, Condition]]] = {}
+    lanes: dict[tuple[str, str], list[tuple[Slot, int, str]]] = {}
     for key, box in boxes.items():
-        for up, condition in needs[key]:
-            lane = lanes.setdefault((up, condition), [(boxes[up], PORTS[condition], condition)])
+        for up, condition, port in needs[key]:
+            lane = lanes.setdefault((up, condition), [(boxes[up], port, condition)])
             for rank in range(ranks[up] + len(lane), ranks[key]):
                 columns[rank].append(Slot(sources=[lane[-1]]))
                 lane.append((columns[rank][-1], 0, condition))
@@ -163,7 +174,7 @@ def _stack(column: list[Slot], x: int) -> None:
         y = slot.y + slot.height + ROW_GAP
 
 
-def _edge(source: Slot, port: int, condition: Condition, target: Slot, turn: int) -> Edge:
+def _edge(source: Slot, port: int, condition: str, target: Slot, turn: int) -> Edge:
     """Run level to `turn`, where the source's column ends, then curve to the target."""
     x, y = source.x + source.width, source.y + port
     end, middle = target.y + target.inlet, turn + COLUMN_GAP // 2

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from factory.access import azure_permits
 from factory.access.roles import Role, demand, has_role
-from factory.catalog import bindings, factories, mocks
+from factory.catalog import bindings, export, factories, mocks
 from factory.definitions import secrets
 from factory.definitions.base import Json, member
 from factory.definitions.global_parameters import declared_in
@@ -65,6 +65,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     context = {
         "may_delete": has_role(request.user, factories.role_to_delete(factory)),
         "permit": azure_permits.of(factory),
+        "cautions": export.cautions(factory),
         "globals": declared_in(secrets.mask(factory.document)),
         "bindings": [
             (each, bindings.shown(each.target)) for each in factory.bindings.order_by("key")

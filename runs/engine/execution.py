@@ -9,9 +9,9 @@ from typing import Any
 
 from factory.models import key_of
 from runs.engine.batch import Batch
-from runs.engine.scopes import pipeline_values, trigger_values
 from runs.engine.variables import Variables
 from runs.models import ActivityRun, PipelineRun
+from runs.scopes import pipeline_values, trigger_values
 
 # The latest attempt at each activity, by its key, in one pass through a list of activities.
 Attempts = dict[str, ActivityRun]

@@ -8,8 +8,8 @@ from factory.definitions.pipelines import Activity
 from factory.definitions.secrets import mask, secret_values
 from factory.expressions import Scope
 from runs.engine import effects
-from runs.engine.scopes import pipeline_values, trigger_values
 from runs.models import ActivityRun
+from runs.scopes import pipeline_values, trigger_values
 
 if TYPE_CHECKING:
     from factory.connectors.resolve import Resolver

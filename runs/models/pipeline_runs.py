@@ -64,6 +64,7 @@ class PipelineRun(Timed):
     global_values = _kept_version(null=True)
     # Each argument as text, as ADF shows it, with SecureStrings masked.
     parameters = JSONTextField(default=dict)
+    dimensions = JSONTextField(null=True)  # as text, or null for one that has no value
     arguments = EncryptedJSONField(null=True)
     variables = EncryptedJSONField(null=True)  # only those that have been set
     return_value = EncryptedJSONField(null=True)
@@ -204,6 +205,12 @@ class PipelineRun(Timed):
     def keep_secrets(self, secrets: set[str]) -> None:
         if not secrets <= self.secrets:
             self.other_secrets = sorted({*(self.other_secrets or ()), *secrets})
+
+    @property
+    def shown_dimensions(self) -> dict[str, str]:
+        found = {name: text for name, text in (self.dimensions or {}).items() if text}
+        shown: dict[str, str] = found and mask(found, known=self.secrets, data=True)
+        return shown
 
     @property
     def shown_return_value(self) -> Any:

@@ -1,4 +1,4 @@
-"""Windows, schedules and events running together, and an audit of what came of them.
+"""Windows, schedules, events, sets and chains running together, and an audit of what came of them.
 
 Each run calls a receiver with a key of its own, so the audit compares real effects with history.
 A schedule's call is a GET, an event's is a POST that is marked as repeatable, and a window's is a
@@ -17,11 +17,15 @@ import requests
 from factory.definitions.times import iso
 from tests.support.product import wait_for
 from tests.support.triggers_json import FIRST_WINDOW, backfill, custom_events, link, schedule
+from tests.triggers.chaining.support import chain
 
 SCHEDULES = 60  # one for each second of the minute
 WINDOW_LIMIT = 50
 EVENT_LIMIT = 3
 MOST_INTERRUPTIONS = 3
+PAIR = "triggerBody().event.data.pair"
+BY_KEY = {"key": "@pipeline().parameters.key"}
+CHAINED = "then-@{triggerBody().runDimension.key}"
 
 # A stop records an occurrence that is due, and not yet fired, as missed. With one due each second
 # that is soon the case, so such a stop is rolled back and tried again after the loop's turn.
@@ -43,6 +47,11 @@ for trigger in Trigger.objects.filter(type="ScheduleTrigger"):
 """
 
 
+def _pair_of(name):
+    stem, _, number = name.rpartition("-")
+    return f"{stem}{int(number) // 2}" if number.isdecimal() else name
+
+
 class Workload:
     def __init__(self, product, receiver, windows):
         self.product, self.receiver, self.windows = product, receiver, windows
@@ -59,12 +68,25 @@ class Workload:
         }
         triggers["events"] = custom_events("shop", link("event", key="@triggerBody().event.id"))
         triggers["windows"] = backfill(windows, "window", WINDOW_LIMIT, key=second)
+        triggers["pairs"] = custom_events("shop", link("pair", key=f"pair-@{{{PAIR}}}"))
+        triggers["chain"] = chain("event", to="chained", dimension="key", key=CHAINED)
         pipelines = {
+            "pair": keyed("GET"),
+            "chained": keyed("GET"),
             "timed": keyed("GET"),
             "window": keyed("POST"),
-            "event": {**keyed("POST"), "concurrency": EVENT_LIMIT},
+            "event": {**keyed("POST"), "concurrency": EVENT_LIMIT, "runDimensions": BY_KEY},
         }
-        settings = {"repeatable": {"event/Call": True}}
+        days = {"calendar": "always", "onClosedDay": "next"}
+        settings = {
+            "repeatable": {"event/Call": True},
+            "calendars": {"always": {"weekend": []}},
+            "triggers": {
+                "pairs": {"gather": {"key": f"@{PAIR}", "expect": 2}},
+                "chain": {"on": ["Succeeded", "Failed"]},
+            }
+            | {f"t{n}": days for n in range(0, SCHEDULES, 20)},
+        }
         product.load("shop", "--sandbox", settings=settings, pipeline=pipelines, trigger=triggers)
         self.key = product.token
         product.start_triggers()
@@ -101,7 +123,7 @@ class Workload:
             "eventType": "happened",
             "subject": "shop",
             "eventTime": iso(datetime.now(UTC)),
-            "data": {},
+            "data": {"pair": _pair_of(name)},
             "dataVersion": "1",
         }
         url = f"{self.product.url}/factories/shop/topics/shop/api/events"
@@ -115,7 +137,7 @@ class Workload:
         product = self.product
         windows = "triggers_triggerrun WHERE trigger_name = 'windows' AND ended_at IS NOT NULL"
         wait_for(lambda: product.count(windows) >= self.windows, 600, "the windows")
-        wait_for(lambda: self.acknowledged <= self._runs().keys(), what="the events")
+        wait_for(lambda: self._of_events() <= self._runs().keys(), what="the events")
         until = datetime.now(UTC) - timedelta(seconds=1)
         product.command("shell", "-c", STOP_SCHEDULES)
         wait_for(lambda: not product.count("runs_pipelinerun WHERE ended_at IS NULL"), 300)
@@ -125,7 +147,7 @@ class Workload:
         """Returns how many attempts were interrupted, and how many effects were repeated."""
         runs = self._runs()
         owed = {iso(FIRST_WINDOW + timedelta(hours=n + 1)) for n in range(self.windows)}
-        owed |= self.acknowledged
+        owed |= self._of_events()
         if schedules_until:
             first = self.began.replace(microsecond=0)
             seconds = range(1, int((schedules_until - first).total_seconds()))
@@ -148,6 +170,12 @@ class Workload:
     def audit_limits(self):
         assert 1 < self._most_at_once("window") <= WINDOW_LIMIT
         assert 1 <= self._most_at_once("event") <= EVENT_LIMIT
+
+    def _of_events(self):
+        """Each event's run, the run that follows that one, and a run for each two."""
+        pairs = Counter(map(_pair_of, self.acknowledged))
+        whole = {f"pair-{pair}" for pair, members in pairs.items() if members == 2}
+        return self.acknowledged | {f"then-{name}" for name in self.acknowledged} | whole
 
     def _runs(self):
         found = {}

@@ -1,13 +1,18 @@
 """Builders for the tests of what triggers share, and of schedule triggers."""
 
+import tempfile
 from datetime import timedelta
+from pathlib import Path
 
 from django.utils import timezone
 
 from factory.catalog import definitions
+from factory.catalog import load as loading
+from factory.definitions.sources import read_path
 from factory.definitions.times import parse_time
 from runs.models import PipelineRun
 from tests.support.engine import settle
+from tests.support.folders import repository
 from triggers import lifecycle
 from triggers.models import TriggerRun
 
@@ -76,3 +81,19 @@ def history():
 def launched():
     """The scheduled time of each pipeline run, in the order of their creation."""
     return [f"{run.scheduled_time:%H:%M}" for run in PipelineRun.objects.order_by("id")]
+
+
+def load(factory, settings=None, *, prune=False, **kinds):
+    """Definitions by kind and name, and a headrace.json."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = read_path(repository(Path(folder), settings=settings, **kinds))
+        return loading.load(source, factory.name, prune=prune)
+
+
+def go_to(clock, time):
+    """With the cluster running all the way."""
+    end = parse_time(time)
+    while (due := settle()) and due <= end:
+        clock.move_to(due)
+    clock.move_to(end)
+    settle()

@@ -16,6 +16,7 @@ from tests.triggers.tumbling.rig import Rig
 from triggers import lifecycle
 from triggers.models import Trigger, TriggerRun
 from triggers.schedule import backfills
+from triggers.schedule.calendars import store
 from triggers.schedule.models import Backfill
 from triggers.tumbling.models import Window
 
@@ -61,6 +62,7 @@ def test_every_model_is_listed_searched_and_read_only(rig, admin):
     rig.save("daily", interval=24, dependsOn=[on("windows")])
     rig.define("trigger", "again", rerunning("windows", "2027-06-01T00:00Z", "2027-06-01T01:00Z"))
     rig.start("again")
+    store.save(rig.factory, "office", {})
     for model in MODELS:
         assert texts(admin.get(address(model), {"q": "windows"}), "//*[@id='changelist-search']")
         one = address(model, model.objects.first().pk)

@@ -23,7 +23,7 @@ def lake(db, clock, settings, monkeypatch):
 
 def test_the_tour(lake, client):
     factory = Factory.objects.get()
-    assert len({trigger.type for trigger in factory.triggers.filter(state="Started")}) == 4
+    assert len({trigger.type for trigger in factory.triggers.filter(state="Started")}) == 5
     settle()
     orders = lake / "reports/orders"
     assert sorted(path.stem for path in orders.iterdir()) == ["Dairy", "Mill", "Roastery"]
@@ -60,6 +60,26 @@ def test_the_tour(lake, client):
     assert not (lake / "landing/deliveries/dairy-0001.csv").exists()
 
 
+def test_a_calendar_a_set_a_chain_and_a_local_day(lake, clock):
+    factory = Factory.objects.get()
+    (lake / "landing/tills/2027-05-31/13.csv").unlink()
+    lifecycle.stop(lifecycle.find(factory, "every_15_minutes"))
+    with closing(Watchers()) as watchers:
+        watchers.look()
+        shutil.copy(lake / "samples/dairy-0001.csv", lake / "landing/deliveries")
+        shutil.copytree(lake / "samples/counts", lake / "landing/counts/monday", dirs_exist_ok=True)
+        for seconds in range(0, 30, 5):
+            watchers.look(seconds)
+        watchers.start_runs()
+    assert len((lake / "reports/counts/monday.csv").read_text().splitlines()) == 4
+    for hours in (5, 18):
+        clock.shift(timedelta(hours=hours))
+        settle()
+    assert len((lake / "reports/takings/2027-06-01.csv").read_text().splitlines()) == 4
+    for name in ("morning_report", "stock_counted", "after_delivery", "trading_days"):
+        assert factory.runs.get(invoked_by_name=name).status == "Succeeded"
+
+
 def test_installing_again_undoes_nothing(lake, clock):
     factory = Factory.objects.get()
     lifecycle.stop(lifecycle.find(factory, "delivery_arrived"))
@@ -69,5 +89,5 @@ def test_installing_again_undoes_nothing(lake, clock):
 
     demo.install()
 
-    assert (factory.triggers.count(), factory.runs.count()) == (4, 1)
+    assert (factory.triggers.count(), factory.runs.count()) == (8, 1)
     assert not (lake / "landing/reference/stock.csv").exists()

@@ -77,10 +77,10 @@ def test_an_edit_cannot_leave_a_started_trigger_without_a_pipeline(factory):
 
 
 def test_an_unknown_type_loads_with_a_warning_and_does_not_start(factory):
-    trigger = save(factory, type="ChainingTrigger")
+    trigger = save(factory, type="BlobTrigger")
     (problem,) = definitions.check(factory, "trigger", "hourly", trigger.definition.document)
     assert (problem.path, problem.severity) == ("properties.type", "warning")
-    with pytest.raises(Refused, match="cannot start a trigger of type 'ChainingTrigger'"):
+    with pytest.raises(Refused, match="cannot start a trigger of type 'BlobTrigger'"):
         lifecycle.start(trigger)
 
 
@@ -94,7 +94,7 @@ def test_parameters_are_checked_against_the_pipeline(factory):
     "change",
     [
         lambda factory: save(factory, in_place=False),
-        lambda factory: save(factory, type="ChainingTrigger"),
+        lambda factory: save(factory, type="BlobTrigger"),
         lambda factory: definitions.delete(definitions.find(factory, "trigger", "hourly")),
     ],
 )
@@ -158,7 +158,7 @@ def test_options_come_from_the_settings_file_and_go_back(load):
     ("options", "message"),
     [
         ({"overlap": "never"}, "must be one of allow, skip, queue, replace"),
-        ({"catchup": True}, "has only overlap and missed"),
+        ({"catchup": True}, "has only overlap, missed, calendar"),
         ("skip", "must be an object"),
     ],
 )

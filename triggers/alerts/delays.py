@@ -44,7 +44,7 @@ def too_long(scope: Scope, limit: timedelta, now: datetime) -> Iterator[Delay]:
 
 
 def late(scope: Scope, limit: timedelta, now: datetime) -> Iterator[Delay]:
-    for find in (_queued_runs, _queued_firings, _late_windows):
+    for find in (_queued_runs, _waiting_firings, _late_windows):
         yield from find(scope, now - limit, f"is over {in_words(limit)} late")
 
 
@@ -61,18 +61,23 @@ def _queued_runs(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay
         yield Delay(About.PIPELINE, key, str(pk), partial(describe, pk))
 
 
-def _queued_firings(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
-    def describe(pk: int) -> Json:
-        firing = TriggerRun.objects.get(pk=pk)
-        summary = f"A firing of {firing.trigger_name} {is_late}"
-        return facts.of_trigger(firing.trigger, scope.factory, summary, reason=firing.reason)
+def _waiting_firings(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
+    """For their turn, or for the rest of a set."""
 
-    holding = scope.triggers.filter(waits_for__isnull=False, state=TriggerState.STARTED)
+    def describe(trigger_id: int, pk: int) -> Json:
+        trigger = Trigger.objects.get(pk=trigger_id)
+        reason = TriggerRun.objects.filter(pk=pk).values_list("reason", flat=True).first()
+        summary = f"A firing of {trigger.name} {is_late}"
+        return facts.of_trigger(trigger, scope.factory, summary, reason=reason)
+
+    started = scope.triggers.filter(state=TriggerState.STARTED)
     held = TriggerRun.objects.filter(
-        trigger__in=holding, ended_at=None, status=TriggerRunStatus.WAITING, created_at__lte=cutoff
+        unindexed(Q(created_at__lte=cutoff)),
+        trigger__in=started.exclude(type__in=kinds.following_pipelines()),
+        ended_at=None,
     )
-    for key, pk in held.values_list("trigger_key").annotate(Min("pk")):
-        yield Delay(About.TRIGGER, key, str(pk), partial(describe, pk))
+    for trigger_id, key, pk in held.values_list("trigger", "trigger_key").annotate(Min("pk")):
+        yield Delay(About.TRIGGER, key, str(pk), partial(describe, trigger_id, pk))
 
 
 def _late_windows(scope: Scope, cutoff: datetime, is_late: str) -> Iterator[Delay]:
@@ -114,13 +119,27 @@ def no_success(
         Q(started_at__lte=cutoff) | Q(key__in=known), pk__in=Link.objects.values("trigger")
     ).exclude(stopped_by="Headrace")  # it has reached its end
     last_success = Subquery(successes.order_by("-created_at").values("ended_at")[:1])
-    needed = ("key", "name", "created_at", "type", "version", "cursor")
+    needed = (
+        "key",
+        "name",
+        "created_at",
+        "started_at",
+        "type",
+        "version",
+        "cursor",
+        "plan",
+        "settings",
+    )
     for trigger in watched.annotate(since=last_success).only(*needed):
         since = trigger.since
         if since and since <= cutoff:  # an older run may have ended later
             since = last_ends(_successes(scope, trigger)).get(RunStatus.SUCCEEDED)
         is_silent = since is None or since <= cutoff
-        if is_silent and not kinds.kind_of(trigger.type).has_finished(trigger):
+        kind = kinds.kind_of(trigger.type)
+        if is_silent and trigger.key not in known:
+            start = since or trigger.started_at or now
+            is_silent = start + kind.time_off(trigger, start, now) <= cutoff
+        if is_silent and not kind.has_finished(trigger):
             reference = iso(since) if since else ""
             yield Delay(About.TRIGGER, trigger.key, reference, partial(describe, trigger.pk, since))
 

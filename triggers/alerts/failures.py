@@ -80,6 +80,8 @@ def _facts(firing: TriggerRun, runs: dict[uuid.UUID, PipelineRun], factory: str)
     name = firing.trigger_name
     if firing.status == TriggerRunStatus.MISSED:
         return facts.of_firing(firing, factory, f"Trigger {name} missed a firing")
+    if firing.is_of_set and not firing.pipeline_runs:
+        return facts.of_firing(firing, factory, f"A set of {name} failed")
     if not firing.window_start:
         return facts.of_firing(firing, factory, f"Trigger {name} could not start a pipeline")
     summary = f"A window of {name} failed"

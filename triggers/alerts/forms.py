@@ -8,9 +8,10 @@ from factory.definitions import kinds
 from factory.models import Factory, key_of
 from triggers.alerts import rules
 from triggers.alerts.blind_spots import BlindSpots
-from triggers.alerts.definition import MOST_DESTINATIONS, Spec, clean_name, read_span
+from triggers.alerts.definition import MOST_DESTINATIONS, Spec, clean_name
 from triggers.alerts.models import DEFAULT_REPEAT, Rule
 from triggers.alerts.text import in_words
+from triggers.spans import read_span
 
 
 class NameField(forms.CharField):

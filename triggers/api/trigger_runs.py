@@ -45,6 +45,11 @@ def cancel(call: Call, name: str, run_id: str) -> None:
     _act(lifecycle.cancel, _find(call, name, run_id))
 
 
+@endpoint(Role.OPERATOR)
+def fire(call: Call, name: str, run_id: str) -> None:
+    _act(lifecycle.fire_early, _find(call, name, run_id))
+
+
 def _act(action: Callable[[TriggerRun], object], run: TriggerRun) -> None:
     try:
         action(run)

@@ -14,4 +14,5 @@ urlpatterns = [
     route(f"{FACTORY}/queryTriggerRuns", POST=trigger_runs.query),
     route(f"{TRIGGER}/triggerRuns/{{run_id}}/rerun", POST=trigger_runs.rerun),
     route(f"{TRIGGER}/triggerRuns/{{run_id}}/cancel", POST=trigger_runs.cancel),
+    route(f"{TRIGGER}/triggerRuns/{{run_id}}/fire", POST=trigger_runs.fire),  # Headrace's own
 ]

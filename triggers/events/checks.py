@@ -1,10 +1,14 @@
 """What a well-formed event filter can still get wrong, here or in Azure."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from difflib import get_close_matches
 
-from factory.definitions.base import Model, Problem, warning
-from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter, EventFilter
+from factory.definitions.base import Json, Model, Problem, warning
+from factory.expressions import ExpressionError, is_expression, parse_error
+from factory.expressions.certainty import evaluate_without_event, reads_event
+from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter, EventFilter, Gather
+from triggers.events.members import scope_of
 
 PATH = "properties.typeProperties"
 
@@ -43,6 +47,29 @@ def of_custom(wanted: CustomFilter) -> Iterator[Problem]:
     for index, each in enumerate(filters):
         yield from _advanced(f"{PATH}.advancedFilters[{index}]", each)
     yield from _common(wanted)
+
+
+def of_gather(gather: Gather, example: Json) -> Iterator[Problem]:
+    """`example` is what `triggerBody()` gives for some event."""
+    for option, text in (("key", gather.key), ("member", gather.member)):
+        if text and (fault := _fault(text, example, needs_event=option == "member")):
+            yield Problem(f"gather.{option}", fault)
+    if not (gather.member or "fileName" in example or isinstance(gather.expect, int)):
+        yield Problem("gather.member", "is required, to say which of the expected an event is")
+    if gather.key and gather.key == gather.member and gather.expect != 1:
+        yield Problem("gather.member", "must differ from the key, or a set could have only one")
+
+
+def _fault(text: str, example: Json, *, needs_event: bool) -> str:
+    if fault := parse_error(text):
+        return fault
+    if not is_expression(text) or (needs_event and not reads_event(text)):
+        return "must be an expression of the event, such as @triggerBody().event.subject"
+    try:
+        evaluate_without_event(text, scope_of("trigger", example, datetime.now(UTC)))
+    except ExpressionError as error:
+        return str(error)
+    return ""
 
 
 def star_warning(affix: str) -> str:

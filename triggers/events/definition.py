@@ -1,14 +1,17 @@
 """The JSON of storage event and custom event triggers."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, field_validator, model_validator
 
-from factory.definitions.base import Model
-from triggers.definition import TriggerProperties
+from factory.definitions.base import Choice, Model, describe
+from triggers.definition import SETTINGS, Settings, TriggerProperties
 from triggers.events import operators
 from triggers.events.formats import last_segment
 from triggers.events.messages import BlobEventType
+from triggers.sets.rules import MOST_MEMBERS, Rule
+from triggers.spans import Span
 
 BLOB_EVENTS = "BlobEventsTrigger"
 CUSTOM_EVENTS = "CustomEventsTrigger"
@@ -112,9 +115,48 @@ class CustomFilter(EventFilter):
     advanced_filters: list[AdvancedFilter] = Field(default_factory=list, max_length=MAX_FILTERS)
 
 
-class BlobEventsProperties(TriggerProperties):
+class OnTimeout(Choice):
+    FAIL = "fail"
+    FIRE = "fire"
+
+
+def _expectation(given: Any) -> tuple[str, ...] | int:
+    if type(given) is int and 1 <= given <= MOST_MEMBERS:
+        return given
+    names = given if isinstance(given, list) and len(given) <= MOST_MEMBERS else []
+    if not names or not all(isinstance(each, str) and each.strip() for each in names):
+        raise ValueError(
+            f"must be an array of up to {MOST_MEMBERS:,} names, or a number from 1 to "
+            f"{MOST_MEMBERS:,}, not {describe(given)}"
+        )
+    if len({each.casefold() for each in names}) < len(names):
+        raise ValueError("has a name twice: letter case does not tell them apart")
+    return tuple(names)
+
+
+class Gather(Settings):
+    key: Affix = ""
+    member: Affix = ""
+    expect: Annotated[tuple[str, ...] | int, PlainValidator(_expectation)]
+    within: Span = timedelta(days=1)
+    on_timeout: OnTimeout = OnTimeout.FAIL
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.expect, self.within, self.on_timeout is OnTimeout.FIRE)
+
+
+class EventSettings(Settings):
+    gather: Gather | None = None
+
+
+class EventProperties(TriggerProperties):
+    settings: EventSettings = Field(default_factory=EventSettings, alias=SETTINGS)
+
+
+class BlobEventsProperties(EventProperties):
     type_properties: BlobFilter
 
 
-class CustomEventsProperties(TriggerProperties):
+class CustomEventsProperties(EventProperties):
     type_properties: CustomFilter

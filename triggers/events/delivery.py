@@ -7,15 +7,22 @@ from datetime import datetime
 from django.db.models import Max
 
 from factory.db.bulk import update_rows
+from factory.definitions.base import Json
+from factory.errors import Refused
 from triggers import fire
-from triggers.events import rechecks
+from triggers.events import members, rechecks
 from triggers.events.messages import Message
 from triggers.events.models import Event, Outcome, Source, Subscription, Verdict
 from triggers.events.pairs import Pairs
 from triggers.events.receipts import SAME_CHANGE, SAME_ID, Keys, Receipts, keys_of
 from triggers.events.router import Listener, Route
+from triggers.kinds import kind_of
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
+from triggers.sets.gathering import Gathering
+from triggers.sets.kind import waits
+from triggers.sets.rules import some_of
 
+LATE = "Its set had already ended, and a key fires once. A rerun of the set includes it."
 _OUTCOMES: dict[str, Outcome] = {
     TriggerRunStatus.FAILED: Outcome.FAILED,
     TriggerRunStatus.SKIPPED: Outcome.SKIPPED,
@@ -57,18 +64,19 @@ class Delivery:
         starts = Subscription.objects.filter(trigger__in=triggers)
         self._starts = dict(starts.values_list("trigger", "after_event"))
         self._attempts = self._earlier_attempts()
+        self._runs: list[TriggerRun] = []
 
     def save(self) -> None:
         answers = [[self._offer(route, each) for each in route.matched] for route in self.routes]
-        runs = [each for given in answers for each in given if isinstance(each, TriggerRun)]
-        fire.fire(runs, self.now)
+        fire.fire(self._runs, self.now)
         self._receipts.save()
         self._pairs.save()
         rechecks.add(
             (route, each)
             for route, given in zip(self.routes, answers, strict=True)
             for each in given
-            if isinstance(each, TriggerRun)
+            # A recheck cancels a run so that the file's next event can fire, which a set's cannot.
+            if isinstance(each, TriggerRun) and not each.is_of_set
         )
         for route, given in zip(self.routes, answers, strict=True):
             verdicts = [*map(_verdict, given), *route.misses]
@@ -87,17 +95,45 @@ class Delivery:
             return Verdict(trigger.name, Outcome.STOPPED, "The trigger was stopped at the time.")
         if event.pk <= self._starts.get(trigger.pk, 0):
             return Verdict(trigger.name, Outcome.STOPPED, "The trigger was only started later.")
+        body, typed = listener.matcher.body(route.message), kind_of(trigger.type).typed(trigger)
+        if not (gather := typed.settings.gather):
+            return self._fire(route, trigger, keys, body)
+        try:
+            key, name = members.place_of(gather, trigger.name, body, event.received_at)
+        except Refused as refusal:
+            run = self._fire(route, trigger, keys, body)
+            run.finish(TriggerRunStatus.FAILED, self.now, refusal.message)
+            return run
+        if (expected := gather.rule.spelling(name)) is None:
+            why = f"It is none of the members that are expected: {some_of(gather.expect)}."
+            return Verdict(trigger.name, Outcome.FILTERED, why)
+
+        gathering = Gathering(trigger, gather.rule, self.now)
+        run, late = gathering.add(key, expected, body, event.received_at)
+        self._runs += gathering.ended
+        self._note(route, keys, run)
+        if late:
+            return Verdict(trigger.name, Outcome.LATE, LATE, run.trigger_run_id)
+        if waits(run):
+            return Verdict(trigger.name, Outcome.GATHERED, "It joined a set.", run.trigger_run_id)
+        return run
+
+    def _fire(self, route: Route, trigger: Trigger, keys: Keys, body: Json) -> TriggerRun:
         self._attempts[_occurrence(keys)] += 1
         run = trigger.new_run(
             _occurrence(keys),
             self.now,
             attempt=self._attempts[_occurrence(keys)],
-            body=listener.matcher.body(route.message),
+            body=body,
             properties=_properties(route.message),
         )
-        self._receipts.add(keys.own, trigger.pk, run.trigger_run_id)
-        self._pairs.add(route, run)
+        self._runs.append(run)
+        self._note(route, keys, run)
         return run
+
+    def _note(self, route: Route, keys: Keys, run: TriggerRun) -> None:
+        self._receipts.add(keys.own, run.trigger_id, run.trigger_run_id)
+        self._pairs.add(route, run)
 
     def _earlier(self, route: Route, trigger: Trigger, keys: Keys) -> tuple[str, str] | None:
         """Why the event is a repeat, and the trigger run that took it first."""

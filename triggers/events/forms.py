@@ -16,7 +16,6 @@ from factory.definitions import documents
 from factory.definitions.base import Json, member
 from factory.errors import Refused
 from factory.ui.formats import as_text, json_text
-from triggers import kinds
 from triggers.events import operators, preview
 from triggers.events.definition import (
     BlobEventsProperties,
@@ -24,15 +23,13 @@ from triggers.events.definition import (
     CustomEventsProperties,
     CustomFilter,
 )
+from triggers.events.event_form import EventForm
 from triggers.events.kind import CustomEventsKind
 from triggers.events.messages import BlobEventType
 from triggers.events.preview import existing_files
-from triggers.models import TriggerRun
 from triggers.views.pane.fields import Line, Lines, Text
 from triggers.views.pane.origin import Origin
-from triggers.views.pane.sections import KindForm, Row, Values
-
-TRIALS_SHOWN = 10
+from triggers.views.pane.sections import Row, Values
 
 
 def _affix(label: str, placeholder: str) -> Line:
@@ -44,36 +41,10 @@ def _scope(label: str, help_text: str) -> Line:
     return Line(label=label, help_text=help_text, widget=forms.TextInput({"list": "scopes"}))
 
 
-class EventForm(KindForm):
-    def prepare(self) -> None:
-        # Repositories often leave it empty, for a deployment to fill in.
-        typed = self.origin.typed
-        self.fields["scope"].required = not typed or bool(typed.type_properties.scope.strip())
-
-    def scopes(self) -> Iterator[str]:
-        """Suggestions: those of the factory's other triggers of this type."""
-        wanted = kinds.kind_of(self.data.get("type"))
-        for _, document in self.origin.siblings.all("trigger"):
-            if kinds.kind_of(member(document, "properties", "type")) is wanted:
-                yield member(document, "properties", "typeProperties", "scope")
-
-    @property
-    def suggestions(self) -> list[str]:
-        return sorted(set(filter(None, self.scopes())))
-
-    def tried(self, typed: Any, name: str, found: list[preview.Trial]) -> Json:
-        """Parameters are shown for the first event that matches, or else for a made-up one."""
-        now, match = self.origin.now, next((each for each in found if each.matches), None)
-        context = super().preview(typed, name)
-        if match:
-            run = TriggerRun(trigger_name=name, created_at=now, body=match.body)
-            context["samples"] = [run.trigger_values(now)]
-        return context | {"trials": found[:TRIALS_SHOWN], "tried": len(found), "match": match}
-
-
 class StorageForm(EventForm):
     prefix, template = "storage", "events/pane/storage.html"
     purpose = "When a file arrives"
+    examples = {"key": "@triggerBody().folderPath", "member": "@triggerBody().fileName"}
     expressions = {
         "@triggerBody().folderPath": "The file's folder, with its container first",
         "@triggerBody().fileName": "The file's name",
@@ -98,13 +69,13 @@ class StorageForm(EventForm):
 
     @classmethod
     def blank(cls, now: datetime) -> Values:
-        return {"events": [BlobEventType.CREATED], "ignore_empty_blobs": True}
+        return super().blank(now) | {"events": [BlobEventType.CREATED], "ignore_empty_blobs": True}
 
     @classmethod
     def read(cls, origin: Origin) -> Values:
         wanted: BlobFilter = origin.typed.type_properties
         container, _, rest = wanted.prefix[1:].partition("/")
-        return {
+        return super().read(origin) | {
             "scope": wanted.scope,
             "container": container,
             "blob_path_begins_with": rest[len("blobs/") :],
@@ -194,6 +165,7 @@ class CustomForm(EventForm):
     prefix, template = "custom", "events/pane/custom.html"
     row_form, rows_member = FilterRow, "advancedFilters"
     purpose = "On a posted event"
+    examples = {"key": "@triggerBody().event.data.day", "member": "@triggerBody().event.subject"}
     expressions = {
         "@triggerBody().event.data.key": "A value in the event's data: replace key",
         "@triggerBody().event.subject": "The event's subject",
@@ -213,7 +185,7 @@ class CustomForm(EventForm):
     @classmethod
     def read(cls, origin: Origin) -> Values:
         wanted: CustomFilter = origin.typed.type_properties
-        return {
+        return super().read(origin) | {
             "scope": wanted.scope,
             "subject_begins_with": wanted.subject_begins_with,
             "subject_ends_with": wanted.subject_ends_with,

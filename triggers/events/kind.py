@@ -3,8 +3,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
-from django.db.models import Max
+from django.db.models import Max, Q
+from django.utils import timezone
 
+from factory.db.index_hints import unindexed
 from factory.definitions.base import Json, Problem
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
@@ -15,34 +17,67 @@ from triggers.events.definition import (
     CUSTOM_EVENTS,
     BlobEventsProperties,
     CustomEventsProperties,
+    EventSettings,
 )
 from triggers.events.matcher import Matcher
 from triggers.events.messages import Message
-from triggers.events.models import Event, Subscription, WatchedFolder
+from triggers.events.models import Event, Outcome, Subscription, WatchedFolder
 from triggers.events.watcher import watches
-from triggers.kinds import Kind
 from triggers.models import Trigger, TriggerRun
+from triggers.sets.kind import GatheringKind
+from triggers.sets.rules import Rule
 
-Typed = TypeVar("Typed", BlobEventsProperties, CustomEventsProperties)
+Typed = TypeVar("Typed", bound=BlobEventsProperties | CustomEventsProperties)
 
 
-class EventKind(Kind[Typed], ABC):
-    options = ("overlap",)
+class EventKind(GatheringKind[Typed], ABC):
+    settings = EventSettings
 
     @abstractmethod
     def example(self, typed: Typed, id_: str, now: datetime) -> Message:
         """An event that the trigger would take."""
 
+    def _example_body(self, typed: Typed, now: datetime) -> Json:
+        return Matcher(typed.type_properties).body(self.example(typed, "example", now))
+
     def sample(self, name: str, typed: Typed, now: datetime) -> Json:
-        body = Matcher(typed.type_properties).body(self.example(typed, "example", now))
+        return self.values_for(name, typed, self._example_body(typed, now), now)
+
+    def values_for(self, name: str, typed: Typed, body: Json, now: datetime) -> Json:
+        """What `trigger()` would give for this event alone."""
+        body = body | {"events": [body]} if typed.settings.gather else body
         return TriggerRun(trigger_name=name, created_at=now, body=body).trigger_values(now)
 
+    def check_settings(self, typed: Typed, siblings: Siblings) -> Iterable[Problem]:
+        gather = typed.settings.gather
+        return checks.of_gather(gather, self._example_body(typed, timezone.now())) if gather else ()
+
+    def in_azure(self, typed: Typed) -> str:
+        instead = "it would fire for each event by itself, and triggerBody().events would fail"
+        return instead if typed.settings.gather else ""
+
+    def rule(self, trigger: Trigger) -> Rule | None:
+        gather = self.typed(trigger).settings.gather
+        return gather.rule if gather else None
+
+    def has_backlog(self, trigger: Trigger, before: datetime) -> bool:
+        pending = Event.objects.filter(outcome=Outcome.PENDING)
+        ours = Q(factory=trigger.factory_id, topic=trigger.plan, received_at__lt=before)
+        return pending.filter(unindexed(ours)).exists()
+
+    def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
+        if self.rule(trigger) and not run.is_of_set:
+            raise Refused("The trigger gathers sets, and this was one event. Replay the event.")
+        return super().rerun(trigger, run, now)
+
     def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
+        super().saved(trigger, previous, now)
         trigger.plan = topics.key(self.typed(trigger).type_properties.topic)
         if trigger.started:
             self.listen(trigger, now)
 
     def starting(self, trigger: Trigger, now: datetime) -> None:
+        super().starting(trigger, now)
         self.listen(trigger, now)
         last = Event.objects.aggregate(last=Max("id", default=0))["last"]
         Subscription.objects.update_or_create(trigger=trigger, defaults={"after_event": last})
@@ -68,15 +103,16 @@ class BlobEventsKind(EventKind[BlobEventsProperties]):
         return checks.of_storage(typed.type_properties)
 
     def describe(self, typed: BlobEventsProperties) -> str:
-        return text.of_storage(typed.type_properties)
+        return text.of_storage(typed.type_properties) + text.of_gather(typed.settings.gather)
 
     def example(self, typed: BlobEventsProperties, id_: str, now: datetime) -> Message:
         return samples.of_storage(typed, id_, iso(now))
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:
+        files = "Files that are already there start nothing."
         if WatchedFolder.objects.filter(trigger=trigger).exists():
-            return "Files that came while it was stopped start nothing. Replay them from Events."
-        return "Files that are already there start nothing."
+            files = "Files that came while it was stopped start nothing. Replay them from Events."
+        return f"{files} {super().outlook(trigger, now)}".strip()
 
     def saved(self, trigger: Trigger, previous: BlobEventsProperties | None, now: datetime) -> None:
         super().saved(trigger, previous, now)
@@ -108,7 +144,7 @@ class CustomEventsKind(EventKind[CustomEventsProperties]):
         return checks.of_custom(typed.type_properties)
 
     def describe(self, typed: CustomEventsProperties) -> str:
-        return text.of_custom(typed.type_properties)
+        return text.of_custom(typed.type_properties) + text.of_gather(typed.settings.gather)
 
     def example(self, typed: CustomEventsProperties, id_: str, now: datetime) -> Message:
         return samples.of_custom(typed, id_, iso(now))

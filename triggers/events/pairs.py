@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from factory.db.bulk import insert_rows
 from factory.definitions.times import parse_time
+from triggers.digests import digest
 from triggers.events.messages import BlobEventType
 from triggers.events.models import Event, Sighting, Source, Unpaired
-from triggers.events.receipts import digest
 from triggers.events.router import Route
 from triggers.models import TriggerRun
 

@@ -1,11 +1,10 @@
 """Recognises what a trigger has already taken: an event id, or a change told by both sources."""
 
-import hashlib
-import json
 import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from triggers.digests import digest
 from triggers.events.messages import Message
 from triggers.events.models import Receipt, Source
 
@@ -36,10 +35,6 @@ def keys_of(trigger_id: int, topic: str, message: Message, source: str) -> Keys:
         if source != Source.REPLAY:
             keys.own.append(digest(own, *change))
     return keys._replace(barring={}) if source == Source.REPLAY else keys
-
-
-def digest(*parts: object) -> uuid.UUID:
-    return uuid.UUID(bytes=hashlib.sha256(json.dumps(parts).encode()).digest()[:16])
 
 
 class Receipts:

@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
-from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter
+from factory.text import counted, duration
+from triggers.events.definition import AdvancedFilter, BlobFilter, CustomFilter, Gather, OnTimeout
+from triggers.sets.rules import some_of
 
 
 def of_storage(wanted: BlobFilter) -> str:
@@ -23,6 +25,17 @@ def of_custom(wanted: CustomFilter) -> str:
     clauses += map(of_advanced, wanted.advanced_filters)
     condition = f", if {' and '.join(clauses)}" if clauses else ""
     return f"When {either(wanted.events)} is posted to {wanted.topic}{condition}"
+
+
+def of_gather(gather: Gather | None) -> str:
+    """What follows the sentence of the filter."""
+    if gather is None:
+        return ""
+    expect = gather.expect
+    what = counted(expect, "different one") if isinstance(expect, int) else some_of(expect)
+    each = f"for each {gather.key}" if gather.key else "for each set"
+    outcome = "fires with what it has" if gather.on_timeout is OnTimeout.FIRE else "fails"
+    return f": once {each}, when it has {what}. After {duration(gather.within)} it {outcome}"
 
 
 def of_advanced(wanted: AdvancedFilter) -> str:

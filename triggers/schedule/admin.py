@@ -3,9 +3,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
-from factory.ui.admin import ReadOnlyAdmin
+from factory.ui.admin import ReadOnlyAdmin, pretty
 from triggers.schedule import backfills
-from triggers.schedule.models import Backfill
+from triggers.schedule.models import Backfill, Calendar
 
 
 @admin.register(Backfill)
@@ -22,3 +22,17 @@ class BackfillAdmin(ReadOnlyAdmin):
     @admin.action(description="Cancel the selected backfills", permissions=["operate"])
     def cancel(self, request: HttpRequest, selected: QuerySet[Backfill]) -> None:
         self.act(request, selected, backfills.cancel, "Cancelled")
+
+
+@admin.register(Calendar)
+class CalendarAdmin(ReadOnlyAdmin):
+    list_display = ["name", "factory"]
+    list_filter = ["factory"]
+    search_fields = ["name"]
+    fields = [*list_display, "days"]
+
+    def view_on_site(self, calendar: Calendar) -> str:
+        return reverse("calendar", args=[calendar.factory.name, calendar.name])
+
+    def days(self, calendar: Calendar) -> str:
+        return pretty(calendar.document)

@@ -1,13 +1,20 @@
 """What a well-formed recurrence can still get wrong, here or in Azure."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from difflib import get_close_matches
 
-from factory.definitions.base import Model, Problem, warning
+from pydantic import ValidationError
+
+from factory.definitions.base import Model, Problem, describe, warning
+from factory.definitions.siblings import Siblings
 from factory.definitions.times import parse_local_time
 from factory.expressions.zones import find_zone, is_windows_zone
-from triggers.schedule.definition import Recurrence
+from triggers.schedule.calendars.days import working_days
+from triggers.schedule.calendars.definition import KIND as CALENDAR
+from triggers.schedule.definition import Recurrence, ScheduleProperties
+from triggers.schedule.recurrence.plans import rule_of
 from triggers.schedule.recurrence.rules import DAWN
 
 PATH = "properties.typeProperties.recurrence"
@@ -20,6 +27,40 @@ def problems(recurrence: Recurrence, now: datetime) -> Iterator[Problem]:
     yield from _extensions(recurrence)
     yield from _unknown_keys(PATH, recurrence)
     yield from _unknown_keys(f"{PATH}.schedule", recurrence.schedule)
+
+
+def of_settings(typed: ScheduleProperties, siblings: Siblings, now: datetime) -> Iterator[Problem]:
+    if found := list(mismatches(typed, siblings)):
+        yield from found
+    elif typed.settings.calendar and any(typed.recurrence.rule(now).between(DAWN)):
+        plan = typed.plan(now, siblings)
+        if not any(rule_of(plan).between(DAWN)):
+            yield Problem("calendar", "would leave no occurrence, so the trigger would never fire")
+
+
+def mismatches(typed: ScheduleProperties, siblings: Siblings) -> Iterator[Problem]:
+    """What keeps a plan from being made of it."""
+    settings, schedule = typed.settings, typed.recurrence.schedule
+    if not settings.calendar:
+        if settings.on_closed_day or settings.count_working_days:
+            yield Problem("calendar", "is required, to say which days are working days")
+        return
+    if (calendar := siblings.get(CALENDAR, settings.calendar.strip())) is None:
+        known = ", ".join(sorted(name for name, _ in siblings.all(CALENDAR))) or "none"
+        yield Problem(
+            "calendar", f"there is no calendar {describe(settings.calendar)}; known: {known}"
+        )
+    else:
+        try:
+            working_days(json.dumps(calendar))
+        except ValidationError:
+            yield Problem("calendar", f"the calendar {describe(settings.calendar)} has errors")
+    if settings.count_working_days and settings.on_closed_day:
+        yield Problem("onClosedDay", "cannot go with countWorkingDays, which picks no closed day")
+    if settings.count_working_days and (schedule.monthly_occurrences or not schedule.month_days):
+        yield Problem(
+            "countWorkingDays", "needs a monthly schedule with monthDays, and no monthlyOccurrences"
+        )
 
 
 def _lifetime(recurrence: Recurrence, now: datetime) -> Iterator[Problem]:

@@ -58,5 +58,5 @@ def rewind(triggers: list[Trigger], now: datetime) -> None:
     update_rows(summaries, ["occurrences", "last_scheduled_time", "reason"])
     for trigger in triggers:
         trigger.cursor = now
-        trigger.next_at = rules[trigger.pk].next_after(now) if trigger.started else None
+        trigger.next_at = rules[trigger.pk].next_due(now) if trigger.started else None
     update_rows(triggers, ["cursor", "next_at"])

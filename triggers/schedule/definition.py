@@ -1,5 +1,6 @@
 """A schedule trigger's JSON, typed."""
 
+import json
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -16,10 +17,13 @@ from pydantic import (
 )
 
 from factory.definitions.base import Choice, Model, describe, member
+from factory.definitions.siblings import Siblings
 from factory.definitions.times import parse_local_time
 from factory.expressions.zones import find_zone
-from triggers.definition import TriggerProperties
+from triggers.definition import SETTINGS, OneOrMany, Settings, TriggerProperties
+from triggers.schedule.calendars.definition import KIND as CALENDAR
 from triggers.schedule.recurrence import plans
+from triggers.schedule.recurrence.days import WeekDay
 from triggers.schedule.recurrence.rules import (
     DAY,
     END_OF_TIME,
@@ -29,6 +33,7 @@ from triggers.schedule.recurrence.rules import (
     Occurrences,
     instant_of,
 )
+from triggers.zones import Zone
 
 ADVERBS = {
     "minutely": "Minute",
@@ -56,20 +61,6 @@ class Frequency(Choice):
 STEPS = {Frequency.MINUTE: MINUTE, Frequency.HOUR: HOUR}
 
 
-class WeekDay(Choice):
-    SUNDAY = "Sunday"
-    MONDAY = "Monday"
-    TUESDAY = "Tuesday"
-    WEDNESDAY = "Wednesday"
-    THURSDAY = "Thursday"
-    FRIDAY = "Friday"
-    SATURDAY = "Saturday"
-
-    @property
-    def number(self) -> int:
-        return list(WeekDay).index(self)
-
-
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"must be a whole number, not {describe(value)}")
@@ -91,13 +82,7 @@ def _time(text: str) -> str:
     return text.strip().upper()
 
 
-def _zone(name: str) -> str:
-    find_zone(name)
-    return name
-
-
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
-OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 # Kept as text, since a final Z does not mean the same as +00:00.
 Time = Annotated[str, AfterValidator(_time)]
 Minutes = Annotated[list[Annotated[Whole, _within(0, 59)]], OneOrMany]
@@ -141,7 +126,7 @@ class Recurrence(Model):
     count: Annotated[Whole, Field(ge=1)] | None = None
     start_time: Time | None = None
     end_time: Time | None = None
-    time_zone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    time_zone: Zone = "UTC"
     schedule: Schedule = Field(default_factory=Schedule)
 
     _adverb: bool = False
@@ -184,23 +169,28 @@ class Recurrence(Model):
         except OverflowError:  # within hours of the year 1 or 10000
             return time.replace(tzinfo=self.zone)
 
-    def plan(self, created: datetime) -> plans.Plan:
+    def plan(self, created: datetime, working: plans.Working | None = None) -> plans.Plan:
         """`created` stands in for an absent `startTime`."""
-        if self.start_time:
-            return self._plan_from_start_time
-        return self._plan(created.astimezone(UTC).replace(microsecond=0).astimezone(self.zone))
+        if not self.start_time:
+            start = created.astimezone(UTC).replace(microsecond=0).astimezone(self.zone)
+            return self._plan(start, working)
+        if working:
+            return self._plan(self.local(self.start_time), working)
+        return self._plan_from_start_time
 
     @cached_property
     def _plan_from_start_time(self) -> plans.Plan:
         return self._plan(self.local(self.start_time or ""))
 
-    def _plan(self, start: datetime) -> plans.Plan:
+    def _plan(self, start: datetime, working: plans.Working | None = None) -> plans.Plan:
         end = instant_of(self.local(self.end_time)) if self.end_time else END_OF_TIME
         plan = plans.Plan(start=instant_of(start), end=min(end, END_OF_TIME))
         if self.frequency in STEPS:
             plan["step"] = STEPS[self.frequency] * self.interval
         else:
             plan["calendar"] = self.calendar(start)
+        if working:
+            plan["working"] = working
         if self.count:
             plan["end"] = plans.end_after(self.count, plan)
         return plan
@@ -233,9 +223,39 @@ class ScheduleTypeProperties(Model):
     recurrence: Recurrence
 
 
+class OnClosedDay(Choice):
+    SKIP = "skip"
+    NEXT = "next"
+    PREVIOUS = "previous"
+
+
+ROLLS = {None: 0, OnClosedDay.SKIP: 0, OnClosedDay.NEXT: 1, OnClosedDay.PREVIOUS: -1}
+
+
+class ScheduleSettings(Settings):
+    calendar: str = ""
+    on_closed_day: OnClosedDay | None = None
+    count_working_days: bool = False
+
+
 class ScheduleProperties(TriggerProperties):
     type_properties: ScheduleTypeProperties
+    settings: ScheduleSettings = Field(default_factory=ScheduleSettings, alias=SETTINGS)
 
     @property
     def recurrence(self) -> Recurrence:
         return self.type_properties.recurrence
+
+    def plan(self, created: datetime, siblings: Siblings) -> plans.Plan:
+        """With its calendar, if that is among the siblings."""
+        settings, recurrence = self.settings, self.recurrence
+        calendar = siblings.get(CALENDAR, settings.calendar.strip()) if settings.calendar else None
+        if calendar is None:
+            return recurrence.plan(created)
+        working = plans.Working(
+            days=json.dumps(calendar),
+            zone=recurrence.zone.key,
+            roll=ROLLS[settings.on_closed_day],
+            counted=settings.count_working_days,
+        )
+        return recurrence.plan(created, working)

@@ -7,12 +7,16 @@ from django import forms
 
 from factory.definitions.base import Json
 from factory.expressions.zones import find_zone
+from factory.models import key_of
 from factory.ui.fields import ZoneField
 from factory.ui.places import standard_offset
-from triggers.definition import Firing
-from triggers.schedule.definition import STEPS, Frequency, Recurrence, ScheduleProperties, WeekDay
+from triggers.schedule import coming
+from triggers.schedule.calendars.definition import KIND as CALENDAR
+from triggers.schedule.definition import STEPS, Frequency, Recurrence, ScheduleProperties
+from triggers.schedule.recurrence.days import WeekDay
+from triggers.schedule.recurrence.plans import rule_of
 from triggers.schedule.text import zone_name
-from triggers.views.pane.fields import Numbers, WallTime
+from triggers.views.pane.fields import Line, LongSelect, Numbers, WallTime
 from triggers.views.pane.firings import NextFirings
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import KindForm, Row, Values
@@ -25,6 +29,11 @@ OCCURRENCES = {
     0: "Every",
 }
 MONTH_BY = {"days": "Month days", "weekdays": "Week days"}
+ON_CLOSED_DAY = {
+    "skip": "Skip the firing",
+    "next": "Fire on the next working day",
+    "previous": "Fire on the previous working day",
+}
 
 
 def _zone_of(recurrence: Recurrence) -> str:
@@ -82,6 +91,13 @@ class ScheduleForm(KindForm):
     has_end = forms.BooleanField(label="Specify an end date", required=False)
     end_time = WallTime(label="Ends on", required=False)
     count = forms.IntegerField(label="Number of occurrences", required=False, min_value=1)
+    calendar = Line(required=False)
+    on_closed_day = forms.ChoiceField(
+        label="On a closed day", choices=ON_CLOSED_DAY, required=False
+    )
+    count_working_days = forms.BooleanField(
+        label="Count working days: 3 is the third working day of the month", required=False
+    )
 
     def prepare(self) -> None:
         """What Studio does not offer is there only for a trigger that already has it."""
@@ -96,6 +112,13 @@ class ScheduleForm(KindForm):
         self.counted = had.get("count") is not None
         self.by_calendar = self["frequency"].data not in STEPS
         self.by_month = self["frequency"].data in (Frequency.MONTH, Frequency.YEAR)
+        self.may_count = self.by_month and self["month_by"].data == "days"
+        self.counts = self.may_count and bool(self["count_working_days"].data)
+        chosen = self["calendar"].data or ""
+        calendars = {key_of(name): name for name in self.origin.names(CALENDAR)}
+        named = {name: name for name in (calendars | {key_of(chosen): chosen}).values() if name}
+        choices = {"": "None: every day is a working day"} | named
+        self.fields["calendar"].widget = LongSelect(choices=choices.items())
         self.expressions = _expressions("UTC")
         with suppress(forms.ValidationError):
             self._follow_zone(self.fields["time_zone"].clean(self["time_zone"].data))
@@ -159,6 +182,18 @@ class ScheduleForm(KindForm):
             "has_end": bool(end),
             "end_time": end and recurrence.local(end),
             "count": recurrence.count,
+            "calendar": origin.typed.settings.calendar,
+            "on_closed_day": origin.typed.settings.on_closed_day or "skip",
+            "count_working_days": origin.typed.settings.count_working_days,
+        }
+
+    def settings(self) -> Json:
+        given = self.cleaned_data
+        calendar = given["calendar"] or None
+        return {
+            "calendar": calendar,
+            "onClosedDay": None if self.counts else calendar and (given["on_closed_day"] or "skip"),
+            "countWorkingDays": calendar and (self.counts or None),
         }
 
     def members(self) -> Json:
@@ -191,7 +226,7 @@ class ScheduleForm(KindForm):
         recurrence, now = typed.recurrence, self.origin.now
         trigger = self.origin.trigger
         created = trigger.created_at if trigger else now
-        firings = map(Firing, recurrence.rule(created).between(now))
+        firings = coming.firings(rule_of(typed.plan(created, self.origin.siblings)), now)
         next_firings = NextFirings(firings, recurrence.zone, zone_name(recurrence), now)
         calendar = recurrence.plan(created).get("calendar")
         hours, minutes = (calendar["hours"], calendar["minutes"]) if calendar else ([], [])

@@ -1,23 +1,26 @@
+import json
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from factory.access import audit
+from factory.catalog.problems import stored_siblings
 from factory.definitions.base import Problem
 from factory.definitions.siblings import Siblings
-from factory.definitions.times import iso
+from factory.definitions.times import iso, shift
 from factory.errors import Refused
 from factory.text import counted
 from triggers.definition import Firing
-from triggers.kinds import Kind
+from triggers.kinds import Coming, Kind
 from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
-from triggers.schedule import checks, clock
-from triggers.schedule.definition import ScheduleProperties
+from triggers.schedule import checks, clock, coming
+from triggers.schedule.definition import ScheduleProperties, ScheduleSettings
 from triggers.schedule.occurrences import missed
 from triggers.schedule.occurrences.due import DueOccurrences
-from triggers.schedule.recurrence.plans import rule_of
+from triggers.schedule.recurrence.plans import due_between, rule_of, why_cut_short
 from triggers.schedule.recurrence.rules import DAY, TICK, instant_of, time_of
+from triggers.schedule.recurrence.working import OnWorkingDays
 from triggers.schedule.text import sentence
 
 
@@ -28,6 +31,7 @@ class ScheduleKind(Kind[ScheduleProperties]):
     label = "Schedule"
     model = ScheduleProperties
     options = ("overlap", "missed")
+    settings = ScheduleSettings
     timed = True
     icon, occurrence_label = "calendar", "Scheduled time"
     form = "triggers.schedule.forms.ScheduleForm"
@@ -36,32 +40,55 @@ class ScheduleKind(Kind[ScheduleProperties]):
     def check(self, name: str, typed: ScheduleProperties, siblings: Siblings) -> Iterable[Problem]:
         return checks.problems(typed.recurrence, timezone.now())
 
-    def describe(self, typed: ScheduleProperties) -> str:
-        return sentence(typed.recurrence, timezone.now())
+    def check_settings(self, typed: ScheduleProperties, siblings: Siblings) -> Iterable[Problem]:
+        return checks.of_settings(typed, siblings, timezone.now())
 
-    def upcoming(self, typed: ScheduleProperties, after: datetime) -> Iterator[Firing]:
-        return (
-            Firing(time) for time in typed.recurrence.rule(after).between(after) if time > after
-        )
+    def in_azure(self, typed: ScheduleProperties) -> str:
+        if typed.settings.count_working_days:
+            return "its monthDays would count all days of the month, and not working days"
+        return "it would fire on closed days as on any other" if typed.settings.calendar else ""
+
+    def describe(self, typed: ScheduleProperties) -> str:
+        return sentence(typed.recurrence, timezone.now(), typed.settings)
+
+    def upcoming(
+        self, typed: ScheduleProperties, after: datetime, siblings: Siblings
+    ) -> Iterator[Firing]:
+        return coming.firings(rule_of(typed.plan(after, siblings)), shift(after, TICK))
+
+    def coming(self, trigger: Trigger, first: datetime, last: datetime) -> Coming:
+        return coming.within(json.dumps(trigger.plan), first, last)
+
+    def time_off(self, trigger: Trigger, first: datetime, last: datetime) -> timedelta:
+        rule = rule_of(trigger.plan)
+        if not isinstance(rule, OnWorkingDays):
+            return timedelta(0)
+        return timedelta(days=sum(1 for _ in rule.closed_days(first, last)))
 
     def saved(self, trigger: Trigger, previous: ScheduleProperties | None, now: datetime) -> None:
-        plan = self.typed(trigger).recurrence.plan(trigger.created_at)
+        typed, siblings = self.typed(trigger), stored_siblings(trigger.factory)
+        if any(checks.mismatches(typed, siblings)):
+            return  # The change either goes on to mend that, or is refused.
+        plan = typed.plan(trigger.created_at, siblings)
         if trigger.started and plan != trigger.plan:
             # The old rule holds up to this instant, and the new one after it.
             due = DueOccurrences(now)
             due.add(trigger)
+            due.overtaken(trigger, plan)
             due.save()
-            trigger.next_at = rule_of(plan).next_after(trigger.cursor or now)
+            trigger.next_at = rule_of(plan).next_due(trigger.cursor or now)
+            trigger.error = "" if trigger.next_at else why_cut_short(plan)
         trigger.plan = plan
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:
         rule, notes = rule_of(trigger.plan), []
-        if trigger.stopped_at and (count := rule.count(trigger.stopped_at + TICK, now - TICK)):
+        plan, *passed = due_between(trigger.plan, (trigger.stopped_at or now) + TICK, now - TICK)
+        if count := rule_of(plan).count(*passed):
             some = "1 occurrence was" if count == 1 else f"{count:,} occurrences were"
             notes.append(f"{some} passed over while it was stopped, and will not run.")
         for backfill in trigger.backfills.filter(ended_at=None, automatic=True).order_by("id"):
             notes.append(f"{backfill} ({backfill.progress}) will go on catching up.")
-        following = next(rule.between(now), None)
+        following = rule.next_due(now - TICK)
         notes.append(
             f"It fires next at {iso(following)}." if following else "It will not fire again."
         )
@@ -69,7 +96,9 @@ class ScheduleKind(Kind[ScheduleProperties]):
 
     def starting(self, trigger: Trigger, now: datetime) -> None:
         rule = rule_of(trigger.plan)
-        if rule.end < instant_of(now):
+        if not rule.next_due(now - TICK) and (why := why_cut_short(trigger.plan)):
+            raise Refused(why, target=trigger.name)
+        if rule.end < instant_of(now) and not rule.next_due(now - TICK):
             raise Refused(
                 f"The schedule of '{trigger.name}' ended at {iso(time_of(max(rule.end, DAY)))}. "
                 "Change its endTime or count, then start it.",
@@ -79,7 +108,7 @@ class ScheduleKind(Kind[ScheduleProperties]):
         if trigger.cursor and trigger.cursor > now:
             clock.rewind([trigger], now)
         trigger.cursor = now - TICK
-        trigger.next_at = rule.next_after(trigger.cursor)
+        trigger.next_at = rule.next_due(trigger.cursor)
         trigger.backfills.filter(ended_at=None).update(wake_at=now)
 
     def stopping(self, trigger: Trigger, now: datetime) -> None:

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from factory.fields import JSONTextField, MessageField
+from factory.models import Factory
 from runs.models import RunStatus
 from triggers.models import Overlap, Trigger
 
@@ -111,3 +112,18 @@ class Backfill(models.Model):
 
     def finish(self, status: BackfillStatus, now: datetime, reason: str = "") -> None:
         self.status, self.ended_at, self.reason, self.wake_at = status, now, reason, None
+
+
+class Calendar(models.Model):
+    """Working days, which schedules name. Each keeps a copy in its plan."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="calendars", db_index=False)
+    name = models.CharField(max_length=260)
+    key = models.TextField()
+    document = JSONTextField()  # its item of headrace.json
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["factory", "key"], name="calendar_name")]
+
+    def __str__(self) -> str:
+        return self.name

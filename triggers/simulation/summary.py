@@ -39,7 +39,7 @@ def _wait(
     firing: TriggerRun, trigger: Trigger, created: dict[str, datetime], end: datetime
 ) -> timedelta:
     """From when it was due until its first pipeline run was made."""
-    due = max(firing.scheduled_time or firing.created_at, trigger.started_at or firing.created_at)
+    due = max(firing.due_at, trigger.started_at or firing.created_at)
     if firing.pipeline_runs:
         return created.get(firing.pipeline_runs[0][1], end) - due
     return (firing.ended_at or end) - due

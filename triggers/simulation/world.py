@@ -26,7 +26,7 @@ def _steps(factory: Factory) -> list[str]:
     types = set(factory.triggers.values_list("type", flat=True))
     wanted = {f"{kind_of(each).__module__.rpartition('.')[0]}.steps.fire" for each in types}
     if types - {"TumblingWindowTrigger"}:  # windows have no overlap rule
-        wanted.add("triggers.steps.release")
+        wanted |= {"triggers.steps.release", "triggers.sets.steps.review"}
     return [step for step in settings.LOOP_STEPS if step in wanted or step in RUN_STEPS]
 
 

@@ -4,18 +4,18 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import timedelta
 
-from pydantic import ValidationError
-
 from factory.definitions.base import Json, Problem, member, warning
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import format_timespan, iso, parse_local_time
 from factory.errors import Refused
+from triggers.definition import OPTIONS_KIND
 from triggers.tumbling.definition import TUMBLING, Dependency, Rerun, Tumbling, TumblingProperties
 
 PATH = "properties.typeProperties"
 MAX_UPSTREAM_TRIGGERS = 5
 MAX_DEPENDENCIES = 20
 ZERO = timedelta(0)
+NEW_SERIES = "Clone the trigger, or delete it and create it again, to begin a new series."
 
 
 def check_tumbling(name: str, typed: TumblingProperties, siblings: Siblings) -> Iterator[Problem]:
@@ -44,6 +44,17 @@ def check_tumbling(name: str, typed: TumblingProperties, siblings: Siblings) -> 
         yield Problem(f"{PATH}.dependsOn", f"forms a cycle: {' -> '.join(cycle)}.{advice}")
 
 
+def check_zone(typed: TumblingProperties) -> Iterator[Problem]:
+    rule = typed.type_properties
+    if typed.settings.time_zone and not rule.suits_a_zone:
+        yield Problem("timeZone", "is only for windows of months, or of 24 hours or a multiple")
+    for key in ("startTime", "endTime") if typed.settings.time_zone else ():
+        if (text := member(rule.given, key)) and parse_local_time(text).tzinfo is None:
+            yield Problem(
+                "timeZone", f"needs a Z or an offset in {key}, or that could be local time"
+            )
+
+
 def check_rerun(rule: Rerun, siblings: Siblings) -> Iterator[Problem]:
     if rule.requested_end_time <= rule.requested_start_time:
         yield Problem(f"{PATH}.requestedEndTime", "must be later than requestedStartTime")
@@ -52,18 +63,17 @@ def check_rerun(rule: Rerun, siblings: Siblings) -> Iterator[Problem]:
 
 def refuse_moving_windows(name: str, old: Tumbling, new: Tumbling, *, ever_started: bool) -> None:
     """The windows are what a trigger's history refers to, so they stay where they are."""
-    advice = "Clone the trigger, or delete it and create it again, to begin a new series."
     if (old.frequency, old.interval) != (new.frequency, new.interval):
         raise Refused(
             f"The frequency and interval of tumbling window trigger '{name}' cannot change "
-            f"from {old.frequency} and {old.interval}. {advice}",
+            f"from {old.frequency} and {old.interval}. {NEW_SERIES}",
             code="TumblingWindowTriggerFrequencyUpdateNotAllowed",
             target=name,
         )
     if ever_started and old.start_time != new.start_time:
         raise Refused(
             f"Tumbling window trigger '{name}' has been started, so its start time cannot "
-            f"change from {iso(old.start_time)}. {advice}",
+            f"change from {iso(old.start_time)}. {NEW_SERIES}",
             code="TumblingWindowTriggerStartTimeUpdateNotAllowed",
             target=name,
         )
@@ -79,8 +89,9 @@ def sibling_rule(siblings: Siblings, name: str) -> Tumbling | None:
     if not is_tumbling(properties):
         return None
     try:
-        return Tumbling.model_validate(member(properties, "typeProperties"))
-    except ValidationError:
+        zone = str(member(siblings.get(OPTIONS_KIND, name), "timeZone") or "")
+        return Tumbling.model_validate(member(properties, "typeProperties")).in_zone(zone)
+    except ValueError:
         return None
 
 

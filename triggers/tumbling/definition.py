@@ -1,5 +1,6 @@
 """The typed form of tumbling window triggers, and of the triggers that rerun them."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -7,9 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
 from factory.definitions.base import Choice, Model, describe, member
-from factory.definitions.times import parse_time, parse_timespan, shift
-from triggers.definition import TriggerProperties
-from triggers.tumbling.series import Series, common
+from factory.definitions.times import parse_time, parse_timespan
+from factory.expressions.zones import find_zone
+from triggers.definition import SETTINGS, Settings, TriggerProperties
+from triggers.tumbling.series import Pins, Series, common
+from triggers.zones import Zone
 
 TUMBLING = "TumblingWindowTrigger"
 RERUN = "RerunTumblingWindowTrigger"
@@ -72,9 +75,11 @@ class Dependency(Model):
 
     def needs(self, series: Series, number: int, upstream: Series) -> range:
         """The upstream windows that must succeed before window `number` of `series` runs."""
-        start, end = series.bounds(number)
-        first = shift(start, self.offset or timedelta(0))
-        needed = upstream.overlapping(first, shift(first, self.size or end - start))
+        offset, size = self.offset or timedelta(0), self.size
+        size = size or series.wall(number + 1) - series.wall(number)
+        needed = upstream.overlapping(
+            series.moved(number, offset), series.moved(number, offset, size)
+        )
         # Months differ in length, so one offset can reach into the window itself.
         return common(needed, range(number)) if self.on_itself else needed
 
@@ -121,6 +126,18 @@ class Tumbling(Model):
         )
 
     @property
+    def suits_a_zone(self) -> bool:
+        return not self.series.size % timedelta(days=1)
+
+    def in_zone(self, zone: str, pins: Pins | None = None) -> Self:
+        """With windows that follow that zone's clock."""
+        if not (zone and self.suits_a_zone):
+            return self
+        rule = self.model_copy()
+        rule.__dict__["series"] = replace(self.series, zone=find_zone(zone), pins=pins or Pins())
+        return rule
+
+    @property
     def upstream_names(self) -> list[str]:
         """The other triggers that this one depends on."""
         others = (each for each in self.depends_on if not each.on_itself)
@@ -138,8 +155,18 @@ class Rerun(Model):
         return self.parent_trigger.casefold(), self.requested_start_time, self.requested_end_time
 
 
+class TumblingSettings(Settings):
+    time_zone: Zone = ""
+
+
 class TumblingProperties(TriggerProperties):
     type_properties: Tumbling
+    settings: TumblingSettings = Field(default_factory=TumblingSettings, alias=SETTINGS)
+
+    @model_validator(mode="after")
+    def _follow_zone(self) -> Self:
+        self.type_properties = self.type_properties.in_zone(self.settings.time_zone)
+        return self
 
 
 class RerunProperties(TriggerProperties):

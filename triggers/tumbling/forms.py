@@ -1,13 +1,16 @@
 """The fields and preview of a tumbling window trigger."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from django import forms
 
 from factory.definitions.base import Json
-from factory.definitions.times import format_timespan
+from factory.definitions.times import format_timespan, in_zone, iso, shift
+from factory.expressions.zones import find_zone
 from factory.models import key_of
+from factory.ui.fields import ZoneField
 from triggers.definition import Firing
 from triggers.tumbling import checks, stored, windows
 from triggers.tumbling.definition import (
@@ -19,7 +22,8 @@ from triggers.tumbling.definition import (
     TumblingProperties,
 )
 from triggers.tumbling.models import PENDING
-from triggers.tumbling.text import due_sentence
+from triggers.tumbling.series import Series
+from triggers.tumbling.text import due_sentence, zone_name
 from triggers.views.pane.fields import Line, LongSelect, WallTime
 from triggers.views.pane.firings import SHOWN, NextFirings, span
 from triggers.views.pane.origin import Origin
@@ -72,6 +76,9 @@ class TumblingForm(KindForm):
 
     start_time = WallTime(label="Start date (UTC)")
     end_time = WallTime(label="End date (UTC), optional", required=False)
+    time_zone = ZoneField(
+        required=False, help_text="Days and months can follow a zone's clock when it changes."
+    )
     interval = forms.IntegerField(label="Recurrence: every", min_value=1)
     frequency = forms.ChoiceField(label="Unit")
     delay = _timespan("Delay", "00:00:00", "Postpones the run, not the window.")
@@ -89,12 +96,20 @@ class TumblingForm(KindForm):
             self.fields["frequency"].widget.attrs["aria-readonly"] = "true"
             self.fields["interval"].widget.attrs["readonly"] = True
             self.fields["start_time"].widget.attrs["readonly"] = bool(self.stored.started_at)
+            self.fields["time_zone"].widget.attrs["readonly"] = bool(self.stored.started_at)
+        with suppress(forms.ValidationError):
+            if self.fields["time_zone"].clean(self["time_zone"].data) not in ("", "UTC"):
+                self["start_time"].label, self["end_time"].label = (
+                    "Start date",
+                    "End date, optional",
+                )
         self.offer("frequency", {unit.value: f"{unit}(s)" for unit in units})
 
     @classmethod
     def blank(cls, now: datetime) -> Values:
         return {
             "start_time": now.replace(minute=0, second=0),
+            "time_zone": "UTC",
             "interval": 1,
             "frequency": Frequency.HOUR,
             "max_concurrency": 50,
@@ -105,9 +120,11 @@ class TumblingForm(KindForm):
     @classmethod
     def read(cls, origin: Origin) -> Values:
         rule: Tumbling = origin.typed.type_properties
+        zone = rule.series.zone or UTC
         return {
-            "start_time": rule.start_time,
-            "end_time": rule.end_time,
+            "start_time": in_zone(rule.start_time, zone),
+            "end_time": rule.end_time and in_zone(rule.end_time, zone),
+            "time_zone": origin.typed.settings.time_zone or "UTC",
             "interval": rule.interval,
             "frequency": rule.frequency,
             "delay": _spelled(rule.delay),
@@ -130,8 +147,8 @@ class TumblingForm(KindForm):
         return {
             "frequency": given["frequency"],
             "interval": given["interval"],
-            "startTime": f"{given['start_time'].isoformat()}Z",
-            "endTime": given["end_time"] and f"{given['end_time'].isoformat()}Z",
+            "startTime": self._utc(given["start_time"]),
+            "endTime": given["end_time"] and self._utc(given["end_time"]),
             "delay": given["delay"] or "00:00:00",
             "maxConcurrency": given["max_concurrency"],
             "retryPolicy": {
@@ -140,6 +157,14 @@ class TumblingForm(KindForm):
             },
             "dependsOn": self.items(),
         }
+
+    def _utc(self, typed: datetime) -> str:
+        zone = find_zone(self.cleaned_data["time_zone"] or "UTC")
+        return iso(shift(typed.replace(tzinfo=UTC), -(zone.utcoffset(typed) or timedelta(0))))
+
+    def settings(self) -> Json:
+        zone = self.cleaned_data["time_zone"]
+        return {"timeZone": None if zone in ("", "UTC") else zone}
 
     def check_start(self, typed: TumblingProperties) -> None:
         rule = typed.type_properties
@@ -156,7 +181,9 @@ class TumblingForm(KindForm):
         waiting, oldest = self._waiting(series.total)
         numbers = sorted({*oldest, *range(first, min(first + SHOWN, series.total))})[:SHOWN]
         firings = [Firing(series.due_at(number), *series.bounds(number)) for number in numbers]
-        next_firings = NextFirings(firings, UTC, "UTC", now)
+        next_firings = NextFirings(
+            firings, series.zone or UTC, zone_name(rule, typed.settings.time_zone), now
+        )
         # A series' first windows may reach back to before there were any.
         needs = {number: list(self._needs(rule, number)) for number in numbers}
         typical = max(numbers, key=lambda n: sum(bool(e["count"]) for e in needs[n]), default=None)
@@ -166,8 +193,8 @@ class TumblingForm(KindForm):
             "due": due,
             "waiting": waiting,
             "due_sentence": due_sentence(due),
-            "due_span": span(series.boundary(untaken.start), series.boundary(untaken.stop)),
-            "needing": "" if typical is None else span(*series.bounds(typical)),
+            "due_span": _span(rule, series, untaken),
+            "needing": "" if typical is None else _span(rule, series, range(typical, typical + 1)),
             "needs": [] if typical is None else needs[typical],
         }
 
@@ -185,6 +212,12 @@ class TumblingForm(KindForm):
             yield {"name": name, "count": 0} | _need(each, rule, number, upstream)
 
 
+def _span(rule: Tumbling, series: Series, numbers: range) -> str:
+    """On the clock of the trigger that is being edited."""
+    ends = (series.boundary(each) for each in (numbers.start, numbers.stop))
+    return span(*(in_zone(each, rule.series.zone or UTC) for each in ends))
+
+
 def _need(dependency: Dependency, rule: Tumbling, number: int, upstream: Tumbling | None) -> Json:
     if upstream is None:
         return {"absent": True}
@@ -192,6 +225,6 @@ def _need(dependency: Dependency, rule: Tumbling, number: int, upstream: Tumblin
     needed = dependency.needs(rule.series, number, series)
     return {
         "count": len(needed),
-        "span": span(series.boundary(needed.start), series.boundary(needed.stop)),
+        "span": _span(rule, series, needed),
         "beyond": bool(needed) and needed.stop > series.total,
     }

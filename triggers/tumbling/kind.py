@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from django.db.models import OuterRef, QuerySet
 
@@ -10,18 +10,27 @@ from factory.definitions.base import Json, Problem, member
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
 from factory.errors import Refused
+from factory.expressions.zones import find_zone
 from factory.models import key_of
 from factory.text import counted
 from triggers import lifecycle
 from triggers.definition import Firing
-from triggers.kinds import Kind, LateWindow
+from triggers.kinds import Coming, Kind, LateWindow
 from triggers.models import Trigger, TriggerRun
+from triggers.progressions import progressions
 from triggers.tumbling import cancel, checks, delays, rerun_trigger, reruns, text, windows
-from triggers.tumbling.definition import RERUN, TUMBLING, RerunProperties, TumblingProperties
+from triggers.tumbling.definition import (
+    RERUN,
+    TUMBLING,
+    RerunProperties,
+    TumblingProperties,
+    TumblingSettings,
+)
 from triggers.tumbling.dependencies import needs
 from triggers.tumbling.dependencies.holds import upstreams_of
 from triggers.tumbling.models import PENDING, UNFINISHED, Dependant, Replay, State
 from triggers.tumbling.scheduler.wakeups import dependants_of, wake
+from triggers.tumbling.series import Series
 from triggers.tumbling.stored import next_due, number_of, rule_of, taken
 
 
@@ -29,7 +38,8 @@ class TumblingKind(Kind[TumblingProperties]):
     type = TUMBLING
     label = "Tumbling window"
     model = TumblingProperties
-    timed = follows_pipeline = True
+    settings = TumblingSettings
+    timed = follows_pipeline = one_pipeline = True
     icon, occurrence_label = "grid", "Window"
     form = "triggers.tumbling.forms.TumblingForm"
     pages = "triggers.tumbling.views.pages.TumblingPages"
@@ -37,10 +47,31 @@ class TumblingKind(Kind[TumblingProperties]):
     def check(self, name: str, typed: TumblingProperties, siblings: Siblings) -> Iterable[Problem]:
         return checks.check_tumbling(name, typed, siblings)
 
-    def describe(self, typed: TumblingProperties) -> str:
-        return text.sentence(typed.type_properties)
+    def check_settings(self, typed: TumblingProperties, siblings: Siblings) -> Iterable[Problem]:
+        return checks.check_zone(typed)
 
-    def upcoming(self, typed: TumblingProperties, after: datetime) -> Iterator[Firing]:
+    def in_azure(self, typed: TumblingProperties) -> str:
+        instead = "its windows would keep their UTC time of day when clocks change"
+        return instead if typed.settings.time_zone else ""
+
+    def follows(self, typed: TumblingProperties) -> Iterable[tuple[str, str]]:
+        return [("trigger", name) for name in typed.type_properties.upstream_names]
+
+    def describe(self, typed: TumblingProperties) -> str:
+        return text.sentence(typed.type_properties, typed.settings.time_zone)
+
+    def coming(self, trigger: Trigger, first: datetime, last: datetime) -> Coming:
+        series = rule_of(trigger).series
+        numbers = range(series.due_by(first - timedelta.resolution), series.due_by(last))
+        if series.zone or series.months or not numbers:
+            times = progressions([[int(series.due_at(each).timestamp()) for each in numbers]])
+            return Coming(times, series.zone or UTC)
+        start, step = int(series.due_at(numbers[0]).timestamp()), int(series.size.total_seconds())
+        return Coming((range(start, start + len(numbers) * step, step),))
+
+    def upcoming(
+        self, typed: TumblingProperties, after: datetime, siblings: Siblings
+    ) -> Iterator[Firing]:
         series = typed.type_properties.series
         for number in range(series.due_by(after), series.total):
             yield Firing(series.due_at(number), *series.bounds(number))
@@ -53,11 +84,16 @@ class TumblingKind(Kind[TumblingProperties]):
         return run.trigger_values(max(end, now))
 
     def saved(self, trigger: Trigger, previous: TumblingProperties | None, now: datetime) -> None:
+        if trigger.started_at is None:
+            trigger.plan = {"zone": zone} if (zone := self._zone(trigger)) else None
         rule = rule_of(trigger)
         if previous:
             old, ever_started = previous.type_properties, trigger.started_at is not None
             checks.refuse_moving_windows(trigger.name, old, rule, ever_started=ever_started)
-            if old.start_time != rule.start_time:
+            if not ever_started and (old.start_time, old.series.zone) != (
+                rule.start_time,
+                rule.series.zone,
+            ):
                 trigger.windows.all().delete()  # cancelled ahead of the first start
             _withdraw_from(trigger, rule.series.total, now)
         if trigger.started:
@@ -67,11 +103,23 @@ class TumblingKind(Kind[TumblingProperties]):
         Dependant.objects.bulk_create(Dependant(trigger=trigger, upstream_key=key) for key in keys)
         wake(dependants_of([trigger]) | ({trigger.pk} if previous else set()), redefined=True)
 
+    def verify(self, trigger: Trigger) -> None:
+        if (fixed := (trigger.plan or {}).get("zone", "")) != self._zone(trigger):
+            raise Refused(
+                f"Tumbling window trigger '{trigger.name}' has been started, so its timeZone "
+                f"cannot change from {fixed or 'none'}. {checks.NEW_SERIES}",
+                target=trigger.name,
+            )
+
+    def _zone(self, trigger: Trigger) -> str:
+        stated = (trigger.settings or {}).get("timeZone")
+        return find_zone(stated).key if stated else ""
+
     def without_past(self, trigger: Trigger, now: datetime) -> Json | None:
         series, document = rule_of(trigger).series, deepcopy(trigger.definition.document)
         number = min(series.due_by(now), series.total - 1)
-        while series.months and series.boundary(number).day != series.start.day:
-            number -= 1  # or later windows would start on a short month's last day
+        while number > 0 and not _may_start_at(series, number):
+            number -= 1
         settings = member(document, "properties", "typeProperties")
         key = next(each for each in settings if each.lower() == "starttime")
         settings[key] = iso(series.boundary(number))
@@ -109,6 +157,10 @@ class TumblingKind(Kind[TumblingProperties]):
 
     def deleting(self, trigger: Trigger, now: datetime) -> None:
         wake(dependants_of([trigger]), redefined=True)
+
+    def unmended(self, trigger: Trigger) -> str:
+        count = trigger.windows.filter(state=State.FAILED).count()
+        return counted(count, "window") if count else ""
 
     def has_finished(self, trigger: Trigger) -> bool:
         if taken(trigger) < rule_of(trigger).series.total:
@@ -177,6 +229,12 @@ class RerunKind(Kind[RerunProperties]):
         span = {"next_number": numbers.start, "stop_number": numbers.start + len(numbers)}
         Replay.objects.update_or_create(shared, shared | span, trigger=trigger)
         wake([parent.pk])
+
+
+def _may_start_at(series: Series, number: int) -> bool:
+    """Not on a short month's last day, nor after a gap, where later windows would stay."""
+    shown, first = series.boundary(number).astimezone(series.zone or UTC), series.wall(0)
+    return shown.time() == first.time() and (not series.months or shown.day == first.day)
 
 
 def _withdraw_from(trigger: Trigger, number: int, now: datetime) -> None:

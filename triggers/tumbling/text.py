@@ -1,9 +1,10 @@
 """Rules and windows in words."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
-from factory.definitions.times import iso
+from factory.definitions.times import in_zone, iso
 from factory.text import counted, duration
+from triggers import zones
 from triggers.tumbling.definition import Dependency, Rerun, RetryPolicy, Tumbling
 from triggers.tumbling.series import Series
 
@@ -20,11 +21,20 @@ def window(series: Series, number: int) -> str:
     return span(series, range(number, number + 1))
 
 
-def sentence(rule: Tumbling) -> str:
+def zone_name(rule: Tumbling, written: str) -> str:
+    return zones.spoken(str(rule.series.zone), written) if rule.series.zone else "UTC"
+
+
+def sentence(rule: Tumbling, zone: str = "") -> str:
     """Such as "A window every 2 hours from 1 June 2027 06:20 UTC, one at a time"."""
-    every = counted(rule.interval, rule.frequency.lower()).removeprefix("1 ")
-    until = f" to {_moment(rule.end_time)}" if rule.end_time else ""
-    parts = [f"A window every {every} from {_moment(rule.start_time)}{until} UTC"]
+    series = rule.series
+    every = counted(rule.interval, rule.frequency.lower())
+    every = counted(series.size.days, "day") if series.zone and series.size else every
+    since, until = (
+        _moment(each, series.zone) if each else "" for each in (series.start, series.end)
+    )
+    period = f"from {since}{until and f' to {until}'} {zone_name(rule, zone)}"
+    parts = [f"A window every {every.removeprefix('1 ')} {period}"]
     if rule.delay:
         parts.append(f"due {duration(rule.delay)} after it ends")
     parts.append(
@@ -44,7 +54,8 @@ def rerun_sentence(rule: Rerun) -> str:
     )
 
 
-def _moment(time: datetime) -> str:
+def _moment(time: datetime, zone: tzinfo | None = None) -> str:
+    time = in_zone(time, zone or UTC)
     return f"{time.day} {time:%B} {time.year} {time:%H:%M:%S}".removesuffix(":00")
 
 

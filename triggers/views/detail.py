@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from factory.access.roles import Role
+from factory.catalog.problems import stored_siblings
 from factory.definitions.secrets import mask
 from factory.errors import NotFound
 from factory.models import Factory, key_of
@@ -45,7 +46,9 @@ def show(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         "description": typed.description,
         "annotations": mask(typed.annotations),
         "links": [(link.pipeline_name, link.parameters) for link in shown_links(trigger)],
-        "upcoming": list(islice(kind.upcoming(typed, timezone.now()), MOST_UPCOMING)),
+        "upcoming": list(
+            islice(kind.upcoming(typed, timezone.now(), stored_siblings(factory)), MOST_UPCOMING)
+        ),
         "outlook": lifecycle.outlook(trigger),
         "rows": rows_of(run for run in newest if run.trigger_id == trigger.pk),
         "namesake": deleted.had_its_name(trigger),

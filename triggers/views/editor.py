@@ -46,7 +46,9 @@ def clone(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         if key_of(key) not in ("name", "runtimestate")
     }
     document = {"name": name, "properties": properties}
-    return _pane(request, Origin(factory, name, document, original.options))
+    return _pane(
+        request, Origin(factory, name, document, original.options, settings=original.settings)
+    )
 
 
 def _free_name(factory: Factory, stem: str) -> str:

@@ -41,6 +41,10 @@ class KindPages:
         """A pane to show in place of the usual one."""
         return None
 
+    def about_run(self, run: TriggerRun) -> dict[str, Any]:
+        """More context for the usual pane."""
+        return {}
+
     def findings(self, factory: Factory, now: datetime, since: datetime) -> list[Findings]:
         return []
 

@@ -114,7 +114,10 @@ def choose(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         _searched(request, factory)
         .filter(type__in=[kind.type for kind in kinds.registered() if kind.needs_pipeline])
         .exclude(pk__in=factory.triggers.of_pipeline(name))
-        .exclude(type__in=kinds.following_pipelines(), links__isnull=False)
+        .exclude(
+            type__in=[kind.type for kind in kinds.registered() if kind.one_pipeline],
+            links__isnull=False,
+        )
     )
     found = list(others.order_by("key")[: MOST_OF_A_PIPELINE + 1])
     context = _of_pipeline(factory, name) | {

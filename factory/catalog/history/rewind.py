@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from factory.access.roles import Forbidden
-from factory.catalog import bindings, contents, factories, load
+from factory.catalog import bindings, contents, factories, load, registry
 from factory.catalog.contents import Item
 from factory.catalog.history.loads import SANDBOX
 from factory.catalog.history.secrecy import Secrecy
@@ -65,6 +65,7 @@ def put_back(
     for each in in_order:
         if each.value is not None:
             parts[each.kind].put(factory, each.name, each.value)
+    registry.verify(factory)
     return warnings
 
 

@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from factory.catalog.export import to_folder
+from factory.catalog.export import cautions, to_folder
+from factory.management.report import plain
 from factory.models import Factory
 from factory.site import command
 from factory.text import counted
@@ -23,4 +24,6 @@ class Command(command.Command):
             self.stdout.write(f"Removed {path}, which {factory} no longer has.")
         for path in export.strays:
             self.stdout.write(f"note: {path} was there before, and is no part of {factory}")
+        for caution in cautions(factory):
+            self.stdout.write(plain(f"warning: {caution}"))
         self.stdout.write(f"Wrote {counted(len(export.files), 'file')} to {options['dir']}.")

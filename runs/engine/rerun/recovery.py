@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from factory.models import key_of
-from runs.engine.scopes import pipeline_values
 from runs.models import PipelineRun, RunStatus
+from runs.scopes import pipeline_values
 
 # A watermark set from `TriggerTime` must agree with the Copy that was kept.
 TRIGGER_VALUES = ("TriggerType", "TriggerId", "TriggerName", "TriggerTime")

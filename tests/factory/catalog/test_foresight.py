@@ -13,7 +13,7 @@ from factory.definitions.masks import UNSET
 from factory.definitions.sources import read_path
 from factory.expressions.foreseeing import OF_PIPELINE
 from factory.models import Binding
-from runs.engine.scopes import pipeline_values
+from runs.scopes import pipeline_values
 from tests.factory.definitions import samples
 from tests.support.build import activity, define, pipeline, reference, wait
 from tests.support.engine import run_pipeline

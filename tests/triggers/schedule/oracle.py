@@ -74,3 +74,36 @@ def clocks(schedule, start):
         return [start.time()]
     hours, minutes = schedule.get("hours", range(24)), schedule.get("minutes", [start.minute])
     return [time(hour, minute) for hour in hours for minute in minutes]
+
+
+def firings(recurrence, until, zone, is_open, way):
+    """When each occurrence is due by a calendar, and the occurrence."""
+    if way == "count":
+        numbers = recurrence["schedule"]["monthDays"]
+        daily = recurrence | {"schedule": {"monthDays": list(range(1, 32))}}
+        return [
+            (each, each)
+            for each in occurrences(daily, until)
+            if is_counted(each.astimezone(zone).date(), numbers, is_open)
+        ]
+    start, found = datetime.fromisoformat(recurrence["startTime"]), []
+    for each in occurrences(recurrence, until):
+        local = each.astimezone(zone)
+        day, clock = local.date(), local.time().replace(fold=0)
+        if is_open(day):
+            found.append((each, each))
+        elif way != "skip":
+            named = list(clocks(recurrence.get("schedule", {}), start))
+            if recurrence["frequency"] != "Hour" and clock not in named:  # a gap has moved it
+                clock = next(
+                    c for c in named if datetime.combine(day, c, zone).astimezone(UTC) == each
+                )
+            while not is_open(day):
+                day += timedelta(1 if way == "next" else -1)
+            found.append((datetime.combine(day, clock, zone).astimezone(UTC), each))
+    return sorted(found)
+
+
+def is_counted(day, numbers, is_open):
+    month = [day.replace(day=n + 1) for n in range(calendar.monthrange(day.year, day.month)[1])]
+    return any(pick(list(filter(is_open, month)), number) == day for number in numbers)

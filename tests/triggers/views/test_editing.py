@@ -77,7 +77,7 @@ UNUSUAL = {
     },
     "unplaced": custom_events("", link("main"))
     | {"typeProperties": {"scope": "", "events": ["a"]}},
-    "chained": {"type": "ChainingTrigger", "typeProperties": {"a": 1}, "pipeline": link("main")},
+    "older": {"type": "BlobTrigger", "typeProperties": {"a": 1}, "pipeline": link("main")},
 }
 
 
@@ -118,11 +118,11 @@ def test_choosing_a_zone_takes_the_z_that_overrode_it(editor, define, stored):
 
 
 def test_a_type_without_a_form_is_edited_as_json(editor, define, stored):
-    define("t", UNUSUAL["chained"])
+    define("t", UNUSUAL["older"])
     pane = edit(editor, "t")
     assert pane.fill("other", type_properties="{").save() is None
     assert pane.fill("other", type_properties='{"a": 2}').save()
-    assert stored("t") == UNUSUAL["chained"] | {"typeProperties": {"a": 2}}
+    assert stored("t") == UNUSUAL["older"] | {"typeProperties": {"a": 2}}
 
 
 def test_a_started_trigger_is_edited_in_place(editor, define, factory):

@@ -52,7 +52,9 @@ def rows_of(events: Iterable[Event], most: int, first: str = "") -> list[Row]:
 
     def result(verdict: Verdict) -> Result:
         run = runs.get(verdict.trigger_run_id)
-        run_ids = run.run_ids if run and verdict.outcome != Outcome.REPEAT else []
+        run_ids = (
+            run.run_ids if run and verdict.outcome not in (Outcome.REPEAT, Outcome.LATE) else []
+        )
         return Result(verdict, run, [by_id[each] for each in run_ids if each in by_id])
 
     return [

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from factory.catalog import environments
+from factory.catalog import environments, sections
 from factory.catalog.problems import problems_of
 from factory.definitions.base import Json, member
 from factory.definitions.siblings import Siblings
@@ -15,8 +15,9 @@ from factory.definitions.sources import SETTINGS_FILE, Entry, Source, read_path
 from factory.definitions.sources.collector import UNKNOWN_KIND
 from factory.definitions.times import iso
 from factory.management import arguments
+from factory.management.report import plain
 from factory.site import command
-from triggers import kinds
+from triggers import kinds, settings
 from triggers.definition import Firing
 
 MAX_COUNT = 100_000
@@ -45,17 +46,23 @@ class Command(command.Command):
         if options["env"]:
             # As a sandbox, since mocks have no bearing on when a trigger fires.
             source = environments.lay(source, options["env"], sandbox=True)
-            if found := [each for each in source.settings_problems if each.is_error]:
-                raise CommandError("\n".join(f"{SETTINGS_FILE}: {each}" for each in found))
         entries = [entry for entry in source.entries if _may_be_timed(entry)]
-        if errors := list(_errors(entries, source)):
+        siblings = Siblings(source.documents)
+        sections.add_to(siblings, source.settings)
+        if errors := list(_errors(entries, source, siblings)):
             raise CommandError("\n".join(errors))
+
         previews = {}
         for entry in entries:
-            kind, typed = kinds.read(entry.document or {})
-            previews[entry.name] = list(islice(kind.upcoming(typed, after), options["count"]))
+            kind, typed = kinds.read(
+                entry.document or {}, settings.stated_for(entry.name, siblings)
+            )
+            firings = kind.upcoming(typed, after, siblings)
+            previews[entry.name] = list(islice(firings, options["count"]))
             if not options["json"]:
-                self._show(f"{entry.name}: {kind.describe(typed)}", previews[entry.name], after)
+                self._show(
+                    plain(f"{entry.name}: {kind.describe(typed)}"), previews[entry.name], after
+                )
         if options["json"]:
             self.write_json({name: list(map(_record, each)) for name, each in previews.items()})
         elif not entries:
@@ -63,8 +70,12 @@ class Command(command.Command):
 
     def _show(self, heading: str, firings: list[Firing], after: datetime) -> None:
         self.stdout.write(heading, self.style.MIGRATE_HEADING)
-        for time, *window in (_record(firing).values() for firing in firings):
-            self.stdout.write(f"  {time}  window {' to '.join(window)}" if window else f"  {time}")
+        for firing in firings:
+            for why in firing.skipped:
+                self.stdout.write(plain(f"  {why}"))
+            start, end, line = firing.window_start, firing.window_end, f"  {iso(firing.time)}"
+            line += f"  window {iso(start)} to {iso(end)}" if start and end else ""
+            self.stdout.write(plain(f"{line}  {firing.why_moved}".rstrip()))
         if not firings:
             self.stdout.write(f"  It does not fire after {iso(after)}.")
 
@@ -76,8 +87,12 @@ def _may_be_timed(entry: Entry) -> bool:
     return entry.kind == "trigger" and (type_name is None or kinds.kind_of(type_name).timed)
 
 
-def _errors(entries: list[Entry], source: Source) -> Iterator[str]:
-    siblings = Siblings(source.documents)
+def _errors(entries: list[Entry], source: Source, siblings: Siblings) -> Iterator[str]:
+    found = list(source.settings_problems)
+    for key in ("calendars", "triggers"):
+        if (section := member(source.settings, key)) is not None:
+            found += sections.sections()[key].check(section, siblings)
+    yield from (f"{SETTINGS_FILE}: {problem}" for problem in found if problem.is_error)
     for entry in entries:
         problems = list(entry.problems)
         if entry.document is not None:
@@ -88,7 +103,10 @@ def _errors(entries: list[Entry], source: Source) -> Iterator[str]:
 def _record(firing: Firing) -> Json:
     times = {
         "time": firing.time,
+        "scheduledTime": firing.scheduled_time,
         "windowStart": firing.window_start,
         "windowEnd": firing.window_end,
     }
-    return {name: iso(time) for name, time in times.items() if time}
+    notes = {"moved": firing.why_moved, "skipped": list(firing.skipped)}
+    record: Json = {name: iso(time) for name, time in times.items() if time}
+    return record | {name: note for name, note in notes.items() if note}

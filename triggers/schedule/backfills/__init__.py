@@ -41,7 +41,7 @@ def create(
     running = trigger.backfills.filter(ended_at=None, next_time__lte=end, end__gte=start)
     if other := (running | trigger.backfills.filter(ended_at=None, start=start, end=end)).first():
         raise Refused(f"{other} is still at work on that range. Wait for it, or cancel it.")
-    return _begin(trigger, trigger.plan, start, end, concurrency, only_missing=only_missing)
+    return _begin(trigger, planned.plan, start, end, concurrency, only_missing=only_missing)
 
 
 def of_missed(trigger: Trigger, plan: Plan, concurrency: int) -> Backfill:

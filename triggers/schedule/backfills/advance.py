@@ -91,10 +91,15 @@ def _lock(ids: Sequence[int]) -> list[Backfill]:
     return backfills
 
 
+def _horizon(backfill: Backfill, now: datetime) -> datetime:
+    """All were due when it began, though a calendar may have brought some forward."""
+    return backfill.end if now >= backfill.created_at else min(backfill.end, now)
+
+
 def _pending(backfill: Backfill, now: datetime) -> list[datetime]:
     if backfill.next_time is None or not backfill.free_slots:
         return []
-    times = rule_of(backfill.plan).between(backfill.next_time, min(backfill.end, now))
+    times = rule_of(backfill.plan).between(backfill.next_time, _horizon(backfill, now))
     return list(islice(times, LOOK_AHEAD if backfill.only_missing else backfill.free_slots))
 
 
@@ -123,7 +128,8 @@ def _take(
         backfill.next_time = rule.next_after(time) if time < backfill.end else None
         if len(runs) == backfill.free_slots:
             break
-    backfill.wake_at = max(backfill.next_time or now, now)
+    following = backfill.next_time or now
+    backfill.wake_at = now if following <= _horizon(backfill, now) else max(following, now)
     return runs
 
 

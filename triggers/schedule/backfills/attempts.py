@@ -8,6 +8,7 @@ from factory.definitions.times import iso
 from runs.models import RunStatus
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.schedule.occurrences import outcomes
+from triggers.schedule.recurrence.plans import rule_of
 
 
 class Attempts:
@@ -35,7 +36,8 @@ class Attempts:
     def next(self, trigger: Trigger, time: datetime, now: datetime, reason: str) -> TriggerRun:
         key = trigger.pk, iso(time)
         # Attempt 1 of an occurrence that is still to come is kept for the schedule itself.
-        to_come = time > (trigger.cursor if trigger.started and trigger.cursor else now)
+        due = rule_of(trigger.plan).due_at(time)
+        to_come = due > (trigger.cursor if trigger.started and trigger.cursor else now)
         self._latest[key] = attempt = self._latest.get(key, int(to_come)) + 1
         self._begun.add(key)
         return trigger.new_run(key[1], now, attempt=attempt, scheduled_time=time, reason=reason)

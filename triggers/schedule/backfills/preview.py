@@ -13,8 +13,8 @@ from factory.errors import Refused
 from runs.models import RunStatus
 from triggers.models import Trigger
 from triggers.schedule.occurrences import outcomes
-from triggers.schedule.recurrence.plans import rule_of
-from triggers.schedule.recurrence.rules import TICK, Occurrences, instant_of, time_of
+from triggers.schedule.recurrence.plans import Plan, due_between, rule_of
+from triggers.schedule.recurrence.rules import DAWN, TICK, Occurrences, instant_of, time_of
 
 PREVIEWED = 10
 MOST_COUNTED = 10_000  # of the attempts that a range has had
@@ -22,6 +22,7 @@ MOST_COUNTED = 10_000  # of the attempts that a range has had
 
 @dataclass(frozen=True)
 class Preview:
+    plan: Plan
     total: int
     first: list[datetime]  # the first few
     last: datetime
@@ -37,12 +38,15 @@ def of(trigger: Trigger, start: datetime, end: datetime) -> Preview:
     rule, last = _rule(trigger), min(end, timezone.now())
     if end < start:
         raise Refused("The range must not end before it starts.")
+    # One that has been moved on to a later day will fire then.
+    plan = due_between(trigger.plan, DAWN, timezone.now())[0]
+    whole, rule = rule, rule_of(plan)
     total = rule.count(start, last)
     if not total or not (latest := rule.nth(total, start, last)):
-        raise Refused(f"No past occurrence lies in that range. {_nearest(rule, start)}")
+        raise Refused(f"No past occurrence lies in that range. {_nearest(whole, start)}")
     early = _before_start(rule, start)
     first = list(islice(rule.between(start, last), PREVIEWED))
-    return Preview(total, first, latest, early and f"The range is cut short. {early}")
+    return Preview(plan, total, first, latest, early and f"The range is cut short. {early}")
 
 
 def fired_before(trigger: Trigger, planned: Preview, *, only_missing: bool) -> list[str]:
@@ -108,6 +112,8 @@ def _rule(trigger: Trigger) -> Occurrences:
 
 def _nearest(rule: Occurrences, time: datetime) -> str:
     following = next(rule.between(time), None)
+    if following and (due := rule.due_at(following)) != following:
+        return f"The next one is that of {iso(following)}, which is due at {iso(due)}."
     if following is None:
         return "The schedule has ended by then."
     return _before_start(rule, time) or f"The next one is at {iso(following)}."

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from factory.definitions.times import iso
+from factory.definitions.times import LATEST, iso
 from triggers import fire
-from triggers.models import Missed, Overlap, Trigger, TriggerRun, TriggerRunStatus
+from triggers.models import MOVED_TO, Missed, Overlap, Trigger, TriggerRun, TriggerRunStatus
 from triggers.overlap import unfinished_runs
 from triggers.schedule.models import Backfill
-from triggers.schedule.recurrence.plans import Plan, rule_of
-from triggers.schedule.recurrence.rules import TICK, Occurrences
+from triggers.schedule.recurrence.plans import Plan, due_between, roll_of, rule_of, why_cut_short
+from triggers.schedule.recurrence.rules import DAWN, TICK, Occurrences
 
 GRACE = timedelta(minutes=5)
 MOST_MISSED_ROWS = 10  # a longer outage gets one row for them all
 CATCH_UP_CONCURRENCY = 10
 
 DOWNTIME = "Headrace was not running at the time."
+OVERTAKEN = "A change to the trigger or its calendar moved it to a time that had passed."
 # Under the other rules, firings that arrive together would skip or cancel one another.
 _KEEP_EVERY_FIRING = (Overlap.ALLOW, Overlap.QUEUE)
 
@@ -33,22 +34,42 @@ class DueOccurrences:
     def add(self, trigger: Trigger) -> None:
         """Moves its `cursor` and `next_at`. After `save`, store those and `owed_from`."""
         rule, first = rule_of(trigger.plan), (trigger.cursor or self.now) + TICK
-        times = rule.between(first)
-        trigger.next_at = oldest = next(times, None)
-        if oldest and oldest <= self.now:
-            trigger.next_at = next(times, None)
-            if oldest < self.now - GRACE or (trigger.next_at and trigger.next_at <= self.now):
-                self._after_outage(trigger, rule, oldest)
-                trigger.next_at = rule.next_after(self.now)
+        firings = rule.firings(first)
+        oldest, together = next(firings, None), []
+        following = oldest
+        while oldest and following and following[0] == oldest[0] <= self.now:
+            together.append(following[1])
+            following = next(firings, None)
+        trigger.next_at = following[0] if following else None
+        if oldest and together:
+            if oldest[0] < self.now - GRACE or (following and following[0] <= self.now):
+                self._after_outage(trigger, rule, oldest[0])
+                trigger.next_at = rule.next_due(self.now)
             else:
-                self.runs.append(self._run(trigger, oldest))
-        trigger.cursor, trigger.error = max(self.now, first - TICK), ""
+                self.runs += [self._run(trigger, rule, time) for time in together]
+        trigger.cursor = max(self.now, first - TICK)
+        trigger.error = "" if trigger.next_at else why_cut_short(trigger.plan)
+
+    def overtaken(self, trigger: Trigger, plan: Plan) -> None:
+        """Record as missed what was still to fire, and by the new `plan` is past its time."""
+        old, new, now = rule_of(trigger.plan), rule_of(plan), trigger.cursor or self.now
+        # Either it was rolled to later and its own time has gone by, or it is now rolled back.
+        rolled_on = rule_of(due_between(trigger.plan, now + TICK, LATEST)[0]).between(DAWN, now)
+        rolled_back = rule_of(due_between(plan, DAWN, now)[0]).between(now + TICK)
+        candidates = [
+            *(rolled_on if roll_of(trigger.plan) > 0 else ()),
+            *(rolled_back if roll_of(plan) < 0 else ()),
+        ]
+        for time in candidates:
+            in_both = old.count(time, time) and new.count(time, time)
+            if in_both and new.due_at(time) <= now < old.due_at(time):
+                self.miss(trigger, plan, time, time, OVERTAKEN)
 
     def abandon(self, trigger: Trigger) -> None:
         """Record as missed, and do not fire, what is due as a trigger is stopped."""
         reason = "The trigger was stopped before Headrace could fire it."
         first = (trigger.cursor or self.now) + TICK
-        self.miss(trigger, trigger.plan, first, self.now, reason)
+        self._miss_due(trigger, first, self.now, reason)
         trigger.cursor = max(self.now, first - TICK)
 
     def miss(
@@ -57,7 +78,7 @@ class DueOccurrences:
         rule = rule_of(plan)
         count = rule.count(first, last)
         for time in rule.between(first, last):
-            run = self._run(trigger, time)
+            run = self._run(trigger, rule, time)
             run.finish(TriggerRunStatus.MISSED, self.now, reason)
             self.runs.append(run)
             if count > MOST_MISSED_ROWS:
@@ -71,47 +92,60 @@ class DueOccurrences:
             if trigger.pk not in busy and not trigger.owed_from:
                 self._fire_latest(trigger, time)
             elif trigger.missed == Missed.LATEST:
-                self._catch_up(trigger, time, time, 1)
+                self._catch_up(trigger, time, time)
             else:
-                self.miss(trigger, trigger.plan, time, time, cause)
+                self._miss_due(trigger, time, time, cause)
         fire.fire(_not_yet_recorded(self.runs), self.now)
         Backfill.objects.bulk_create(self._catch_ups)
 
     def _after_outage(self, trigger: Trigger, rule: Occurrences, oldest: datetime) -> None:
         """Several occurrences are due at once, or one is too late to fire as usual."""
-        count = rule.count(oldest, self.now)
-        latest = rule.nth(count, oldest, self.now) or oldest
+        latest = rule.last_due(oldest, self.now) or oldest
         cause, cutoff = trigger.error or DOWNTIME, self.now - GRACE
         if trigger.missed == Missed.ALL:
-            if count <= MOST_MISSED_ROWS and trigger.overlap in _KEEP_EVERY_FIRING:
-                self._fire_late(trigger, rule, oldest)
+            plan, first, last = due_between(trigger.plan, oldest, latest)
+            are_few = rule_of(plan).count(first, last) <= MOST_MISSED_ROWS
+            if are_few and trigger.overlap in _KEEP_EVERY_FIRING:
+                self._fire_late(trigger, oldest, self.now)
             else:
-                self._catch_up(trigger, oldest, latest, count)
+                self._catch_up(trigger, oldest, latest)
         elif trigger.missed == Missed.SKIP and (
             latest < cutoff or trigger.overlap in _KEEP_EVERY_FIRING
         ):
-            self.miss(trigger, trigger.plan, oldest, cutoff - TICK, cause)
-            self._fire_late(trigger, rule, max(oldest, cutoff))
+            self._miss_due(trigger, oldest, cutoff - TICK, cause)
+            self._fire_late(trigger, max(oldest, cutoff), self.now)
         else:
-            self.miss(trigger, trigger.plan, oldest, latest - TICK, cause)
+            self._miss_due(trigger, oldest, latest - TICK, cause)
             if trigger.overlap == Overlap.SKIP:
                 self._skippable.append((trigger, latest, cause))
             else:
                 self._fire_latest(trigger, latest)
 
-    def _fire_late(self, trigger: Trigger, rule: Occurrences, first: datetime) -> None:
-        times = rule.between(first, self.now)
-        self.runs += [self._run(trigger, time, "Fired late, to catch up.") for time in times]
+    # The times that these take are those at which occurrences are due.
+
+    def _miss_due(self, trigger: Trigger, first: datetime, last: datetime, reason: str) -> None:
+        self.miss(trigger, *due_between(trigger.plan, first, last), reason)
+
+    def _fire_late(
+        self, trigger: Trigger, first: datetime, last: datetime, why: str = "to catch up"
+    ) -> None:
+        plan, first, last = due_between(trigger.plan, first, last)
+        rule, reason = rule_of(plan), f"Fired late, {why}."
+        self.runs += [self._run(trigger, rule, time, reason) for time in rule.between(first, last)]
 
     def _fire_latest(self, trigger: Trigger, time: datetime) -> None:
-        self.runs.append(self._run(trigger, time, "Fired late, as the latest that was due."))
+        self._fire_late(trigger, time, time, "as the latest that was due")
 
-    def _catch_up(self, trigger: Trigger, first: datetime, last: datetime, count: int) -> None:
+    def _catch_up(self, trigger: Trigger, first: datetime, last: datetime) -> None:
+        plan, low, high = due_between(trigger.plan, first, last)
+        rule = rule_of(plan)
+        count = rule.count(low, high)
+        first, last = rule.nth(1, low, high) or first, rule.nth(count, low, high) or last
         trigger.owed_from = min(trigger.owed_from or first, first)
         self._catch_ups.append(
             Backfill(
                 trigger=trigger,
-                plan=trigger.plan,
+                plan=plan,
                 start=first,
                 end=last,
                 next_time=first,
@@ -125,8 +159,14 @@ class DueOccurrences:
             )
         )
 
-    def _run(self, trigger: Trigger, time: datetime, reason: str = "") -> TriggerRun:
-        return trigger.new_run(iso(time), self.now, scheduled_time=time, reason=reason)
+    def _run(
+        self, trigger: Trigger, rule: Occurrences, time: datetime, reason: str = ""
+    ) -> TriggerRun:
+        run = trigger.new_run(iso(time), self.now, scheduled_time=time, reason=reason)
+        if moved := rule.why_moved(time):
+            run.reason = f"{moved} {reason}".rstrip()
+            run.properties = {MOVED_TO: iso(rule.due_at(time))}
+        return run
 
 
 def summarise(run: TriggerRun, rule: Occurrences, last: datetime, reason: str) -> None:

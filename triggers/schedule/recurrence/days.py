@@ -1,10 +1,12 @@
 """Which days a recurrence fires on. Days are ordinals, as `date.toordinal` counts them."""
 
 import calendar
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
+
+from factory.definitions.base import Choice
 
 LAST_DAY = date(9999, 12, 29).toordinal()  # leaves room for any UTC offset
 # The calendar repeats after 400 years, so a month that is not found by then is never found.
@@ -12,6 +14,20 @@ MONTHS_IN_CYCLE = 400 * 12
 
 # A weekday, Sunday being 0 as in `ordinal % 7`, and which one of the month: 0 stands for all.
 NthWeekday = tuple[int, int]
+
+
+class WeekDay(Choice):
+    SUNDAY = "Sunday"
+    MONDAY = "Monday"
+    TUESDAY = "Tuesday"
+    WEDNESDAY = "Wednesday"
+    THURSDAY = "Thursday"
+    FRIDAY = "Friday"
+    SATURDAY = "Saturday"
+
+    @property
+    def number(self) -> int:
+        return list(WeekDay).index(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +76,31 @@ class MonthDays:
             month, barren = month + self.interval, 0 if numbers else barren + 1
 
 
-Days = EveryNthDay | WeekDays | MonthDays
+@dataclass(frozen=True, slots=True)
+class CountedDays:
+    """Working days by their number in the month, or from its end."""
+
+    first: int
+    interval: int
+    numbers: tuple[int, ...]
+    known: range
+    why_closed: Callable[[int], str]
+
+    def months(self, day: int) -> Iterator[tuple[int, list[int]]]:
+        """The first day and the working days of each month, from that of `day` on."""
+        month = _month_of(min(max(day, self.first, self.known.start), LAST_DAY))
+        month += (_month_of(self.first) - month) % self.interval
+        for each in range(month, _month_of(self.known.stop), self.interval):
+            days = range(*(date(n // 12, n % 12 + 1, 1).toordinal() for n in (each, each + 1)))
+            yield days.start, [one for one in days if not self.why_closed(one)]
+
+    def since(self, day: int) -> Iterator[int]:
+        for _, working in self.months(day):
+            chosen = {working[n - (n > 0)] for n in self.numbers if abs(n) <= len(working)}
+            yield from sorted(each for each in chosen if each >= max(day, self.first))
+
+
+Days = EveryNthDay | WeekDays | MonthDays | CountedDays
 
 
 def _month_of(day: int) -> int:

@@ -1,11 +1,14 @@
 """A recurrence reduced to plain numbers: what a trigger stores, so that firing parses nothing."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NotRequired, TypedDict
 from zoneinfo import ZoneInfo
 
-from triggers.schedule.recurrence.days import Days, EveryNthDay, MonthDays, WeekDays
+from factory.definitions.times import LATEST
+from triggers.schedule.calendars.days import working_days
+from triggers.schedule.recurrence.days import CountedDays, Days, EveryNthDay, MonthDays, WeekDays
 from triggers.schedule.recurrence.rules import (
     DAWN,
     DAY,
@@ -16,7 +19,9 @@ from triggers.schedule.recurrence.rules import (
     Steady,
     WallClock,
     instant_of,
+    time_of,
 )
+from triggers.schedule.recurrence.working import OnWorkingDays
 
 # Days are counted one by one, so `count` is followed this far past the start or the year 2100.
 COUNTED_SPAN = 200 * 366 * DAY
@@ -37,6 +42,13 @@ class Calendar(TypedDict):
     past_minute: int
 
 
+class Working(TypedDict):
+    days: str  # the JSON of a calendar of working days
+    zone: str
+    roll: int  # which way a closed day's firings move, if any
+    counted: bool  # whether `month_days` count working days
+
+
 class Plan(TypedDict):
     """Has a `step`, a `calendar` or `parts`. Instants and spans are in microseconds."""
 
@@ -45,6 +57,8 @@ class Plan(TypedDict):
     step: NotRequired[int]
     calendar: NotRequired[Calendar]
     parts: NotRequired[list["Part"]]
+    working: NotRequired[Working]
+    due: NotRequired[list[int]]  # with a roll: only the occurrences that are due in this time
 
 
 class Part(TypedDict):
@@ -58,7 +72,45 @@ def joined(parts: list[Part]) -> Plan:
     return {"start": parts[0]["first"], "end": max(part["last"] for part in parts), "parts": parts}
 
 
+def roll_of(plan: Plan) -> int:
+    return plan["working"]["roll"] if "working" in plan else 0
+
+
+def why_cut_short(plan: Plan) -> str:
+    """Nothing, unless it would go on past the years whose holidays are known."""
+    if "working" not in plan or rule_of(plan).end >= plan["end"]:
+        return ""
+    year = working_days(plan["working"]["days"]).years[-1]
+    return f"The holidays of its calendar are not known after {year}, so it fires no more."
+
+
+def due_between(plan: Plan, first: datetime, last: datetime) -> tuple[Plan, datetime, datetime]:
+    """A plan and a range in which it has just the occurrences that are due in that time."""
+    if not roll_of(plan):
+        return plan, first, last
+    return {**plan, "due": [instant_of(first), instant_of(last)]}, DAWN, LATEST
+
+
 def rule_of(plan: Plan) -> Occurrences:
+    if "working" not in plan:
+        return _plain(plan)
+    working, plain = plan["working"], _plain(plan)
+    days, zone = working_days(working["days"]), ZoneInfo(working["zone"])
+    if working["counted"] and isinstance(plain, WallClock) and isinstance(plain.days, MonthDays):
+        first, interval, numbers = plain.days.first, plain.days.interval, plain.days.month_days
+        plain = replace(
+            plain, days=CountedDays(first, interval, numbers, days.days, days.why_closed)
+        )
+    known = [
+        instant_of(time_of(n * DAY).replace(tzinfo=zone)) for n in (days.days.start, days.days.stop)
+    ]
+    start, end = max(plain.start, known[0]), min(plain.end, known[1] - 1)
+    low, high = plan.get("due", known)
+    due = max(low, known[0]), min(high, known[1])
+    return OnWorkingDays(start, end, plain, zone, days, working["roll"], due)
+
+
+def _plain(plan: Plan) -> Occurrences:
     if "step" in plan:
         return Steady(plan["start"], plan["end"], plan["step"])
     if "parts" in plan:

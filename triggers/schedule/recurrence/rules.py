@@ -3,13 +3,16 @@
 Inside, an instant is a whole number of microseconds, which cannot overflow as a datetime can.
 """
 
+import heapq
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import chain, groupby, pairwise
 from zoneinfo import ZoneInfo
 
+from factory.definitions.times import shift
 from triggers.schedule.recurrence.days import LAST_DAY, Days
 
 TICK = timedelta(microseconds=1)
@@ -59,6 +62,33 @@ class Occurrences(ABC):
             number -= len(offsets)
         return None
 
+    # A calendar may move an occurrence, which then is due at another time than its own.
+
+    def firings(self, first: datetime) -> Iterator[tuple[datetime, datetime]]:
+        """From then on and in order: when each is due, and the occurrence."""
+        return ((time, time) for time in self.between(first))
+
+    def next_due(self, after: datetime) -> datetime | None:
+        return next((due for due, _ in self.firings(shift(after, TICK))), None)
+
+    def last_due(self, first: datetime, last: datetime) -> datetime | None:
+        count = self.count(first, last)
+        return self.nth(count, first, last) if count else None
+
+    def due_at(self, occurrence: datetime) -> datetime:
+        return occurrence
+
+    def why_moved(self, occurrence: datetime) -> str:
+        return ""
+
+    def skipped(self, first: datetime, last: datetime) -> Iterator[str]:
+        """What would have fired in that time but for a calendar, a sentence for each day."""
+        return iter(())
+
+    def due_stretches(self, first: datetime, last: datetime) -> Iterator[Stretch]:
+        """The instants at which occurrences are due, in order."""
+        return self._within(first, last)
+
     def _within(self, first: datetime, last: datetime | None) -> Iterator[Stretch]:
         low = max(instant_of(first), self.start)
         high = min(instant_of(last), self.end) if last else self.end
@@ -85,11 +115,16 @@ class Joined(Occurrences):
     parts: Sequence[tuple[Occurrences, int, int]]
 
     def _stretches(self, low: int, high: int) -> Iterator[Stretch]:
-        for rule, first, last in self.parts:
-            first, last = max(first, low, rule.start), min(last, high, rule.end)
-            if first <= last:
-                yield from rule._stretches(first, last)
-                low = last + 1
+        spans = [
+            (rule, max(first, low, rule.start), min(last, high, rule.end))
+            for rule, first, last in self.parts
+        ]
+        parts = [rule._stretches(first, last) for rule, first, last in spans if first <= last]
+        if all(one[2] < other[1] for one, other in pairwise(self.parts)):
+            yield from chain.from_iterable(parts)
+        else:  # moved occurrences are missed out of their order
+            instants = [(base + each for base, some in part for each in some) for part in parts]
+            yield from ((0, [instant]) for instant, _ in groupby(heapq.merge(*instants)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from factory.models import Factory
 from triggers.models import Trigger
 from triggers.schedule.models import Backfill
 from triggers.schedule.occurrences import missed
+from triggers.schedule.recurrence.plans import rule_of
 from triggers.views.kind_pages import Findings, KindPages
 from triggers.views.overview.delays import MOST_SHOWN
 
@@ -23,11 +24,15 @@ class SchedulePages(KindPages):
     def section(self, request: HttpRequest, trigger: Trigger) -> dict[str, Any]:
         newest = trigger.backfills.order_by("-id")
         recent = missed.of(trigger).filter(created_at__gte=timezone.now() - REMINDED_FOR)
+        since = max(trigger.started_at or timezone.now(), timezone.now() - REMINDED_FOR)
+        skipped = list(rule_of(trigger.plan).skipped(since, timezone.now()))
         return {
             "backfills": [
                 *newest.filter(ended_at=None),
                 *newest.exclude(ended_at=None)[:MOST_FINISHED],
             ],
+            "skipped": skipped[-MOST_FINISHED:] if trigger.started else [],
+            "calendar": (trigger.settings or {}).get("calendar", "").strip(),
             "owed": missed.outstanding(recent).get(trigger.pk),
         }
 

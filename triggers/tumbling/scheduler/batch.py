@@ -86,7 +86,9 @@ def schedule_windows(triggers: Mapping[int, Trigger], now: datetime) -> None:
         trigger = selection.trigger
         trigger.next_at, trigger.error = next_due(trigger, now) if trigger.started else None, ""
         selection.again |= any(window.state == State.FAILED for window in selection.to_launch)
-    update_rows([selection.trigger for selection in selections], ["cursor", "next_at", "error"])
+    update_rows(
+        [selection.trigger for selection in selections], ["cursor", "plan", "next_at", "error"]
+    )
     again = [*in_order[len(selections) :], *dependants_of(advanced)]
     again += [selection.trigger.pk for selection in selections if selection.again]
     _set_wakes(again, selections, now)

@@ -12,7 +12,7 @@ from triggers.tumbling.dependencies import waits
 from triggers.tumbling.dependencies.holds import Upstream, holds, upstreams_of
 from triggers.tumbling.models import State, Window
 from triggers.tumbling.scheduler.transitions import Transitions
-from triggers.tumbling.stored import rule_of, taken
+from triggers.tumbling.stored import move_cursor, rule_of, taken
 
 MAX_BLOCKED = 1000
 CHUNK = 100  # how many windows are blocked or reviewed in one turn
@@ -138,4 +138,4 @@ class WindowSelection:
 
     def _move_cursor(self, number: int) -> None:
         if number > taken(self.trigger):
-            self.trigger.cursor = self.rule.series.boundary(number)
+            move_cursor(self.trigger, number)

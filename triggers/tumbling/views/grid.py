@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from factory.definitions.times import in_zone
 from factory.ui.formats import Look, look_of
 from triggers.models import Trigger
 from triggers.tumbling import windows
@@ -78,7 +79,8 @@ class Grid:
         self.trigger, self.series = trigger, rule_of(trigger).series
         self.scale, self._width = scale_of(self.series)
         # Elsewhere, a day or a month from UTC midnight would be drawn under the one before it.
-        self.zone: tzinfo = timezone.get_current_timezone() if self.scale.units >= 60 else UTC
+        viewers = timezone.get_current_timezone() if self.scale.units >= 60 else UTC
+        self.zone: tzinfo = self.series.zone or viewers
         self._step = self.scale.step if self._width >= self.scale.step else self.scale.step // 2
         self._per_row = len(range(0, self.scale.units, self._width))
         self._count = max(self.series.total, taken(trigger))
@@ -145,10 +147,7 @@ class Grid:
         return lines
 
     def _local(self, time: datetime) -> datetime:
-        try:
-            return time.astimezone(self.zone)
-        except OverflowError:
-            return time
+        return in_zone(time, self.zone)
 
     def _row_of(self, number: int) -> str:
         return self._local(self.series.boundary(number)).strftime(self.scale.row_format)

@@ -47,4 +47,4 @@ def show(request: HttpRequest, factory: Factory, trigger_run_id: str) -> HttpRes
         "attempts": attempts,
         "body": mask(run.body),
     }
-    return render(request, "triggers/history/run.html", context)
+    return render(request, "triggers/history/run.html", context | pages.about_run(run))

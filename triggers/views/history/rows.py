@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from runs.models import PipelineRun, RunStatus
 from triggers import kinds
-from triggers.models import Trigger, TriggerRun, TriggerRunStatus
+from triggers.models import DIMENSION, SET, Trigger, TriggerRun, TriggerRunStatus
 
 MOST_PIPELINE_RUNS = 20  # of one trigger run; a window has one for each retry
 MOST_ON_A_ROW = 3
@@ -44,6 +44,10 @@ class Row:
     def subject(self) -> str:
         """The file or the subject of the event that fired it."""
         properties = self.run.properties or {}
+        if DIMENSION in properties:
+            return f"{properties[DIMENSION]} {properties[SET]}"
+        if SET in properties:
+            return str(properties[SET] or "A set of events")
         return str(properties.get("FileName") or properties.get("Subject") or "")
 
     @property

@@ -19,7 +19,7 @@ from triggers.models import TriggerRun, TriggerRunStatus
 @require_POST
 def rerun_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
     selected = _selected(request, factory)
-    runs, put_off = one_per_occurrence(selected), []
+    runs, put_off, waiting = one_per_occurrence(selected), [], []
 
     def rerun(run: TriggerRun) -> None:
         again = lifecycle.rerun(run)
@@ -27,10 +27,14 @@ def rerun_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
             raise Refused(again.reason)
         if again.status == TriggerRunStatus.MISSED:
             put_off.append(run)
+        if again.is_of_set and not again.finished:
+            waiting.append(run)
 
     message, failed = act_on_each(runs, rerun, "Reran", "trigger run")
     if put_off:
         message += f" {len(put_off):,} of them will be fired by a backfill."
+    if waiting:
+        message += f" {len(waiting):,} of them will wait for what is still missing."
     if repeats := len(selected) - len(runs):
         message += f" Left out {counted(repeats, 'earlier attempt')} at the same firing."
     return done(request, message, failed=failed)
@@ -41,6 +45,17 @@ def rerun_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
 def cancel_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
     runs = _selected(request, factory)
     message, failed = act_on_each(runs, lifecycle.cancel, "Cancelled", "trigger run")
+    return done(request, message, failed=failed)
+
+
+@page(Role.OPERATOR)
+@require_POST
+def fire_selected(request: HttpRequest, factory: Factory) -> HttpResponse:
+    def fire(run: TriggerRun) -> None:
+        if (fired := lifecycle.fire_early(run)).status == TriggerRunStatus.FAILED:
+            raise Refused(fired.reason)
+
+    message, failed = act_on_each(_selected(request, factory), fire, "Fired", "trigger run")
     return done(request, message, failed=failed)
 
 

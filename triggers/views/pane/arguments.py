@@ -10,7 +10,7 @@ from factory.definitions.values import ValueType
 from factory.errors import Refused
 from factory.ui.formats import as_text
 from triggers.definition import PipelineLink
-from triggers.fire import arguments_of
+from triggers.fire import arguments_of, implied_arguments
 from triggers.views.pane.origin import Origin
 
 LONGEST_SHOWN = 300
@@ -38,18 +38,19 @@ def values_of(link: PipelineLink, origin: Origin, samples: list[Json]) -> list[V
     values = []
     for name, parameter in origin.parameters_of(link.pipeline_name).items():
         given = member(link.parameters, name)
+        is_implied = member(implied_arguments(samples[0]), name) is not None
         try:
             texts = [_text(name, parameter, given, sample) for sample in samples]
         except Refused as refusal:
             error = refusal.message.removeprefix(f"Parameter '{name}': ")
             values.append(Value(name, [], error=error))
         else:
-            values.append(Value(name, texts, is_default=given is None))
+            values.append(Value(name, texts, is_default=given is None and not is_implied))
     return values
 
 
 def _text(name: str, parameter: Parameter, given: object, sample: Json) -> str:
-    bound = bind({name: parameter}, arguments_of({name: given}, sample))
+    bound = bind({name: parameter}, arguments_of({} if given is None else {name: given}, sample))
     return shown_as(name, parameter, bound[name])
 
 

@@ -12,12 +12,15 @@ from django.utils.text import capfirst
 from pydantic import ValidationError
 
 from factory.catalog import definitions
+from factory.catalog.problems import stored_siblings
 from factory.definitions import secrets
 from factory.definitions.base import Json, Problem
-from factory.definitions.kinds import TRIGGER
+from factory.definitions.kinds import PIPELINE, TRIGGER
 from factory.models import key_of
-from triggers import kinds
+from factory.ui.json_patch import amend
+from triggers import kinds, settings
 from triggers.arguments import samples_of
+from triggers.catalog import IN_AZURE
 from triggers.views.pane.arguments import values_of
 from triggers.views.pane.general import GeneralForm, OtherForm
 from triggers.views.pane.links import LinksForm
@@ -59,7 +62,9 @@ class Draft:
         self.kind = kinds.kind_of(self.type)
         self.stored = origin  # even where the draft cannot build on it
         if origin.document and key_of(origin.typed.type) != key_of(self.type):
-            origin = replace(origin, document={})  # Someone has since changed its type.
+            origin = replace(
+                origin, document={}, settings={}
+            )  # Someone has since changed its type.
         self.origin = origin
         self.general = GeneralForm(data, origin)
         self.rule = form_for(self.type)(data, origin)
@@ -83,12 +88,25 @@ class Draft:
         document = deepcopy(origin.document) or {"name": "", "properties": {"type": self.type}}
         if not (origin.document and origin.trigger):
             document["name"] = self.name
-        opened = Draft(origin, opening(origin)).sections if origin.document else []
+        opened = self._opened.sections if self._opened else []
         for section, untouched in zip_longest(self.sections, opened):
             section.write(document["properties"], untouched)
         # A mask with nothing behind it stays, for the catalog's check to refuse.
         filled = secrets.fill(document, origin.document, origin.siblings)
         return document if filled.lost else filled.document
+
+    @cached_property
+    def _opened(self) -> "Draft | None":
+        return Draft(self.origin, opening(self.origin)) if self.origin.document else None
+
+    @cached_property
+    def settings(self) -> Json:
+        """Those that were left alone keep their spelling."""
+        stated, opened = deepcopy(self.origin.settings), self._opened
+        if self.rule.complete:
+            before = opened.rule.settings() if opened and opened.rule.complete else {}
+            amend(stated, before, self.rule.settings(), ())
+        return settings.among(stated, self.kind)
 
     @cached_property
     def shown(self) -> Json | None:
@@ -105,7 +123,13 @@ class Draft:
             self.general.add_error("name", "Another trigger has this name.")
         if document:
             checked = document if self.name else {**document, "name": name}
-            for problem in definitions.check(factory, TRIGGER, name, checked):
+            siblings = stored_siblings(factory)
+            for pipeline, changed in self.rule.additions(siblings):
+                siblings.add(PIPELINE, pipeline, changed)
+            for problem in definitions.check(factory, TRIGGER, name, checked, siblings):
+                if problem.path != IN_AZURE:  # that is about the stored settings
+                    self._place(problem)
+            for problem in settings.problems("", checked, self.settings, siblings):
                 self._place(problem)
         if self.typed:
             samples = partial(samples_of, name, self.typed, self.origin.now)
@@ -117,7 +141,8 @@ class Draft:
 
     def _place(self, problem: Problem) -> None:
         path = problem.path
-        section = self.rule if "typeProperties" in path else self.general
+        is_of_rule = "typeProperties" in path or path.startswith("triggers.")
+        section = self.rule if is_of_rule else self.general
         part, field = section.place_of(path if ".pipeline" not in path else "")
         label = str(part[field].label) if field else path.rpartition(".")[2]
         if not problem.is_error:
@@ -167,7 +192,7 @@ class Draft:
         if self.shown is None or self.obstacles():
             return None
         try:
-            return kinds.read(self.shown)[1]
+            return kinds.read(self.shown, self.settings)[1]
         except ValidationError:
             return None
 
@@ -184,6 +209,7 @@ class Draft:
         varying = [value for _, values in pipelines for value in values if value.varies]
         return preview | {
             "sentence": self.kind.describe(typed),
+            "in_azure": self.kind.in_azure(typed),
             "pipelines": [(name, values) for name, values in pipelines if values],
             "varying": varying[:1],
         }

@@ -8,7 +8,7 @@ from itertools import islice
 from django.utils import timezone
 
 from factory.definitions.base import Json
-from factory.definitions.times import shift
+from factory.definitions.times import in_zone, shift
 from factory.text import duration
 from triggers.definition import Firing
 from triggers.models import TriggerRun
@@ -22,12 +22,13 @@ class Entry:
     window: str
     clock_changes: list[str]  # since the entry before
     due: bool
+    firing: Firing
 
 
 class NextFirings:
     def __init__(self, firings: Iterable[Firing], zone: tzinfo, label: str, now: datetime) -> None:
         self.firings, self.now = list(islice(firings, SHOWN)), now
-        self.zones = {label: zone}
+        self.label, self.zones = label, {label: zone}
         viewers = timezone.get_current_timezone()
         for other_label, other in [(_city(viewers), viewers), ("UTC", UTC)]:
             if len(self.zones) == 1 and self._differs(zone, other):
@@ -41,15 +42,17 @@ class NextFirings:
         previous = None
         for firing in self.firings:
             since = previous or shift(firing.time, -timedelta(days=1))
-            first, *others = [_local(firing.time, zone) for zone in self.zones.values()]
+            start, end, own = firing.window_start, firing.window_end, self.zones[self.label]
+            first, *others = [in_zone(firing.time, zone) for zone in self.zones.values()]
             yield Entry(
                 [
-                    moment(first, beside=firing.window_end),
+                    moment(first, beside=end and in_zone(end, own)),
                     *(moment(each, beside=first) for each in others),
                 ],
-                span(firing.window_start, firing.window_end),
+                span(in_zone(start, own), in_zone(end, own)) if start and end else "",
                 list(self._clock_changes(since, firing.time)),
                 firing.time <= self.now,
+                firing,
             )
             previous = firing.time
 
@@ -64,7 +67,7 @@ class NextFirings:
         return [
             TriggerRun(
                 trigger_name=name,
-                scheduled_time=each.window_end or each.time,
+                scheduled_time=each.window_end or each.scheduled_time or each.time,
                 window_start=each.window_start,
                 window_end=each.window_end,
             ).trigger_values(max(each.time, self.now))
@@ -90,12 +93,5 @@ def _city(zone: tzinfo) -> str:
     return city if city == "UTC" else f"{city} time"
 
 
-def _local(time: datetime, zone: tzinfo) -> datetime:
-    try:
-        return time.astimezone(zone)
-    except OverflowError:  # within hours of the year 1 or 10000
-        return time
-
-
 def _offset(time: datetime, zone: tzinfo) -> timedelta:
-    return _local(time, zone).utcoffset() or timedelta(0)
+    return in_zone(time, zone).utcoffset() or timedelta(0)

@@ -19,6 +19,7 @@ from factory.ui.formats import as_text
 from factory.ui.json_patch import put
 from triggers import kinds
 from triggers.arguments import certain_fault
+from triggers.fire import implied_arguments
 from triggers.views.pane.arguments import shown_as
 from triggers.views.pane.fields import Line, LongSelect, Text
 from triggers.views.pane.origin import Origin, is_expression, links_in, pipeline_of
@@ -138,7 +139,8 @@ class LinkRow(Row):
                 continue
             value = member(given, each.name)
             if value is None:
-                if self._is_needed(each):
+                implied = implied_arguments(next(samples(), {}))
+                if self._is_needed(each) and member(implied, each.name) is None:
                     self.add_error(each.field_name, forms.ValidationError(NEEDED, "required"))
             elif fault := certain_fault(value, each.parameter, samples()):
                 self.add_error(each.field_name, fault)
@@ -182,7 +184,7 @@ class LinksForm(Section):
         if kind is kinds.UNKNOWN:
             self.single = bool(typed and typed.pipeline)
         else:
-            self.single = kind.follows_pipeline
+            self.single = kind.one_pipeline
 
     @classmethod
     def read(cls, origin: Origin) -> Values:

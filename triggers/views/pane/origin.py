@@ -1,9 +1,11 @@
 """What the pane was opened on."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from zlib import crc32
 
 from django.utils import timezone
 
@@ -25,19 +27,22 @@ class Origin:
     document: Json = field(default_factory=dict)  # empty for a new trigger, but not for a clone
     options: dict[str, str] = field(default_factory=DEFAULT_OPTIONS.copy)
     trigger: Trigger | None = None  # the one that saving replaces
+    settings: Json = field(default_factory=dict)
     now: datetime = field(default_factory=timezone.now)
 
     @classmethod
     def of(cls, trigger: Trigger) -> "Origin":
         options = {name: getattr(trigger, name) for name in DEFAULT_OPTIONS}
-        return cls(trigger.factory, trigger.name, trigger.definition.document, options, trigger)
+        document, settings = trigger.definition.document, trigger.settings or {}
+        return cls(trigger.factory, trigger.name, document, options, trigger, settings)
 
     @property
     def stamp(self) -> str:
         """Changes with whatever the pane could overwrite, which starting and stopping are not."""
         if self.trigger is None:
             return "none"
-        return "-".join([str(self.trigger.definition.version_id), *self.options.values()])
+        version, settings = self.trigger.definition.version_id, json.dumps(self.settings).encode()
+        return "-".join([str(version), *self.options.values(), str(crc32(settings))])
 
     @cached_property
     def siblings(self) -> Siblings:
@@ -50,7 +55,7 @@ class Origin:
 
     @cached_property
     def typed(self) -> Any:
-        return kinds.read(self.shown)[1] if self.document else None
+        return kinds.read(self.shown, self.settings)[1] if self.document else None
 
     def names(self, kind: str) -> list[str]:
         return sorted((name for name, _ in self.siblings.all(kind)), key=key_of)

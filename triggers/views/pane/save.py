@@ -4,11 +4,12 @@ import difflib
 
 from django.db import transaction
 
-from factory.catalog import definitions
-from factory.definitions.kinds import TRIGGER
+from factory.catalog import changes, definitions
+from factory.catalog.problems import stored_siblings
+from factory.definitions.kinds import PIPELINE, TRIGGER
 from factory.errors import Refused
 from factory.ui.formats import in_zone, json_text
-from triggers import lifecycle
+from triggers import lifecycle, settings
 from triggers.views.pane.draft import Draft
 
 LINES_OF_DIFFERENCE = 200
@@ -24,8 +25,8 @@ def difference(draft: Draft) -> list[str]:
     if not (draft.shown and draft.stored.trigger):
         return []
     options = {name: draft.data.get(name) for name in draft.kind.options}
-    theirs = draft.stored.shown | draft.stored.options
-    mine = draft.shown | draft.stored.options | options
+    theirs = draft.stored.shown | draft.stored.options | draft.stored.settings
+    mine = draft.shown | draft.stored.options | options | draft.settings
     old, new = (json_text(each).splitlines() for each in (theirs, mine))
     lines = list(difflib.unified_diff(old, new, n=1))[3:LINES_OF_DIFFERENCE]
     return ["…" if line.startswith("@@") else line for line in lines]
@@ -39,8 +40,15 @@ def save(draft: Draft) -> str:
         raise Refused("Not saved, as someone else has changed this trigger.")
     assert draft.document
     etag = old and old.definition.etag
+    changes.lock(factory)
+    for name, document in draft.rule.additions(stored_siblings(factory)):
+        definitions.save(factory, PIPELINE, name, document)
+    if old and draft.origin.document:
+        settings.change(old, draft.settings)  # first, as the new definition must suit them
     definitions.save(factory, TRIGGER, draft.name, draft.document, etag=etag, create_only=not old)
     trigger = lifecycle.find(factory, draft.name)
+    settings.change(trigger, draft.settings)
+    settings.verify(factory, [trigger])
     lifecycle.set_options(trigger, **draft.general.options)
     if old:
         return f"Saved {trigger.name}."

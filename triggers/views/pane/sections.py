@@ -13,6 +13,7 @@ from django.utils.datastructures import MultiValueDict
 from pydantic.alias_generators import to_snake
 
 from factory.definitions.base import Json
+from factory.definitions.siblings import Siblings
 from factory.ui.json_patch import amend, within
 from triggers import kinds
 from triggers.views.pane.origin import Origin
@@ -142,6 +143,14 @@ class KindForm(Section):
     def blank(cls, now: datetime) -> Values:
         """What the fields hold for a new trigger."""
         return {}
+
+    def settings(self) -> Json:
+        """Its kind's own options for headrace.json. None stands for an absent one."""
+        return {}
+
+    def additions(self, siblings: Siblings) -> list[tuple[str, Json]]:
+        """The pipelines that must change with the trigger: their names and new documents."""
+        return []
 
     def check_start(self, typed: Any) -> None:
         """Add an error for whatever would leave it with nothing to do once it is started."""

@@ -1,0 +1,1 @@
+"""Named calendars of working days."""

@@ -1,0 +1,1 @@
+"""What starts what: a factory's triggers, pipelines and datasets as one graph."""

@@ -1,0 +1,1 @@
+"""The week ahead: all coming firings on one time axis."""
