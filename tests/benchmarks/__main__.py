@@ -27,6 +27,7 @@ from tests.benchmarks import (  # noqa: E402
     simulation,
     stopping,
     throughput,
+    week,
 )
 
 # Each takes a new product, and yields figures.
@@ -40,6 +41,7 @@ ON_BOTH_DATABASES = [
     punctuality.for_each,
     stopping.cancel_and_stop,
     history.million_runs,
+    week.thousand_triggers,
     loading.large_load,
     simulation.simulation,
     footprint.start_and_idle,

@@ -113,6 +113,7 @@ def test_after_a_pipeline(product, page, pane):
 
 def test_local_days(product, page, pane):
     pane.get_by_role("radio", name="Tumbling window").check()
+    pane.get_by_label("Max concurrency").fill("1")
     pane.get_by_label("Recurrence: every").fill("24")
     pane.get_by_label("Time zone").fill("Amsterdam")
     pane.get_by_label("Start date", exact=True).fill("2025-03-30T00:00")

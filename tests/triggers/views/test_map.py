@@ -64,7 +64,7 @@ def test_it_shows_what_a_failure_holds_up(shop, operator):
         "Trigger after: Waiting, 1 held up",
         "Trigger nightly: Stopped",
     ]
-    assert len(tree(operator.get(MAP)).xpath("//path[@marker-end]")) == 8
+    assert len(tree(operator.get(MAP)).xpath("//path[@marker-end]")) == 7
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,31 @@ def test_a_large_factory_is_cut_short_and_says_so(shop, operator, monkeypatch):
     monkeypatch.setattr(page, "MOST_NODES", 3)
     assert "5 more are not drawn" in text(operator.get(MAP))
     assert operator.get(MAP, {"around": "pipeline:absent"}).status_code == 404
+
+
+def test_a_dataset_has_a_box_for_each_place_and_shows_no_secret(factory, operator):
+    define(factory, "dataset", "any", parameters={"pin": {"type": "SecureString"}})
+    for name, read, written in (
+        ("one", "raw", "clean"),
+        ("two", "clean", "out"),
+        ("far", "x", "y"),
+    ):
+        ends = [
+            [reference("Dataset", "any", folder=each, file="@guid()", pin="hush-hush")]
+            for each in (read, written)
+        ]
+        define(
+            factory,
+            "pipeline",
+            name,
+            activities=[activity("Copy", "Copy", inputs=ends[0], outputs=ends[1])],
+        )
+    found = nodes(operator, around="pipeline:one", side="down")
+    assert [each.partition("/")[0] for each in found] == [
+        "Dataset any (clean",
+        "Dataset any (out",
+        "Pipeline one",
+        "Pipeline two",
+    ]
+    assert len(nodes(operator, around="dataset:any")) == 8
+    assert "hush" not in operator.get(MAP).text

@@ -4,12 +4,15 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from factory.definitions import kinds
+from factory.definitions.base import Json
+from factory.definitions.checks.mentions import expressions_in
 from factory.definitions.references import references_in
 from factory.models import Factory, document_of, key_of
 from runs.models import pipeline_of
+from triggers.digests import digest
 from triggers.kinds import kind_of
 
 START, CALL, WAIT, DATA = "start", "call", "wait", "data"
@@ -18,6 +21,13 @@ Neighbours = Mapping[str, Mapping[str, str]]  # by each node, the way to each of
 
 def node(kind: str, name: str) -> str:
     return f"{kind}:{key_of(name)}"
+
+
+class Use(NamedTuple):
+    kind: str
+    name: str
+    arguments: Json
+    is_written: bool
 
 
 class Network:
@@ -32,6 +42,8 @@ class Network:
             node(kinds.TRIGGER, each.name): each for each in factory.triggers.defer("plan")
         }
 
+        self.arguments: dict[str, Json] = {}  # of datasets
+
         typed = {key: kind_of(each.type).typed(each) for key, each in self.triggers.items()}
         for key, each in typed.items():
             for link in each.links:
@@ -43,32 +55,50 @@ class Network:
                 is_apart = runs and not self.after[key].keys() & runs
                 self._join(runs[0] if is_apart else upstream, key, WAIT)
         for key in [each for each in self.names if each.startswith(f"{kinds.PIPELINE}:")]:
-            for other, is_written in _uses(versions[key]):
-                if other in versions and other not in self.names:  # a data flow
-                    for dataset, is_sink in _named_in(document_of(versions[other])):
-                        self._join(*((key, dataset) if is_sink else (dataset, key)), DATA)
-                elif other.startswith(kinds.PIPELINE):
+            for use in _uses(versions[key]):
+                other = node(use.kind, use.name)
+                if use.kind == kinds.PIPELINE:
                     self._join(key, other, CALL)
-                else:
-                    self._join(*((key, other) if is_written else (other, key)), DATA)
+                elif use.kind == kinds.DATASET:
+                    self._use(key, use)
+                elif other in versions:  # a data flow
+                    for each in _named_in(document_of(versions[other])):
+                        self._use(key, each)
+
+    def _use(self, pipeline: str, use: Use) -> None:
+        """One dataset may stand for any file, so each set of fixed arguments is a node."""
+        key = node(kinds.DATASET, use.name)
+        if use.kind == kinds.DATASET and key in self.names:
+            if use.arguments:
+                fixed = {k: v for k, v in use.arguments.items() if not any(expressions_in(v))}
+                same = sorted((key_of(name), value) for name, value in fixed.items())
+                own = f"{key}/{digest(same).hex[:12]}" if same else key
+                self.names[own], self.arguments[own], key = self.names[key], fixed, own
+            self._join(*((pipeline, key) if use.is_written else (key, pipeline)), DATA)
+
+    def standing_for(self, key: str) -> list[str]:
+        """The node, or those of a dataset with each of its sets of arguments."""
+        own = [each for each in self.arguments if each == key or each.startswith(f"{key}/")]
+        is_used = self.after[key] or self.before[key]
+        return list(dict.fromkeys([key, *own])) if is_used or not own else own
 
     def _join(self, source: str, target: str, way: str) -> None:
         if source in self.names and target in self.names and source != target:
             self.after[source][target] = self.before[target][source] = way
 
-    def upstream(self, key: str) -> list[str]:
-        return reach([key], self.before)
+    def upstream(self, keys: list[str]) -> list[str]:
+        return reach(keys, self.before)
 
-    def downstream(self, key: str) -> list[str]:
+    def downstream(self, keys: list[str]) -> list[str]:
         """A child's failure is its callers' too, and holds up what waits for them."""
         calls = {
             k: {x: CALL for x, way in some.items() if way == CALL}
             for k, some in self.before.items()
         }
-        callers = reach([key], calls)
+        callers = reach(keys, calls)
         waiting = [x for each in callers for x, way in self.after[each].items() if way == WAIT]
         return list(
-            dict.fromkeys([*(callers if waiting else [key]), *reach([key, *waiting], self.after)])
+            dict.fromkeys([*(callers if waiting else keys), *reach([*keys, *waiting], self.after)])
         )
 
     def groups(self, keys: Iterable[str]) -> Iterator[list[str]]:
@@ -93,19 +123,19 @@ def reach(starts: list[str], neighbours: Neighbours) -> list[str]:
 
 
 @lru_cache(maxsize=8192)
-def _uses(version_id: uuid.UUID) -> list[tuple[str, bool]]:
-    """What a pipeline's active activities name, and whether they write to it."""
-    found: list[tuple[str, bool]] = []
+def _uses(version_id: uuid.UUID) -> list[Use]:
+    """What a pipeline's active activities name."""
+    found = []
     for activity in pipeline_of(version_id).walk(active=True):
         if not activity.bodies:
             own = {"inputs": activity.inputs, "outputs": activity.outputs}
-            for key, is_written in _named_in(own | activity.type_properties):
-                found.append((key, is_written or activity.type == "Delete"))
+            for use in _named_in(own | activity.type_properties):
+                found.append(use._replace(is_written=use.is_written or activity.type == "Delete"))
     return found
 
 
-def _named_in(value: Any) -> Iterator[tuple[str, bool]]:
+def _named_in(value: Any) -> Iterator[Use]:
     for each in references_in(value):
         if each.kind in (kinds.PIPELINE, kinds.DATASET, "dataflow"):
             places = {str(step).casefold() for step in each.steps}
-            yield node(each.kind, each.name), bool(places & {"outputs", "sinks"})
+            yield Use(each.kind, each.name, each.arguments, bool(places & {"outputs", "sinks"}))

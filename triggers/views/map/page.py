@@ -7,9 +7,12 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from factory.access.roles import Role
+from factory.definitions.secrets import mask
+from factory.definitions.siblings import Siblings
 from factory.errors import NotFound
 from factory.models import Factory
 from factory.ui import graph
+from factory.ui.formats import as_text
 from factory.ui.pages import page
 from triggers.kinds import kind_of
 from triggers.views.map.network import Network, node
@@ -28,6 +31,7 @@ class Node(graph.Slot):
     name: str
     icon: str
     state: State
+    arguments: str
 
     @property
     def kind(self) -> str:
@@ -51,9 +55,9 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     keys = _around(network, chosen, side) if chosen else _everything(network)
     states = states_of(factory, network, keys[:MOST_NODES])
 
-    groups, width, y = [], 0, 0
+    groups, width, y, siblings = [], 0, 0, factory.siblings()
     for some in network.groups(keys[:MOST_NODES]):
-        nodes = {key: _node(network, key, states.get(key, State())) for key in some}
+        nodes = {key: _node(network, key, states.get(key, State()), siblings) for key in some}
         needs, back = _without_cycles(network, some)
         edges, across, down = graph.arrange(nodes, needs)
         edges += [_edge_back(nodes[source], nodes[target], way) for source, target, way in back]
@@ -69,7 +73,9 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
         "chosen_url": chosen and _address(factory, kind, network.names[chosen]),
         "choices": {
             f"{each.capitalize()}s": [
-                pair for pair in network.names.items() if pair[0].startswith(each)
+                pair
+                for pair in network.names.items()
+                if pair[0] == node(each, pair[1]) or (pair[0] == chosen and each == kind)
             ]
             for each in ROUTES
         },
@@ -96,17 +102,25 @@ def _everything(network: Network) -> list[str]:
 
 def _around(network: Network, key: str, side: str) -> list[str]:
     """The nearest first, from both sides in turn."""
-    up = [] if side == "down" else network.upstream(key)
-    down = [] if side == "up" else network.downstream(key)
+    up = [] if side == "down" else network.upstream(network.standing_for(key))
+    down = [] if side == "up" else network.downstream(network.standing_for(key))
     return list(dict.fromkeys(each for _, each in sorted([*enumerate(up), *enumerate(down)])))
 
 
-def _node(network: Network, key: str, state: State) -> Node:
-    trigger = network.triggers.get(key)
-    icon = kind_of(trigger.type).icon if trigger else ICONS[key.partition(":")[0]]
-    size = graph.WIDTH, graph.HEIGHT
+def _node(network: Network, key: str, state: State, siblings: Siblings) -> Node:
+    trigger, name, given = network.triggers.get(key), network.names[key], {}
+    if fixed := network.arguments.get(key):
+        reference = {"type": "DatasetReference", "referenceName": name, "parameters": fixed}
+        given = mask(reference, siblings)["parameters"]
     return Node(
-        *size, inlet=graph.HEIGHT // 2, key=key, name=network.names[key], icon=icon, state=state
+        graph.WIDTH,
+        graph.HEIGHT,
+        inlet=graph.HEIGHT // 2,
+        key=key,
+        name=name,
+        icon=kind_of(trigger.type).icon if trigger else ICONS[key.partition(":")[0]],
+        state=state,
+        arguments="/".join(map(as_text, given.values()))[:200],
     )
 
 
@@ -116,7 +130,7 @@ def _without_cycles(
     """Also the edges that lead back, as from a table to a pipeline that has written it."""
     needs: dict[str, list[tuple[str, str, int]]] = {key: [] for key in keys}
     back, seen, order = [], set(), {key: place for place, key in enumerate(network.names)}
-    for root in sorted(keys, key=lambda key: (bool(network.before[key]), order[key])):
+    for root in sorted(keys, key=lambda key: (key.startswith("dataset"), order[key])):
         path: dict[str, Iterator[tuple[str, str]]] = {}
         if root not in seen:
             seen.add(root)
@@ -127,7 +141,8 @@ def _without_cycles(
             if not target:
                 del path[source]
             elif target in path:
-                back.append((source, target, way))
+                # What a pipeline both reads and writes gets one line.
+                back += [(source, target, way)] * (source not in network.after[target])
             elif target in needs:
                 needs[target].append((source, way, graph.HEIGHT // 2))
                 if target not in seen:

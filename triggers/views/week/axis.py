@@ -63,9 +63,16 @@ class Axis:
                 merged.append([left, right])
         return "".join(f"M{a:.1f} {top}H{b:.1f}v{height}H{a:.1f}z" for a, b in merged)
 
+    @property
+    def _closest(self) -> float:
+        return self.seconds * 1.5 * THINNEST / WIDTH
+
+    def are_too_close(self, times: Iterable[range]) -> bool:
+        return any(len(some) > 2 and some.step <= self._closest for some in times)
+
     def runs(self, times: Iterable[range], length: float) -> Iterator[tuple[float, float]]:
         """Firings too close to tell apart are one span."""
-        closest = max(length, self.seconds * 1.5 * THINNEST / WIDTH)
+        closest = max(length, self._closest)
         for some in times:
             if some.step <= closest:
                 yield some[0], some[-1] + length

@@ -87,6 +87,7 @@ def _line(row: Row, axis: Axis, changes: list[tuple[int, str]]) -> dict[str, Any
         "row": row,
         "next": _moment(row.times[0][0]),
         "runs": axis.boxes(axis.runs(row.times, row.usual or 0), 7, 14),
+        "dense": not row.overlaps and axis.are_too_close(row.times),
         "closed": axis.boxes(((start, end) for start, end, _ in closed), 0, 28),
         "holidays": [
             (axis.x(start), axis.x(end) - axis.x(start), why)
