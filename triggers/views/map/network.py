@@ -12,7 +12,6 @@ from factory.definitions.checks.mentions import expressions_in
 from factory.definitions.references import references_in
 from factory.models import Factory, document_of, key_of
 from runs.models import pipeline_of
-from triggers.digests import digest
 from triggers.kinds import kind_of
 
 START, CALL, WAIT, DATA = "start", "call", "wait", "data"
@@ -43,7 +42,11 @@ class Network:
         }
 
         self.arguments: dict[str, Json] = {}  # of datasets
+        self._places: dict[str, dict[str, int]] = defaultdict(dict)
+        self._join_triggers()
+        self._join_pipelines(versions)
 
+    def _join_triggers(self) -> None:
         typed = {key: kind_of(each.type).typed(each) for key, each in self.triggers.items()}
         for key, each in typed.items():
             for link in each.links:
@@ -54,6 +57,8 @@ class Network:
                 runs = [x for x, way in self.after[upstream].items() if way == START]
                 is_apart = runs and not self.after[key].keys() & runs
                 self._join(runs[0] if is_apart else upstream, key, WAIT)
+
+    def _join_pipelines(self, versions: Mapping[str, uuid.UUID]) -> None:
         for key in [each for each in self.names if each.startswith(f"{kinds.PIPELINE}:")]:
             for use in _uses(versions[key]):
                 other = node(use.kind, use.name)
@@ -72,7 +77,9 @@ class Network:
             if use.arguments:
                 fixed = {k: v for k, v in use.arguments.items() if not any(expressions_in(v))}
                 same = sorted((key_of(name), value) for name, value in fixed.items())
-                own = f"{key}/{digest(same).hex[:12]}" if same else key
+                # Numbered, as an argument may be a secret.
+                places = self._places[key]
+                own = f"{key}/{places.setdefault(repr(same), len(places))}" if same else key
                 self.names[own], self.arguments[own], key = self.names[key], fixed, own
             self._join(*((pipeline, key) if use.is_written else (key, pipeline)), DATA)
 
