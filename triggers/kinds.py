@@ -117,7 +117,7 @@ class Kind(Generic[Typed]):
         """Refuse settings that its past rules out."""
 
     def coming(self, trigger: Trigger, first: datetime, last: datetime) -> Coming:
-        """From `first` to `last`, both included. One page asks it of a thousand triggers."""
+        """From `first` to `last`, both included. Only its `version` and `plan` may decide."""
         return Coming()
 
     def time_off(self, trigger: Trigger, first: datetime, last: datetime) -> timedelta:

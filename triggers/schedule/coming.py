@@ -1,16 +1,13 @@
 """A schedule's firings to come, for people to see."""
 
-import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import islice
 
 from factory.text import counted
 from triggers.definition import Firing
 from triggers.kinds import Coming
 from triggers.progressions import progressions
-from triggers.schedule.recurrence.plans import rule_of
 from triggers.schedule.recurrence.rules import SECOND, Occurrences, WallClock, instant_of
 from triggers.schedule.recurrence.working import OnWorkingDays
 
@@ -29,9 +26,7 @@ def firings(rule: Occurrences, first: datetime) -> Iterator[Firing]:
         first = due
 
 
-@lru_cache(maxsize=8192)
-def within(plan: str, first: datetime, last: datetime) -> Coming:
-    rule = rule_of(json.loads(plan))
+def within(rule: Occurrences, first: datetime, last: datetime) -> Coming:
     times = progressions(
         range(_seconds(base + some.start), _seconds(base + some[-1]) + 1, some.step // SECOND)
         if isinstance(some, range) and some

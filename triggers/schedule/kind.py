@@ -1,4 +1,3 @@
-import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
@@ -57,7 +56,7 @@ class ScheduleKind(Kind[ScheduleProperties]):
         return coming.firings(rule_of(typed.plan(after, siblings)), shift(after, TICK))
 
     def coming(self, trigger: Trigger, first: datetime, last: datetime) -> Coming:
-        return coming.within(json.dumps(trigger.plan), first, last)
+        return coming.within(rule_of(trigger.plan), first, last)
 
     def time_off(self, trigger: Trigger, first: datetime, last: datetime) -> timedelta:
         rule = rule_of(trigger.plan)

@@ -99,8 +99,8 @@ def test_the_load_against_brute_force(triggers):
     for minutes, length in triggers:
         times = progressions([sorted(60 * each for each in minutes)])
         assert [time // 60 for some in times for time in some] == sorted(minutes)
-        runs += [(some, length) for some in times]
+        runs.append((times, length))
         for start in minutes:
             for minute in range(start, 100):
                 expected[minute] += min(max(length - 60 * (minute - start), 0), 60)
-    assert by_minute(runs, 0, 100) == [each / 60 for each in expected]
+    assert by_minute(tuple(runs), 0, 100) == [each / 60 for each in expected]

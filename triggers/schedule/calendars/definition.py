@@ -19,7 +19,7 @@ MOST_DAYS = 2000
 LONGEST_NAME = 60
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:\s+(.*))?", re.ASCII)
 # These have holidays that all of their people keep, and that the package lists only by region.
-_NEED_SUBDIVISION = {"GB", "GBR", "UK"}
+_NEED_SUBDIVISION = {"GB"}
 
 
 class Day(NamedTuple):
@@ -60,17 +60,18 @@ class Spec(Settings):
     @classmethod
     def _is_known(cls, given: str, info: ValidationInfo) -> str:
         code, is_market = given.strip().upper(), info.field_name == "market"
-        if code and code not in holidays.places(markets=is_market):
+        usual = code and holidays.usual_code(code, is_market=is_market)
+        if usual is None:
             example = "XNYS or XLON" if is_market else "GB, NL or US"
             raise ValueError(f"must be a known code, such as {example}, not {describe(given)}")
-        return code
+        return usual
 
     @model_validator(mode="after")
     def _names_one_place(self) -> Self:
         if self.country and self.market:
             raise ValueError("may have a country or a market, but not both")
         code = self.country or self.market
-        known = holidays.places(markets=bool(self.market))[code] if code else []
+        known = holidays.subdivisions(Place(code, "", bool(self.market))) if code else ()
         spelled = {each.casefold(): each for each in known}
         wanted = self.subdivision.strip().casefold().removeprefix(f"{code.casefold()}-")
         if wanted and wanted not in spelled:

@@ -28,28 +28,31 @@ class Year(NamedTuple):
 
 
 @cache
-def places(*, markets: bool) -> dict[str, list[str]]:
-    """The subdivisions of each, by its codes."""
-    import holidays
-
-    return holidays.list_supported_financial() if markets else holidays.list_supported_countries()
-
-
-@cache
-def names(*, markets: bool) -> dict[str, str]:
-    """The name of each, by its usual code."""
+def _registry(*, markets: bool) -> dict[str, tuple[str, str]]:
+    """The usual code and the name, by each code. The package's own lists import every country."""
     from holidays import registry
 
     known = registry.FINANCIAL if markets else registry.COUNTRIES
-    return {codes[1]: name.replace("_", " ").title() for name, codes in known.items()}
+    return {
+        code: (codes[1], name.replace("_", " ").title())
+        for name, codes in known.items()
+        for code in codes[1:]
+    }
 
 
-def usual_code(place: Place) -> str:
+def names(*, markets: bool) -> dict[str, str]:
+    """By the usual code."""
+    return dict(_registry(markets=markets).values())
+
+
+def usual_code(code: str, *, is_market: bool) -> str | None:
     """GB for UK or GBR."""
-    from holidays import registry
+    return _registry(markets=is_market).get(code, (None,))[0]
 
-    known = registry.FINANCIAL if place.is_market else registry.COUNTRIES
-    return next(codes[1] for codes in known.values() if place.code in codes)
+
+@cache
+def subdivisions(place: Place) -> tuple[str, ...]:
+    return tuple(_of(place).subdivisions)
 
 
 def _of(place: Place, years: int | None = None) -> Any:
@@ -79,8 +82,10 @@ def year(place: Place, number: int) -> Year:
 def known_years(place: Place) -> range:
     """Outside them, the package would answer that no day is a holiday."""
     empty = _of(place)
-    earlier = range(max(empty.start_year, FIRST_YEAR), _SURE_YEAR)
-    later = range(_SURE_YEAR, min(empty.end_year, LAST_YEAR) + 1)
+    years = range(max(empty.start_year, FIRST_YEAR), min(empty.end_year, LAST_YEAR) + 1)
+    if all(year(place, each).is_whole for each in (years[0], years[-1])):
+        return years
+    earlier, later = range(years.start, _SURE_YEAR), range(_SURE_YEAR, years.stop)
     return range(
         earlier.start + bisect_left(earlier, True, key=lambda n: year(place, n).is_whole),
         later.start + bisect_left(later, True, key=lambda n: not year(place, n).is_whole),

@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import groupby, takewhile
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -23,6 +24,16 @@ from triggers.schedule.recurrence.rules import (
 )
 
 
+def _instant(zone: ZoneInfo, local: int) -> int:
+    """As for any schedule: past a gap, and the first time round."""
+    return instant_of(time_of(local).replace(tzinfo=zone))
+
+
+@lru_cache(maxsize=4096)
+def _midnight(zone: ZoneInfo, day: int) -> int:
+    return _instant(zone, day * DAY)
+
+
 class Piece(NamedTuple):
     """Occurrences of one day that are all due `shift` later, on the day `target`."""
 
@@ -34,7 +45,7 @@ class Piece(NamedTuple):
     def due_within(self, low: int, high: int) -> "Piece":
         zero, offsets = self.base + self.shift, self.offsets
         cut = offsets[bisect_left(offsets, low - zero) : bisect_right(offsets, high - zero)]
-        return self._replace(offsets=cut)
+        return Piece(self.target, self.shift, self.base, cut)
 
     def firings(self) -> Iterator[tuple[int, int]]:
         return ((self.base + each + self.shift, self.base + each) for each in self.offsets)
@@ -98,18 +109,14 @@ class OnWorkingDays(Occurrences):
     def due_stretches(self, first: datetime, last: datetime) -> Iterator[Stretch]:
         if not self.roll:
             return self._within(first, last)
-        times = takewhile(lambda due: due <= last, (due for due, _ in self.firings(first)))
-        return iter([(0, list(map(instant_of, times)))])
+        pieces = self._due_within(instant_of(first), instant_of(last))
+        return iter([(0, sorted(due for each in pieces for due, _ in each.firings()))])
 
     def day_of(self, instant: int) -> int:
         return time_of(instant).astimezone(self.zone).toordinal()
 
     def midnight(self, day: int) -> int:
-        return self._instant(day * DAY)
-
-    def _instant(self, local: int) -> int:
-        """As for any schedule: past a gap, and the first time round."""
-        return instant_of(time_of(local).replace(tzinfo=self.zone))
+        return _midnight(self.zone, day)
 
     def _stretches(self, low: int, high: int) -> Iterator[Stretch]:
         return ((each.base, each.offsets) for each in self._due_within(*self.due, low, high))
@@ -152,7 +159,7 @@ class OnWorkingDays(Occurrences):
                     yield Piece(target, self.midnight(target) - self.midnight(day), base, offsets)
                     continue
                 for each in offsets:
-                    due = self._instant(target * DAY + self._time_of_day(base + each, day))
+                    due = _instant(self.zone, target * DAY + self._time_of_day(base + each, day))
                     yield Piece(target, due - base - each, base, [each])
 
     def _time_of_day(self, instant: int, day: int) -> int:

@@ -98,8 +98,7 @@ def _initial(calendar: Calendar | None) -> Json:
     return {
         "stamp": _stamp(calendar),
         "name": calendar and calendar.name,
-        "place": place
-        and f"{'market' if place.is_market else 'country'} {holidays.usual_code(place)}",
+        "place": place and f"{'market' if place.is_market else 'country'} {place.code}",
         "subdivision": spec.subdivision,
         "own_weekend": spec.weekend is not None,
         "weekend": [WeekDay.SATURDAY, WeekDay.SUNDAY] if spec.weekend is None else spec.weekend,
@@ -112,7 +111,7 @@ def _summary(calendar: Calendar) -> str:
     spec = Spec.model_validate(calendar.document)
     parts = []
     if place := spec.place:
-        name = holidays.names(markets=place.is_market)[holidays.usual_code(place)]
+        name = holidays.names(markets=place.is_market)[place.code]
         parts.append(
             f"the holidays of {name}" + f" ({place.subdivision})" * bool(place.subdivision)
         )

@@ -1,16 +1,20 @@
 """How many workers the coming runs will keep busy in each minute."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 
 
-def by_minute(runs: Iterable[tuple[range, float]], origin: int, minutes: int) -> list[float]:
+@lru_cache(maxsize=8)
+def by_minute(
+    runs: tuple[tuple[tuple[range, ...], int], ...], origin: int, minutes: int
+) -> list[float]:
     """Each is the times at which a pipeline starts, and how long it takes. All are seconds."""
     # By a step in minutes: from which minute on the load changes at every such step, and by what.
     changes: dict[int, Counter[int]] = defaultdict(Counter)
-    for times, length in runs:
-        first, (whole, rest) = (times.start - origin) // 60, divmod(round(length), 60)
+    for times, length in ((some, length) for every, length in runs for some in every):
+        first, (whole, rest) = (times.start - origin) // 60, divmod(length, 60)
         step = times.step // 60 if len(times) > 1 else minutes
         rays = changes[step]
         for minute, change in ((first, 60), (first + whole, rest - 60), (first + whole + 1, -rest)):

@@ -37,7 +37,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     axis = Axis(day, SPANS[span], timezone.get_current_timezone())
     last = axis.moment(axis.days) - timedelta.resolution
     rows = rows_of(factory, axis.moment(0), last, now)
-    rows.sort(key=lambda row: (not row.overlaps, row.times[0][0], row.trigger.key))
+    rows.sort(key=lambda row: (not row.overlaps, row.times[0][0], row.name))
 
     wanted = key_of(request.GET.get("q", "").strip())
     found = [row for row in rows if _matches(row, wanted)] if wanted else rows
@@ -68,13 +68,13 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
         ],
         "more_overlapping": max(len(overlapping) - MOST_LISTED, 0),
         "clock_changes": sorted(_clock_changes(changes, axis))[: 2 * MOST_LISTED],
-        **_load(rows, axis),
+        **_load(rows, axis, now),
     }
     return render(request, "triggers/week.html", context)
 
 
 def _matches(row: Row, text: str) -> bool:
-    return text in row.trigger.key or any(text in key_of(name) for name, _ in row.pipelines)
+    return text in key_of(row.name) or any(text in key_of(name) for name, _ in row.pipelines)
 
 
 def _moment(second: int) -> datetime:
@@ -109,16 +109,16 @@ def _clock_changes(
         yield _moment(at), what, ", ".join(sorted(names)), axis.x(at)
 
 
-def _load(rows: list[Row], axis: Axis) -> dict[str, Any]:
+def _load(rows: list[Row], axis: Axis, now: datetime) -> dict[str, Any]:
     clusters = live_clusters().values_list("workers", flat=True)
     workers = sum(clusters) or settings.Q_CLUSTER["workers"]
-    runs = (
-        (times, UNKNOWN_SECONDS if usual is None else usual)
-        for row in rows
+    runs = tuple(
+        (row.coming.times, UNKNOWN_SECONDS if usual is None else round(usual))
+        for row in sorted(rows, key=lambda row: row.pk)
         for _, usual in row.pipelines
-        for times in row.times
     )
-    minutes = load.by_minute(runs, axis.start, -(-axis.seconds // 60))
+    past = max(int(now.timestamp()) - axis.start, 0) // 60
+    minutes = [0.0] * past + load.by_minute(runs, axis.start, -(-axis.seconds // 60))[past:]
     crowded = [
         (max(minutes[each.start : each.stop]), each) for each in load.crowded(minutes, workers)
     ]

@@ -1,14 +1,19 @@
 """Started triggers with their coming firings, and how long their runs will take."""
 
+import json
 import time
+import uuid
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from statistics import median
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Subquery, TextField
+from django.db.models.functions import Cast
 
 from factory.models import Factory
 from runs.models import PipelineRun, RunStatus
@@ -28,7 +33,10 @@ _AFTER_OVERLAP: dict[str, str] = {
 
 @dataclass
 class Row:
-    trigger: Trigger
+    pk: int
+    name: str
+    type: str
+    overlap: str
     coming: kinds.Coming
     times: list[range]  # those that are still to come
     pipelines: list[tuple[str, float | None]]  # with the seconds that each usually takes
@@ -52,32 +60,43 @@ class Row:
         between = [later[0] - earlier[-1] for earlier, later in pairwise(self.times)]
         return min([*within, *between], default=None)
 
-    @property
+    @cached_property
     def overlaps(self) -> bool:
         return self.gap is not None and (self.gap == 0 or self.gap < (self.usual or 0))
 
     @property
     def consequence(self) -> str:
-        if kinds.kind_of(self.trigger.type).follows_pipeline:
+        if kinds.kind_of(self.type).follows_pipeline:
             return "Windows will run side by side, or fall behind at their concurrency."
-        return _AFTER_OVERLAP[self.trigger.overlap]
+        return _AFTER_OVERLAP[self.overlap]
 
 
 def rows_of(factory: Factory, first: datetime, last: datetime, now: datetime) -> list[Row]:
-    """Those with a firing after `now`. With a steady `first` and `last`, kinds can keep answers."""
-    timed = {kind.type: kind for kind in kinds.registered() if kind.timed}
+    """Those with a firing after `now`. Answers are kept, so give whole days."""
+    timed = [kind.type for kind in kinds.registered() if kind.timed]
     started = factory.triggers.filter(state=TriggerState.STARTED, type__in=timed)
     usual, pipelines = _usual(factory.pk, time.monotonic() // KEPT_SECONDS), defaultdict(list)
     links = Link.objects.filter(trigger__in=started)
     for pk, name, key in links.values_list("trigger", "pipeline_name", "pipeline_key"):
         pipelines[pk].append((name, usual.get(key)))
     rows, after = [], int(now.timestamp())
-    for trigger in started.only("factory", "name", "key", "type", "version", "plan", "overlap"):
-        coming = timed[trigger.type].coming(trigger, first, last)
-        later = (each[max((after - each.start) // each.step + 1, 0) :] for each in coming.times)
-        if times := [each for each in later if each]:
-            rows.append(Row(trigger, coming, times, pipelines[trigger.pk]))
+    plan = Cast("plan", TextField())
+    for pk, name, type_name, overlap, version_id, text in started.values_list(
+        "pk", "name", "type", "overlap", "version", plan
+    ):
+        coming = _coming(type_name, version_id, text, first, last)
+        if times := list(coming.times[bisect_right(coming.times, after, key=itemgetter(-1)) :]):
+            times[0] = times[0][bisect_right(times[0], after) :]
+            rows.append(Row(pk, name, type_name, overlap, coming, times, pipelines[pk]))
     return rows
+
+
+@lru_cache(maxsize=8192)
+def _coming(
+    type_name: str, version_id: uuid.UUID, plan: str | None, first: datetime, last: datetime
+) -> kinds.Coming:
+    trigger = Trigger(type=type_name, version_id=version_id, plan=plan and json.loads(plan))
+    return kinds.kind_of(type_name).coming(trigger, first, last)
 
 
 @lru_cache(maxsize=16)
