@@ -121,6 +121,7 @@ def _pipelines(secret, url):
             "activities": activities,
             "parameters": {"key": {"type": "SecureString", "defaultValue": secret("default")}},
             "variables": {"kept": {"type": "String"}},
+            "runDimensions": {"key": "@toUpper(pipeline().parameters.key)"},
         },
         "child": {
             "activities": [
@@ -166,6 +167,12 @@ def _triggers(secret):
         "windows": {
             **service("TumblingWindowTrigger", **window, maxConcurrency=1),
             "pipeline": link(secure(secret("by window"))),
+        },
+        "chained": {
+            **service(
+                "ChainingTrigger", runDimension="key", dependsOn=[reference("Pipeline", "main")]
+            ),
+            "pipeline": link(secret("by chain")),
         },
         "events": {
             **service("CustomEventsTrigger", scope="/topics/orders", events=["Paid"]),

@@ -72,7 +72,12 @@ class Shop:
             for name, properties in definitions.items()
         }
         alerts = {"Any": {"failed": True, "to": ["ops"]}}
-        return write(self.folder / name, files | {"headrace.json": {"alerts": alerts}})
+        settings = {
+            "alerts": alerts,
+            "calendars": {"main": {}},
+            "triggers": {"chained": {"on": "Failed"}},
+        }
+        return write(self.folder / name, files | {"headrace.json": settings})
 
 
 @pytest.fixture
@@ -120,7 +125,7 @@ def route_values(factory):
     runs = list(factory.runs.filter(pipeline_name="main").values_list("run_id", flat=True))
     return {
         "factory": ["shop"],
-        "name": ["main", "orders", "typed", "hourly", "windows", "events", "shop"],
+        "name": ["main", "orders", "typed", "hourly", "windows", "events", "chained", "shop"],
         "kind": ["pipelines", "datasets", "linked-services"],
         "run_id": runs,
         "trigger_run_id": list(TriggerRun.objects.values_list("trigger_run_id", flat=True)),

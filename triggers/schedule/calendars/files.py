@@ -29,7 +29,7 @@ def read(name: str, data: bytes, today: date) -> list[Day]:
     try:
         if len(data) > MOST_BYTES:
             raise ValueError(f"it is larger than {MOST_BYTES // 1024 // 1024} MB")
-        text, found = data.decode("utf-8-sig"), dict[date, Day]()
+        text, found = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read(), dict[date, Day]()
         is_ical = text.lstrip().upper().startswith("BEGIN:VCALENDAR")
         for day, label in _of_ical(text, today) if is_ical else _of_csv(text):
             label = "".join(filter(str.isprintable, " ".join(label.split())))
@@ -87,7 +87,7 @@ def _day(moment: date) -> date:
 
 def _of_csv(text: str) -> Iterator[tuple[date, str]]:
     tables = [list(csv.reader(io.StringIO(text, newline=""), delimiter=each)) for each in "\t;|,"]
-    rows = max(tables, key=lambda table: sum(any(map(_is_date, row)) for row in table))
+    rows = max(tables, key=lambda t: (sum(any(map(_is_date, r)) for r in t), sum(map(len, t))))
     listed: list[tuple[int, str, str]] = []
     for number, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row if cell.strip()]
