@@ -172,7 +172,7 @@ def _triggers(secret):
             **service(
                 "ChainingTrigger", runDimension="key", dependsOn=[reference("Pipeline", "main")]
             ),
-            "pipeline": link(secret("by chain")),
+            "pipeline": link(secret("by schedule")),
         },
         "events": {
             **service("CustomEventsTrigger", scope="/topics/orders", events=["Paid"]),

@@ -14,6 +14,7 @@ from factory.ui.formats import as_text
 from factory.ui.json_patch import within
 from runs import dimensions
 from triggers.chaining.definition import EVERY_RUN, ChainingProperties, Ending
+from triggers.chaining.kind import ChainingKind
 from triggers.views.pane.fields import Line, LongSelect
 from triggers.views.pane.origin import Origin
 from triggers.views.pane.sections import KindForm, Part, Row, Values
@@ -151,7 +152,9 @@ class ChainingForm(KindForm):
                 for run in runs.order_by("-created_at")[:LATEST_RUNS]
             ]
             upstreams.append((pipeline, as_text(mask(expression)), pipeline in added, latest))
-        return super().preview(typed, name) | {
+        seen = (value for *_, latest in upstreams for _, value in latest if value)
+        return {
+            "samples": [ChainingKind().sample(name, typed, self.origin.now, next(seen, "1"))],
             "upstreams": upstreams,
             "dimension": self._dimension,
             "made_up": "a made-up run",

@@ -45,7 +45,7 @@ class ChainingKind(GatheringKind[ChainingProperties]):
     def describe(self, typed: ChainingProperties) -> str:
         return text.sentence(typed)
 
-    def sample(self, name: str, typed: ChainingProperties, now: datetime) -> Json:
+    def sample(self, name: str, typed: ChainingProperties, now: datetime, value: str = "1") -> Json:
         dimension = typed.chain.run_dimension if typed.chain else EVERY_RUN
         run_id = str(uuid.UUID(int=0))
         runs = [
@@ -53,15 +53,15 @@ class ChainingKind(GatheringKind[ChainingProperties]):
                 "pipelineName": pipeline,
                 "runId": run_id,
                 "status": typed.settings.on[0].value,
-                "runDimension": {dimension: run_id if dimension == EVERY_RUN else "1"},
+                "runDimension": {dimension: run_id if dimension == EVERY_RUN else value},
             }
             for _, pipeline in self.follows(typed)
         ]
         body = (runs[-1] if runs else {}) | {"events": runs}
         return TriggerRun(trigger_name=name, created_at=now, body=body).trigger_values(now)
 
-    def rule(self, trigger: Trigger) -> Rule | None:
-        return self.typed(trigger).rule
+    def rule_of(self, typed: ChainingProperties) -> Rule | None:
+        return typed.rule
 
     def has_backlog(self, trigger: Trigger, before: datetime) -> bool:
         keys = trigger.upstreams.values("pipeline_key")

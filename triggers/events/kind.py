@@ -56,8 +56,8 @@ class EventKind(GatheringKind[Typed], ABC):
         instead = "it would fire for each event by itself, and triggerBody().events would fail"
         return instead if typed.settings.gather else ""
 
-    def rule(self, trigger: Trigger) -> Rule | None:
-        gather = self.typed(trigger).settings.gather
+    def rule_of(self, typed: Typed) -> Rule | None:
+        gather = typed.settings.gather
         return gather.rule if gather else None
 
     def has_backlog(self, trigger: Trigger, before: datetime) -> bool:

@@ -53,7 +53,7 @@ class Gathering:
         """What had come under that name no longer holds."""
         found = self._find(key, at)
         if found and (found.waiting or self.rule.repeat):
-            found.members.filter(digest=digest(name)).delete()
+            found.members.filter(digest=self._identity(name)).delete()
             found.setbacks[name] = why
             found.save()
             if found.waiting:
@@ -79,6 +79,9 @@ class Gathering:
     def _digest(self, key: str) -> uuid.UUID:
         return digest(self.rule.dimension.casefold(), key)
 
+    def _identity(self, name: str) -> uuid.UUID:
+        return digest(name if isinstance(self.rule.expect, int) else name.casefold())
+
     def _find(self, key: str, at: datetime) -> Set | None:
         """A deadline goes by when things came, however late the loop gets to them."""
         sets = self.trigger.sets.order_by("id")
@@ -91,13 +94,15 @@ class Gathering:
 
     def _join(self, found: Set, name: str, body: Json, came_at: datetime) -> str:
         """Returns why it cannot, if so."""
-        others = found.members.exclude(digest=digest(name))
+        others = found.members.exclude(digest=self._identity(name))
         sizes, size = list(others.values_list("size", flat=True)), len(json.dumps(body))
         if len(sizes) >= MOST_MEMBERS or sum(sizes) + size > MOST_BYTES:
             return f"A set may hold {MOST_MEMBERS:,} members, of {MOST_BYTES >> 20} MB in all."
-        found.members.filter(digest=digest(name)).delete()
+        found.members.filter(digest=self._identity(name)).delete()
         shown = name if isinstance(self.rule.expect, tuple) else _shown(name, body)
-        member = Member(set=found, digest=digest(name), name=shown, came_at=came_at, size=size)
+        member = Member(
+            set=found, digest=self._identity(name), name=shown, came_at=came_at, size=size
+        )
         member.body, found.touched_at = body, self.now
         found.setbacks.pop(name, None)
         insert_rows([member])

@@ -31,16 +31,28 @@ class GatheringKind(Kind[Typed], ABC):
     options = ("overlap",)
 
     @abstractmethod
-    def rule(self, trigger: Trigger) -> Rule | None:
+    def rule_of(self, typed: Typed) -> Rule | None:
         """None if it does not gather."""
+
+    def rule(self, trigger: Trigger) -> Rule | None:
+        return self.rule_of(self.typed(trigger))
 
     @abstractmethod
     def has_backlog(self, trigger: Trigger, before: datetime) -> bool:
         """Whether something that came before then may still be on its way to a set."""
 
     def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
-        if previous:
+        old, new = previous and self.rule_of(previous), self.rule(trigger)
+        if old and new and old.dimension.casefold() == new.dimension.casefold():
             self._wake(trigger, now)
+        elif old:
+            change = "goes by another run dimension" if new else "no longer gathers sets"
+            trigger.runs.filter(
+                ended_at=None, status=TriggerRunStatus.WAITING_ON_DEPENDENCY
+            ).update(
+                status=TriggerRunStatus.CANCELLED, ended_at=now, reason=f"The trigger {change}."
+            )
+            trigger.sets.filter(waiting=True).update(waiting=False, wake_at=None)
 
     def starting(self, trigger: Trigger, now: datetime) -> None:
         self._wake(trigger, now)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from factory.db.bulk import together_or_alone
 from factory.db.prepared import prepared
 from triggers import fire, kinds
-from triggers.models import Trigger, TriggerRunStatus
+from triggers.models import Trigger
 from triggers.sets.gathering import Gathering
 from triggers.sets.kind import GatheringKind
 from triggers.sets.models import Set
@@ -45,23 +45,16 @@ def _review(ids: Sequence[int], now: datetime) -> list[int]:
     for trigger in triggers:
         kind, own = kinds.kind_of(trigger.type), due.filter(trigger=trigger).order_by("id")
         assert isinstance(kind, GatheringKind)
-        if not trigger.started:  # starting it wakes them
-            own.update(wake_at=None)
-        elif rule := kind.rule(trigger):
-            gathering = Gathering(trigger, rule, now)
-            for found in own:
-                if (end := found.deadline) and end <= now and kind.has_backlog(trigger, end):
-                    own.filter(pk=found.pk).update(wake_at=now + AFTER_BACKLOG)
-                else:
-                    gathering.review(found)
-            ended += gathering.ended
-        else:
-            trigger.runs.filter(trigger_run_id__in=own.values("trigger_run_id")).update(
-                status=TriggerRunStatus.CANCELLED,
-                ended_at=now,
-                reason="The trigger no longer gathers sets. Replay its events to fire for each.",
-            )
-            own.update(waiting=False, wake_at=None)
+        if not (trigger.started and (rule := kind.rule(trigger))):
+            own.update(wake_at=None)  # starting it wakes them
+            continue
+        gathering = Gathering(trigger, rule, now)
+        for found in own:
+            if (end := found.deadline) and end <= now and kind.has_backlog(trigger, end):
+                own.filter(pk=found.pk).update(wake_at=now + AFTER_BACKLOG)
+            else:
+                gathering.review(found)
+        ended += gathering.ended
     fire.fire(ended, now)
     mended = [each.pk for each in triggers if each.error.startswith(_FAILURE)]
     Trigger.objects.filter(pk__in=mended).update(error="")

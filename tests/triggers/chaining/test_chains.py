@@ -211,6 +211,14 @@ def test_a_given_parameter_wins_and_firing_by_hand_keeps_the_value(chained, run)
     assert reports() == ["5", "fixed"]
 
 
+def test_another_dimension_ends_the_sets_of_the_old_one(chained, run):
+    chained()
+    run("a")
+    chained(chain("a", dimension="run"), {"a": upstream(dimensions=RUN_ID)})
+    settle()
+    assert (TriggerRun.objects.get().status, reports()) == ("Cancelled", [])
+
+
 def test_rest_gives_dimensions(chained, run):
     chained()
     api, made = Api("viewer"), run("a", 5)
