@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("factory.api.urls")),
     path("", include("runs.api.urls")),
     path("", include("triggers.api.urls")),
+    path("", include("triggers.schedule.api")),
     path("", include("runs.urls")),
     path("", include("triggers.events.urls")),
     # Pages

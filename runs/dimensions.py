@@ -2,31 +2,44 @@
 
 from typing import Any
 
-from factory.definitions.base import member
-from factory.definitions.checks.mentions import expressions_in
+from factory.definitions.masks import UNSET
 from factory.definitions.secrets import MASK, mask
-from factory.expressions import ExpressionError, Scope, evaluate, references, to_text
+from factory.expressions import ExpressionError, Scope, evaluate, to_text
 from runs.models import PipelineRun
 from runs.scopes import pipeline_values, trigger_values
 
 LONGEST = 1000
-WHY_NONE = f"Its expression failed, or gave nothing, a secret or over {LONGEST:,} characters."
+_SECRET = "Its expression reads a secret."
 
 
 def of(run: PipelineRun) -> dict[str, str | None] | None:
     """One without a value does not stop the run. A trigger that needs it says so."""
     declared = run.pipeline.dimensions
-    return {name: value_of(run, given) for name, given in declared.items()} or None
+    return {name: value_of(run, given)[0] for name, given in declared.items()} or None
 
 
-def value_of(run: PipelineRun, given: Any) -> str | None:
-    scope = Scope(pipeline=pipeline_values(run), trigger=trigger_values(run))
+def value_of(run: PipelineRun, given: Any) -> tuple[str | None, str]:
+    """Or why there is none. It cannot read a secret, as it is shown and passed on."""
+    values, secrets = pipeline_values(run), run.secrets
+    shown = {
+        "parameters": run.parameters,
+        "globalParameters": mask(values["globalParameters"], known=secrets, data=True),
+    }
+    for section, texts in shown.items():
+        values[section] = {
+            name: UNSET if MASK in str(texts.get(name)) else value
+            for name, value in values[section].items()
+        }
     try:
-        text = to_text(evaluate(given, scope))
-        read = [each for _, one in expressions_in(given) for each in references(one)]
-    except ExpressionError:
-        return None
-    # It is shown, and becomes another pipeline's parameter.
-    shown = [member(run.parameters, name) for kind, name in read if kind == "parameters"]
-    is_secret = MASK in str(shown) or mask(text, known=run.secrets, data=True) != text
-    return None if is_secret or not 0 < len(text) <= LONGEST else text
+        text = to_text(evaluate(given, Scope(pipeline=values, trigger=trigger_values(run))))
+    except ExpressionError as error:
+        why = str(mask(str(error.sparing(secrets)), known=secrets, data=True))
+        return None, _SECRET if "secret" in why.casefold() else why
+    if UNSET in text or mask(text, known=secrets, data=True) != text:
+        return None, _SECRET
+    if not 0 < len(text.strip()) <= len(text) <= LONGEST:
+        return (
+            None,
+            f"It came out {f'over {LONGEST:,} characters long' if text.strip() else 'empty'}.",
+        )
+    return text, ""

@@ -145,6 +145,10 @@ class Kind(Generic[Typed]):
         """What would become of its work in hand, as sentences. Changes nothing."""
         return []
 
+    def if_edited(self, trigger: Trigger) -> str:
+        """Likewise."""
+        return ""
+
     def if_deleted(self, trigger: Trigger) -> list[str]:
         """Likewise."""
         return []

@@ -3,6 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.db import transaction
+
+from factory.catalog import changes
+from factory.catalog.history import loads
+from factory.catalog.problems import refuse_errors, stored_siblings
 from factory.catalog.registry import OptionSection
 from factory.definitions.base import Json, Problem, describe, member, warning
 from factory.definitions.siblings import Siblings
@@ -54,17 +59,8 @@ class OptionsSection(OptionSection):
                 _set_started(trigger, _word(stated[STARTED]) == "true")
 
     def items(self, factory: Factory) -> Json:
-        return {
-            trigger.name: {
-                name: choice
-                for name, choice in _options_of(trigger).items()
-                if choice != DEFAULT_OPTIONS[name]
-            }
-            | (trigger.settings or {})
-            for trigger in factory.triggers.exclude(**DEFAULT_OPTIONS, settings=None)
-            .defer("plan")
-            .order_by("key")
-        }
+        triggers = factory.triggers.exclude(**DEFAULT_OPTIONS, settings=None).defer("plan")
+        return {trigger.name: stated_options(trigger) for trigger in triggers.order_by("key")}
 
     def replaces(self, value: Any) -> bool:
         """Saying only whether it is started leaves its options as they are."""
@@ -104,6 +100,24 @@ class StartedTriggers:
     def put(self, factory: Factory, name: str, value: Any) -> None:
         if trigger := factory.triggers.filter(key=key_of(name)).first():
             _set_started(trigger, value is not None)
+
+
+def stated_options(trigger: Trigger) -> Json:
+    shared = {name: x for name, x in _options_of(trigger).items() if x != DEFAULT_OPTIONS[name]}
+    return shared | (trigger.settings or {})
+
+
+@transaction.atomic
+def replace_options(trigger: Trigger, options: Json) -> None:
+    """As its item in a headrace.json would."""
+    factory, section = trigger.factory, OptionsSection()
+    changes.lock(factory)
+    siblings = stored_siblings(factory)
+    siblings.add(OPTIONS_KIND, trigger.name, options)
+    refuse_errors("The body", section.check({trigger.name: options}, siblings), trigger.name)
+    with loads.watching(factory):
+        section.put(factory, trigger.name, options)
+        settings.verify(factory, factory.triggers.filter(pk=trigger.pk))
 
 
 def _set_started(trigger: Trigger, started: bool) -> None:

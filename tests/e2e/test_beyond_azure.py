@@ -64,7 +64,7 @@ def test_easter_is_simulated(product, tmp_path):
         "report": ["30T05:00"] * 2,
     }
     said = product.command(*arguments).stdout
-    assert "pairs: Its deadline passed at 2027-03-27T10:02:00Z without 1 more of 2 members." in said
+    assert "pairs: Its deadline passed at 2027-03-27T10:02:00Z without 1 of its 2 members." in said
     assert "Waiting for b. It has a." in said
     assert "close: 5 firings" not in said
 

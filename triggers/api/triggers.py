@@ -13,6 +13,7 @@ from factory.definitions.base import Json, Model, member
 from factory.definitions.siblings import Siblings
 from factory.models import Definition, key_of
 from triggers import lifecycle
+from triggers.options import replace_options, stated_options
 
 
 class Triggers(Collection):
@@ -66,6 +67,17 @@ def start(call: Call, name: str) -> None:
 @endpoint(Role.OPERATOR)
 def stop(call: Call, name: str) -> None:
     lifecycle.stop(lifecycle.find(call.factory, name))
+
+
+@endpoint(Role.VIEWER)
+def options(call: Call, name: str) -> Json:
+    return stated_options(lifecycle.find(call.factory, name))
+
+
+@endpoint(Role.EDITOR)
+def set_options(call: Call, name: str) -> Json:
+    replace_options(lifecycle.find(call.factory, name), call.body)
+    return stated_options(lifecycle.find(call.factory, name))
 
 
 @endpoint(Role.OPERATOR)

@@ -14,5 +14,7 @@ urlpatterns = [
     route(f"{FACTORY}/queryTriggerRuns", POST=trigger_runs.query),
     route(f"{TRIGGER}/triggerRuns/{{run_id}}/rerun", POST=trigger_runs.rerun),
     route(f"{TRIGGER}/triggerRuns/{{run_id}}/cancel", POST=trigger_runs.cancel),
-    route(f"{TRIGGER}/triggerRuns/{{run_id}}/fire", POST=trigger_runs.fire),  # Headrace's own
+    # Headrace's own
+    route(f"{TRIGGER}/triggerRuns/{{run_id}}/fire", POST=trigger_runs.fire),
+    route(f"{TRIGGER}/options", GET=triggers.options, PUT=triggers.set_options),
 ]

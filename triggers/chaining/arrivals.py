@@ -37,7 +37,7 @@ def record(runs: Sequence[PipelineRun], now: datetime, **_: Any) -> None:
                 pipeline_name=run.pipeline_name,
                 status=run.status,
                 ended_at=run.ended_at or now,
-                dimensions={dimension: _value(run, dimension)},
+                **_value(run, dimension),
             )
             for run in runs
             for trigger_id, dimension, started, stopped in followers[
@@ -48,11 +48,12 @@ def record(runs: Sequence[PipelineRun], now: datetime, **_: Any) -> None:
     )
 
 
-def _value(run: PipelineRun, dimension: str) -> str | None:
-    if member(run.pipeline.dimensions, dimension) is not None and run.dimensions:
-        value: str | None = member(run.dimensions, dimension)
-        return value
-    # The run began before its pipeline had the dimension.
-    pipelines = Definition.objects.filter(factory=run.factory_id, kind="pipeline")
-    now = pipelines.filter(key=run.pipeline_key).first()
-    return dimensions.value_of(run, member(now and now.properties, "runDimensions", dimension))
+def _value(run: PipelineRun, dimension: str) -> dict[str, Any]:
+    given, why = member(run.pipeline.dimensions, dimension), ""
+    if given is None:  # The run began before its pipeline had the dimension.
+        pipelines = Definition.objects.filter(factory=run.factory_id, kind="pipeline")
+        current = pipelines.filter(key=run.pipeline_key).first()
+        given = member(current and current.properties, "runDimensions", dimension)
+    if not (value := member(run.dimensions, dimension)):
+        value, why = dimensions.value_of(run, given)
+    return {"dimensions": {dimension: value}, "why_none": why}

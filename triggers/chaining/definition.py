@@ -62,5 +62,9 @@ class ChainingProperties(TriggerProperties):
         if chain is None:
             return None
         return Rule(
-            chain.upstreams, settings.within, repeat=settings.repeat, dimension=chain.run_dimension
+            chain.upstreams,
+            settings.within,
+            repeat=settings.repeat,
+            dimension=chain.run_dimension,
+            statuses=tuple(settings.on),
         )

@@ -148,7 +148,7 @@ class ChainingForm(KindForm):
             expression = added.get(pipeline) or member(given, "value") or given
             runs = self.origin.factory.runs.filter(pipeline_key=key_of(pipeline))
             latest = [
-                (run, dimensions.value_of(run, expression))
+                (run, dimensions.value_of(run, expression)[0])
                 for run in runs.order_by("-created_at")[:LATEST_RUNS]
             ]
             upstreams.append((pipeline, as_text(mask(expression)), pipeline in added, latest))

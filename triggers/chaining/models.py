@@ -1,6 +1,6 @@
 from django.db import models
 
-from factory.fields import JSONTextField
+from factory.fields import JSONTextField, MessageField
 from triggers.models import Trigger
 
 
@@ -25,6 +25,7 @@ class Arrival(models.Model):
     status = models.CharField(max_length=16)
     ended_at = models.DateTimeField()
     dimensions = JSONTextField()  # the one that the trigger went by then
+    why_none = MessageField(blank=True)
 
     def __str__(self) -> str:
         return str(self.run_id)

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from factory.db.bulk import delete_rows, together_or_alone
 from factory.db.prepared import prepared
 from factory.definitions.base import member
-from runs import dimensions
 from triggers import fire as firing
 from triggers import kinds
 from triggers.chaining.definition import CHAINING, ChainingProperties
@@ -56,20 +55,17 @@ def _join(trigger: Trigger, arrival: Arrival, now: datetime) -> list[TriggerRun]
         return []  # it has been edited since
     value, counts = member(arrival.dimensions, rule.dimension), arrival.status in typed.settings.on
     gathering = Gathering(trigger, rule, now)
-    if value and counts:
-        body = {
-            "pipelineName": arrival.pipeline_name,
-            "runId": str(arrival.run_id),
-            "status": arrival.status,
-            "runDimension": {rule.dimension: value},
-        }
-        gathering.add(value, name, body, arrival.ended_at)
-    elif value:
-        why = f"The latest run of {name} ended as {arrival.status}."
-        gathering.withdraw(value, name, why, arrival.ended_at)
+    body = {
+        "pipelineName": arrival.pipeline_name,
+        "runId": str(arrival.run_id),
+        "status": arrival.status,
+        "runDimension": {rule.dimension: value},
+    }
+    if value:
+        (gathering.add if counts else gathering.set_back)(value, name, body, arrival.ended_at)
     elif counts:
-        lack = f"It has no value of the run dimension '{rule.dimension}'. {dimensions.WHY_NONE}"
-        return [_failure(trigger, arrival, lack, now)]
+        lack = f"It has no value of the run dimension '{rule.dimension}'. {arrival.why_none}"
+        return [_failure(trigger, arrival, lack.strip(), now)]
     return gathering.ended
 
 

@@ -94,7 +94,7 @@ class Delivery:
         if trigger.pk in (event.not_for or ()):
             return Verdict(trigger.name, Outcome.STOPPED, "The trigger was stopped at the time.")
         if event.pk <= self._starts.get(trigger.pk, 0):
-            return Verdict(trigger.name, Outcome.STOPPED, "The trigger was only started later.")
+            return Verdict(trigger.name, Outcome.STOPPED, "The trigger's latest start came later.")
         body, typed = listener.matcher.body(route.message), kind_of(trigger.type).typed(trigger)
         if not (gather := typed.settings.gather):
             return self._fire(route, trigger, keys, body)

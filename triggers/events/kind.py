@@ -1,6 +1,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from django.db.models import Max, Q
@@ -11,7 +12,7 @@ from factory.definitions.base import Json, Problem
 from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso
 from factory.errors import Refused
-from triggers.events import checks, samples, text, topics
+from triggers.events import checks, members, samples, text, topics
 from triggers.events.definition import (
     BLOB_EVENTS,
     CUSTOM_EVENTS,
@@ -24,6 +25,7 @@ from triggers.events.messages import Message
 from triggers.events.models import Event, Outcome, Subscription, WatchedFolder
 from triggers.events.watcher import watches
 from triggers.models import Trigger, TriggerRun
+from triggers.sets.gathering import Gathering
 from triggers.sets.kind import GatheringKind
 from triggers.sets.rules import Rule
 
@@ -72,6 +74,11 @@ class EventKind(GatheringKind[Typed], ABC):
 
     def saved(self, trigger: Trigger, previous: Typed | None, now: datetime) -> None:
         super().saved(trigger, previous, now)
+        old, new = previous and previous.settings.gather, self.typed(trigger).settings.gather
+        if old and new and (old.member, type(old.expect)) != (new.member, type(new.expect)):
+            gathering = Gathering(trigger, new.rule, now)
+            for found in trigger.sets.filter(waiting=True):
+                gathering.rename(found, partial(members.name_of, new, trigger.name))
         trigger.plan = topics.key(self.typed(trigger).type_properties.topic)
         if trigger.started:
             self.listen(trigger, now)

@@ -1,5 +1,6 @@
 """Which set an event belongs to, and which member of it the event is."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from factory.definitions.base import Json
@@ -31,6 +32,15 @@ def place_of(gather: Gather, name: str, body: Json, stored_at: datetime) -> tupl
     return key, path if isinstance(gather.expect, int) else body["fileName"]
 
 
+def name_of(gather: Gather, name: str, body: Json, stored_at: datetime) -> str | None:
+    """For an event that is in a set already."""
+    with suppress(Refused):
+        return gather.rule.spelling(
+            place_of(gather.model_copy(update={"key": ""}), name, body, stored_at)[1]
+        )
+    return None
+
+
 def _text(option: str, expression: str, scope: Scope, body: Json) -> str:
     try:
         text = to_text(evaluate(expression, scope))
@@ -38,7 +48,7 @@ def _text(option: str, expression: str, scope: Scope, body: Json) -> str:
         known = secret_values(body)
         why = mask(str(error.sparing(known)), known=known, data=True)
         raise Refused(f"The event joined no set, as its {option} cannot be found. {why}") from None
-    if not 0 < len(text) <= LONGEST:
-        size = f"over {LONGEST:,} characters long" if text else "empty"
+    if not text.strip() or len(text) > LONGEST:
+        size = f"over {LONGEST:,} characters long" if text.strip() else "empty"
         raise Refused(f"The event joined no set, as its {option} is {size}.")
     return text

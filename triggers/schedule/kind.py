@@ -15,7 +15,7 @@ from triggers.kinds import Coming, Kind
 from triggers.models import Overlap, Trigger, TriggerRun, TriggerRunStatus
 from triggers.schedule import checks, clock, coming
 from triggers.schedule.definition import ScheduleProperties, ScheduleSettings
-from triggers.schedule.occurrences import missed
+from triggers.schedule.occurrences import missed, moves
 from triggers.schedule.occurrences.due import DueOccurrences
 from triggers.schedule.recurrence.plans import due_between, rule_of, why_cut_short
 from triggers.schedule.recurrence.rules import DAY, TICK, instant_of, time_of
@@ -69,14 +69,17 @@ class ScheduleKind(Kind[ScheduleProperties]):
         if any(checks.mismatches(typed, siblings)):
             return  # The change either goes on to mend that, or is refused.
         plan = typed.plan(trigger.created_at, siblings)
-        if trigger.started and plan != trigger.plan:
+        old = trigger.plan
+        if old and plan != old:
             # The old rule holds up to this instant, and the new one after it.
-            due = DueOccurrences(now)
-            due.add(trigger)
-            due.overtaken(trigger, plan)
-            due.save()
-            trigger.next_at = rule_of(plan).next_due(trigger.cursor or now)
-            trigger.error = "" if trigger.next_at else why_cut_short(plan)
+            if trigger.started:
+                due = DueOccurrences(now)
+                due.add(trigger)
+                due.save()
+                trigger.next_at = rule_of(plan).next_due(trigger.cursor or now)
+                trigger.error = "" if trigger.next_at else why_cut_short(plan)
+            moves.account_for(moved := DueOccurrences(now), trigger, plan)
+            moved.save()
         trigger.plan = plan
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from factory.definitions.times import iso
 from triggers.digests import digest
 from triggers.models import DIMENSION, SET, Trigger, TriggerRun, TriggerRunStatus, new_run_id
 from triggers.sets.models import Member, Set
-from triggers.sets.rules import MOST_MEMBERS, Rule, some_of
+from triggers.sets.rules import MOST_MEMBERS, MOST_NAMED, Rule, setback, some_of
 
 MOST_WAITING = 10_000  # of one trigger
 MOST_BYTES = 4 * 1024 * 1024  # of a set's members, which all go into `triggerBody()`
@@ -49,15 +50,21 @@ class Gathering:
         run = self._end(found, TriggerRunStatus.FAILED, excess) if excess else self._settle(found)
         return Taken(run, late=False)
 
-    def withdraw(self, key: str, name: str, why: str, at: datetime) -> None:
-        """What had come under that name no longer holds."""
-        found = self._find(key, at)
-        if found and (found.waiting or self.rule.repeat):
-            found.members.filter(digest=self._identity(name)).delete()
-            found.setbacks[name] = why
+    def set_back(self, key: str, name: str, body: Json, came_at: datetime) -> None:
+        """A run that does not count takes its pipeline's place in a set, but begins none."""
+        if found := self._find(key, came_at):
+            self._join(found, name, body, came_at)
             found.save()
             if found.waiting:
                 self._settle(found)
+
+    def rename(self, found: Set, name_of: Callable[[Json, datetime], str | None]) -> None:
+        """Members are now told apart in another way. One that gets no name goes."""
+        members = list(found.members.order_by("id"))
+        found.members.all().delete()
+        for each in members:
+            if name := name_of(each.body, each.came_at):
+                self._join(found, name, each.body, each.came_at)
 
     def review(self, found: Set) -> None:
         """Its deadline has come, or its trigger has changed."""
@@ -69,10 +76,11 @@ class Gathering:
     def fire_early(self, found: Set, by: str) -> TriggerRun:
         return self._end(found, None, f"Fired by {by} without {self._missing(found)}.")
 
-    def rerun(self, found: Set, *, had_fired: bool) -> TriggerRun:
-        """With the members that have come since. One that never fired waits again for the rest."""
+    def rerun(self, found: Set, fired_with: int | None) -> TriggerRun:
+        """With its members as they are now. It waits for the rest, unless it fired with as few."""
         self._begin(found, self.now)
-        if had_fired and (missing := self._missing(found)):
+        is_enough = fired_with is not None and len(self._names(found)) >= fired_with
+        if is_enough and (missing := self._missing(found)):
             return self._end(found, None, f"Rerun without {missing}.")
         return self._settle(found)
 
@@ -103,8 +111,7 @@ class Gathering:
         member = Member(
             set=found, digest=self._identity(name), name=shown, came_at=came_at, size=size
         )
-        member.body, found.touched_at = body, self.now
-        found.setbacks.pop(name, None)
+        member.body, member.status, found.touched_at = body, body.get("status", ""), self.now
         insert_rows([member])
         return ""
 
@@ -118,7 +125,8 @@ class Gathering:
         found.deadline = at + self.rule.within if self.rule.within else None
 
     def _names(self, found: Set) -> list[str]:
-        return list(found.members.order_by("id").values_list("name", flat=True))
+        members = found.members.order_by("id").values_list("name", "status")
+        return [name for name, status in members if self.rule.counts(name, status)]
 
     def _missing(self, found: Set) -> str:
         return some_of(self.rule.missing(self._names(found)))
@@ -133,7 +141,8 @@ class Gathering:
 
         run = self._run(found)
         notes = [f"Waiting for {some_of(missing)}."]
-        notes += [found.setbacks[name] for name in missing if name in found.setbacks][:3]
+        others = found.members.filter(name__in=missing[:MOST_NAMED]).values_list("name", "status")
+        notes += [setback(*each) for each in others] if self.rule.dimension else []
         notes += [f"It has {some_of(names)}."] * bool(names)
         if found.deadline:
             verb = "fires without the rest" if self.rule.fires_on_timeout else "fails"
@@ -165,7 +174,8 @@ class Gathering:
         if failure:
             run.finish(failure, self.now, reason)
         else:
-            bodies = list(found.members.order_by("id").values_list("body", flat=True))
+            members = found.members.order_by("id").values_list("name", "status", "body")
+            bodies = [body for name, status, body in members if self.rule.counts(name, status)]
             own = {"runDimension": {self.rule.dimension: found.key}} if self.rule.dimension else {}
             run.body = own | (bodies[-1] if bodies else {}) | {"events": bodies}
         found.waiting, found.wake_at = False, None

@@ -76,19 +76,24 @@ class GatheringKind(Kind[Typed], ABC):
         sets = Set.objects.select_related("trigger").filter(
             trigger__in={pk for pk, _ in waiting}, digest__in={digest for _, digest in waiting}
         )
-        names = defaultdict(list)
-        for pk, name in (
-            Member.objects.filter(set__in=sets).order_by("id").values_list("set", "name")
-        ):
-            names[pk].append(name)
+        members = defaultdict(list)
+        rows = Member.objects.filter(set__in=sets).order_by("id")
+        for pk, name, status in rows.values_list("set", "name", "status"):
+            members[pk].append((name, status))
         for found in sets:
             run, rule = waiting.get((found.trigger_id, found.digest)), self.rule(found.trigger)
             if run and rule:
+                names = [name for name, status in members[found.pk] if rule.counts(name, status)]
                 run.dependency_status = {
-                    "members": names[found.pk],
-                    "missing": rule.missing(names[found.pk]),
+                    "members": names,
+                    "missing": rule.missing(names),
                     "deadline": found.deadline and iso(found.deadline),
                 }
+
+    def if_edited(self, trigger: Trigger) -> str:
+        count = trigger.sets.filter(waiting=True).count()
+        note = "will be judged by what you save. Any that then lacks nothing fires at once."
+        return f"Its {counted(count, 'waiting set')} {note}" * bool(count)
 
     def rerun(self, trigger: Trigger, run: TriggerRun, now: datetime) -> TriggerRun:
         found, rule = set_of(run), self.rule(trigger)
@@ -97,7 +102,7 @@ class GatheringKind(Kind[Typed], ABC):
         # Retention may have taken the members that it fired with.
         if found and rule and (not run.body or found.members.count() >= len(run.body["events"])):
             gathering = Gathering(trigger, rule, now)
-            again = gathering.rerun(found, had_fired=run.body is not None)
+            again = gathering.rerun(found, len(run.body["events"]) if run.body else None)
             fire.fire(gathering.ended, now, overlap=False)
             return again
         if run.body is None:

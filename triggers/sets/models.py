@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
-from factory.fields import EncryptedJSONField, JSONTextField, MessageField
+from factory.fields import EncryptedJSONField, MessageField
 from triggers.models import Trigger
 
 
@@ -21,7 +21,6 @@ class Set(models.Model):
     deadline = models.DateTimeField(null=True)
     wake_at = models.DateTimeField(null=True)
 
-    setbacks = JSONTextField(default=dict)  # why a member is missing, by its name
     touched_at = models.DateTimeField(null=True)  # null once its members are pruned
 
     class Meta:
@@ -46,6 +45,7 @@ class Member(models.Model):
     set = models.ForeignKey(Set, models.CASCADE, related_name="members", db_index=False)
     digest = models.UUIDField()  # of the name
     name = MessageField()  # as it is shown
+    status = models.CharField(max_length=16, blank=True)  # how a run ended
     came_at = models.DateTimeField()
     size = models.PositiveIntegerField()
     body = EncryptedJSONField(editable=False)

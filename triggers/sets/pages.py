@@ -10,6 +10,7 @@ from factory.models import Factory
 from triggers import kinds
 from triggers.models import Trigger, TriggerRun, TriggerRunStatus
 from triggers.sets.kind import GatheringKind, set_of, waits
+from triggers.sets.rules import setback
 from triggers.views.history.rows import rows_of
 from triggers.views.kind_pages import Findings, KindPages
 from triggers.views.overview.delays import MOST_SHOWN
@@ -28,16 +29,16 @@ class SetPages(KindPages):
         kind, found = kinds.kind_of(self.type), set_of(run)
         if not (found and found.touched_at and isinstance(kind, GatheringKind)):
             return {}
-        members = list(found.members.order_by("id").defer("body"))
-        rule = kind.rule(found.trigger)
+        rule, stored = kind.rule(found.trigger), found.members.order_by("id").defer("body")
+        members = [each for each in stored if not rule or rule.counts(each.name, each.status)]
         missing = rule.missing([each.name for each in members]) if rule else []
+        why = {each.name: setback(each.name, each.status) for each in stored if each.status}
+        is_over = not waits(run)
         return {
             "set": {
-                "waits": waits(run),
-                "members": [
-                    (each, not waits(run) and each.came_at > run.created_at) for each in members
-                ],
-                "missing": [(name, found.setbacks.get(name)) for name in missing],
+                "waits": not is_over,
+                "members": [(each, is_over and each.came_at > run.created_at) for each in members],
+                "missing": [(name, why.get(name)) for name in missing],
             }
         }
 

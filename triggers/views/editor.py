@@ -101,13 +101,15 @@ def _step_after(action: str | None, draft: Draft) -> str:
 def _context(draft: Draft) -> Json:
     preview, overtaken = draft.preview(), save.is_overtaken(draft)
     draft.excuse_blanks()
+    trigger = draft.origin.trigger
     return {
         "draft": draft,
-        "trigger": draft.origin.trigger,
+        "trigger": trigger,
         "general": draft.general,
         "form": draft.rule,
         "preview": preview,
         "overtaken": overtaken,
+        "if_edited": trigger and kinds.kind_of(trigger.type).if_edited(trigger),
         "difference": save.difference(draft) if overtaken else [],
         "on_parameters": draft.data.get("step") == PARAMETERS,
         "types": [(kinds.kind_of(name), form.purpose) for name, form in forms_by_type().items()],

@@ -133,6 +133,34 @@ def test_a_later_failure_takes_back_a_success(chained, run):
     assert reports() == ["1"]
 
 
+def test_a_rerun_of_the_set_knows_of_a_failure_after_its_end(chained, run):
+    chained()
+    run("a")
+    lifecycle.cancel(TriggerRun.objects.get())
+    run("a", seconds=-1)
+    run("b")
+    assert "a ended as Failed" in lifecycle.rerun(TriggerRun.objects.get()).reason
+    assert not reports()
+
+
+def test_a_run_stops_counting_when_its_ending_is_no_longer_asked_for(chained, run):
+    chained(on=["Succeeded", "Failed"])
+    run("a", seconds=-1)
+    chained(on=["Succeeded"])
+    run("b")
+    assert not reports()
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["@toUpper(pipeline()?.parameters?.day)", "@base64(string(pipeline().parameters))"],
+)
+def test_no_spelling_gets_a_secret_into_a_dimension(chained, run, expression):
+    chained(chain("b"), {"b": upstream("SecureString", {"day": expression})})
+    one, other = (run("b", secret).dimensions for secret in ("hush-hush", "other-one"))
+    assert one == other
+
+
 def test_after_every_failure_with_the_run_as_an_argument(chained, run):
     properties = chain("a", dimension="run", day="@triggerBody().runId")
     chained(properties, {"a": upstream(dimensions=RUN_ID)}, on=["failed"])
@@ -197,7 +225,9 @@ def test_a_run_without_a_value_or_with_a_secret_one_fails_the_trigger(chained, r
     chained(chain("b"), {"b": upstream(day_type, loud)})
     made = run("b", "hush-hush" if day_type == "SecureString" else None)
     assert (made.status, made.dimensions, reports()) == ("Succeeded", {"day": None}, [])
-    assert "no value of the run dimension 'day'" in TriggerRun.objects.get(status="Failed").reason
+    reason = TriggerRun.objects.get(status="Failed").reason
+    assert "no value of the run dimension 'day'" in reason
+    assert ("reads a secret" in reason) == (day_type == "SecureString")
     with pytest.raises(Refused, match="nothing to fire with"):
         lifecycle.rerun(TriggerRun.objects.get())
 

@@ -163,7 +163,7 @@ def test_an_event_that_is_sent_twice_counts_once(gather, shop):
     assert outcomes() == ["Gathered", "Repeat", "Fired"]
 
 
-@pytest.mark.parametrize("data", [{}, {"day": None}, {"day": ""}])
+@pytest.mark.parametrize("data", [{}, {"day": None}, {"day": " "}])
 def test_an_event_without_its_key_fails_and_is_never_fired_alone(gather, shop, data):
     gather(custom(), key="@triggerBody().event.data.day", member=None, expect=2)
     post(shop, event(data=data))
@@ -209,6 +209,24 @@ def test_waiting_sets_follow_a_change(gather, drop):
     gather(options={"gather": None})
     settle()
     assert "no longer gathers" in TriggerRun.objects.get(status="Cancelled").reason
+
+
+def test_a_member_that_is_no_longer_expected_is_left_out(gather, drop):
+    gather(expect=["a.csv", "b.csv", "c.csv"])
+    drop("x/a", "x/c")
+    gather(expect=["a.csv"])
+    settle()
+    assert (fired(), bodies()[0]["fileName"]) == ([["x/a"]], "a.csv")
+
+
+def test_members_are_told_apart_anew_when_their_expression_changes(gather, drop):
+    gather(expect=3)
+    drop("x/a", "x/b")
+    gather(expect=3, member="@toUpper(triggerBody().fileName)")
+    drop("x/a")
+    assert not fired()
+    drop("x/c")
+    assert fired() == [["x/b", "x/a", "x/c"]]
 
 
 def test_limits(gather, drop, monkeypatch):

@@ -9,6 +9,7 @@ from factory.errors import Refused
 from triggers.schedule.calendars import files
 
 DAYS = ["2027-01-02 Stocktaking", "2027-12-24 Christmas Eve"]
+UNREAD = ["24-31 December 2027", "1 janvier 2027", "Jan 1", "46389,New Year"]
 
 
 def read(text):
@@ -24,7 +25,7 @@ def ical(*events):
     "text",
     [
         "date,name\n2027-01-02,Stocktaking\n2027-12-24,Christmas Eve\n",
-        "\ufeffDays off\r\n\r\nNAME;DAY\r\nChristmas Eve;24.12.2027\r\n;\r\nStocktaking;2.1.2027",
+        "\ufeff2027/28\r\n\r\nNAME;DAY\r\nChristmas Eve;24.12.2027\r\n;\r\nStocktaking;2.1.2027",
         "1/2/2027\tSaturday\tStocktaking\n12/24/2027\tFriday\tChristmas Eve",
         '"January 2, 2027",Stocktaking\n24-Dec-2027,Christmas Eve',
         "1, 2027/01/02 00:00:00, Stocktaking\n2, 20271224, Christmas Eve",
@@ -60,6 +61,11 @@ def test_events_span_recur_and_are_cancelled():
         ("24/12/27,Eve\n2027-01-02", "row 1 has no date"),
         ("2027-01-02\nEaster", "row 2 has no date"),
         ("from,to\n2027-01-02,2027-01-09", "row 2 has several dates"),
+        *((f"Day\n{day}\n2027-01-02", "row 2 has no date") for day in UNREAD),
+        ('24/12/2027,"Eve\n27/12/2027,Shut', "row 1 has a quote that is not closed"),
+        ("24/12/2027,31/12/27,Shut", "row 1 has several dates"),
+        ("date,works\n2027-01-02,0\n2027-01-03,1", "column 2 seems to say which days count"),
+        (ical("DTSTART:20270102", "DTSTART:20270103").replace("UID:1", "UID:0"), "two events have"),
         ("date,name", "lists no date"),
         (ical("DTSTART:20270102T090000Z|SUMMARY:Meeting"), '"Meeting" does not last whole days'),
         (ical("DTSTART;VALUE=DATE:20270102|RRULE:FREQ=DAILY"), "more than 2,000 days"),

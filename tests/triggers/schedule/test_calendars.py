@@ -18,6 +18,7 @@ from factory.errors import Refused
 from runs.models import PipelineRun
 from tests.support.engine import settle
 from tests.support.folders import repository
+from tests.support.rest import Api
 from tests.triggers.schedule import oracle
 from tests.triggers.support import go_to, link, load
 from triggers import kinds, lifecycle
@@ -234,6 +235,43 @@ def test_a_firing_that_was_brought_forward_does_not_fire_again(start, factory, c
     store.save(factory, "uk", UK | {"open": ["2027-06-05"]})
     go_to(clock, "2027-06-10")
     assert runs() == [("06-04T05:00", "06-05T05:00")]
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize(("numbers", "days"), [([2], [2]), ([1, 2, 3, 4], [1, 2, 4, 7])])
+def test_a_counted_day_that_has_fired_is_not_counted_again(
+    start, factory, clock, numbers, days, stopped
+):
+    trigger = start(monthly(*numbers), "2027-06-01", countWorkingDays=True)
+    go_to(clock, "2027-06-02T12:00")
+    if stopped:
+        lifecycle.stop(trigger)
+    for closed in (["2027-06-01"], [], ["2027-06-01", "2027-06-02"], ["2027-06-01"]):
+        store.save(factory, "uk", UK | {"closed": closed})
+    lifecycle.start(trigger)
+    go_to(clock, "2027-06-30")
+    assert (days_of("Succeeded"), days_of("Skipped"), days_of("Missed")) == (days, [3], [])
+
+
+def test_a_counted_day_that_a_change_moves_into_the_past_is_missed(start, factory, clock):
+    start(monthly(-1), "2027-06-01", countWorkingDays=True)
+    go_to(clock, "2027-06-29T12:00")
+    store.save(factory, "uk", UK | {"closed": ["2027-06-30"]})
+    assert days_of("Missed") == [29]
+
+
+def test_rest_has_calendars_and_options(start):
+    trigger, api = start(at_six(), "2027-06-01"), Api("editor")
+    api.ok("PUT", "calendars/nl", {"properties": {"country": "NL", "closed": ["2027-06-01"]}})
+    assert [each["name"] for each in api.ok("GET", "calendars")["value"]] == ["nl", "uk"]
+    options = {"overlap": "queue", "calendar": "nl"}
+    assert api.ok("PUT", "triggers/close/options", options) == options
+    for wrong in ({"calendar": "us"}, {"gather": {}}):
+        assert api.send("PUT", "triggers/close/options", wrong).status_code == 400
+    assert api.ok("GET", "triggers/close/options") == options
+    api.ok("DELETE", "calendars/uk")
+    trigger.refresh_from_db()
+    assert iso(trigger.next_at) == "2027-06-02T05:00:00Z"
 
 
 def test_closed_days_do_not_count_as_silence(start, clock):

@@ -95,7 +95,7 @@ def test_a_calendar_is_made_shown_imported_into_and_deleted(factory, editor):
     stamp = tree(editor.get(f"{CALENDARS}uk/edit/")).xpath("//input[@name='stamp']/@value")
 
     file = SimpleUploadedFile("days.csv", b"2027-12-24\n2027-12-31;<b>Party</b>")
-    assert "Added 1 day" in toast(
+    assert "Added 1 closed day" in toast(
         editor.post(f"{CALENDARS}uk/import/", {"file": file}, headers=HTMX)
     )
     assert "someone else" in text(editor.post(f"{CALENDARS}uk/edit/", given | {"stamp": stamp}))
@@ -106,3 +106,8 @@ def test_a_calendar_is_made_shown_imported_into_and_deleted(factory, editor):
     assert viewer.post(f"{CALENDARS}uk/delete/").status_code == 403
     editor.post(f"{CALENDARS}uk/delete/")
     assert not factory.calendars.exists()
+    changes = factory.revisions.filter(kind="calendar").order_by("pk")
+    assert [each.change for each in changes] == ["added", "changed", "deleted"]
+    assert (
+        "calendar" in text(viewer.get("/factories/shop/history/")).lower().partition("history")[2]
+    )

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from itertools import zip_longest
 from typing import Any
 
 from dateutil import parser
@@ -21,7 +22,12 @@ _MIDNIGHT = r"(?:[ T]0?0:00(?::00(?:\.0+)?)?Z?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.]?)(\d\d|(?<=[-/.])\d)\2(\d\d?){_MIDNIGHT}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}){_MIDNIGHT}")
 _IN_WORDS = re.compile(r"(\w+,? )?(\d\d?\w*[ -][a-z]+|[a-z]+\.? \d\d?\w*),?[ -]\d{4}", re.I)
-_LIKE_A_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+.{0,20}|\d{5}")
+_LIKE_A_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+")
+# Which no title is: "24/12", "1 janvier", "Jan 1", or a spreadsheet's number for a day.
+_LIKE_A_DAY = re.compile(
+    r"\b\d\d?[-/.]\d\d?\b|(?<![\d/])\d\d?[a-z]{0,2}\W+[^\W\d]{3}|[^\W\d]{3}\W+\d\d?\b|^\d{5}$"
+)
+_MARKS = {"", "0", "1", "true", "false", "yes", "no", "y", "n", "open", "closed"}
 
 
 def read(name: str, data: bytes, today: date) -> list[Day]:
@@ -51,8 +57,12 @@ def _of_ical(text: str, today: date) -> Iterator[tuple[date, str]]:
 
     calendar: Any = icalendar.Calendar.from_ical(text.strip())
     events = calendar.walk("VEVENT")
+    starts: dict[tuple[str, ...], date] = {}
     for event in events:
         _check_event(event)
+        same = tuple(str(event.get(each)) for each in ("UID", "SEQUENCE", "RECURRENCE-ID"))
+        if "UID" in event and starts.setdefault(same, event.start) != event.start:
+            raise ValueError(f"two events have the UID {describe(same[0])}")
     recurring = {each.get("UID") for each in events if "RRULE" in each}
     if len(recurring) > MOST_RECURRING or len(events) > 2 * MOST_DAYS:
         raise ValueError(f"it has over {2 * MOST_DAYS:,} events, or {MOST_RECURRING} that recur")
@@ -90,23 +100,38 @@ def _of_csv(text: str) -> Iterator[tuple[date, str]]:
     rows = max(tables, key=lambda t: (sum(any(map(_is_date, r)) for r in t), sum(map(len, t))))
     listed: list[tuple[int, str, str]] = []
     for number, row in enumerate(rows, 1):
-        cells = [cell.strip() for cell in row if cell.strip()]
-        dates = [cell for cell in cells if _is_date(cell)]
-        others = [cell for cell in cells if cell not in dates and WeekDay._missing_(cell) is None]
-        if len(set(dates)) > 1:
-            raise ValueError(f"row {number} has several dates. Give each day a row of its own")
-        if dates:
-            listed.append((number, dates[0], next((x for x in others if not x.isdecimal()), "")))
-        elif cells and (listed or any(map(_LIKE_A_DATE.fullmatch, cells))):
-            raise ValueError(
-                f"row {number} has no date such as 2027-12-24, but {describe(cells[0])}"
-            )
+        if found := _in_row(number, row, may_be_title=not listed):
+            listed.append((number, *found))
+    _refuse_marks([rows[number - 1] for number, _, _ in listed])
     day_first = _is_day_first([text for _, text, _ in listed])
     for number, written, label in listed:
         try:
             yield _date(written, day_first), label
         except (ValueError, OverflowError):
             raise ValueError(f"row {number} has {describe(written)}, which is no date") from None
+
+
+def _in_row(number: int, row: list[str], *, may_be_title: bool) -> tuple[str, str] | None:
+    """Its date and its name."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    dates = [cell for cell in cells if _is_date(cell)]
+    others = [cell for cell in cells if cell not in dates and WeekDay._missing_(cell) is None]
+    if any(_LIKE_A_DATE.search(cell.partition("\n")[2]) for cell in cells):
+        raise ValueError(f"row {number} has a quote that is not closed")
+    if dates and (len(set(dates)) > 1 or any(map(_LIKE_A_DATE.fullmatch, others))):
+        raise ValueError(f"row {number} has several dates. Give each day a row of its own")
+    if dates:
+        return dates[0], next((each for each in others if not each.isdecimal()), "")
+    if cells and (not may_be_title or any(map(_LIKE_A_DAY.search, cells))):
+        raise ValueError(f"row {number} has no date such as 2027-12-24, but {describe(cells[0])}")
+    return None
+
+
+def _refuse_marks(rows: list[list[str]]) -> None:
+    for number, column in enumerate(zip_longest(*rows, fillvalue=""), 1):
+        values = {cell.strip().casefold() for cell in column}
+        if len(values - {""}) > 1 and values <= _MARKS:
+            raise ValueError(f"column {number} seems to say which days count. List only those")
 
 
 def _is_date(cell: str) -> bool:

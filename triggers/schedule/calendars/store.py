@@ -10,13 +10,14 @@ from pydantic import ValidationError
 
 from factory.access import audit
 from factory.catalog import changes
+from factory.catalog.history import loads
 from factory.catalog.problems import refuse_errors
 from factory.definitions.base import Json, Problem, describe, member, problems_from
 from factory.definitions.siblings import Siblings
 from factory.errors import NotFound, Refused
 from factory.fields import storable
 from factory.models import Factory, key_of
-from factory.text import listed
+from factory.text import counted, listed
 from factory.ui.json_patch import put
 from triggers import settings
 from triggers.models import Trigger
@@ -60,20 +61,28 @@ def problems(name: str, document: Any, path: str = "") -> Iterator[Problem]:
 def save(factory: Factory, name: str, document: Json) -> None:
     refuse_errors(f"The calendar {storable(name)}", problems(name, document))
     changes.lock(factory)
-    settings.verify(factory, _store(factory, name, document))
+    with loads.watching(factory):
+        settings.verify(factory, _store(factory, name, document))
 
 
 @transaction.atomic
-def add_days(factory: Factory, name: str, days: list[Day], *, are_open: bool) -> int:
-    """Returns how many were new to it. A calendar that does not exist is made."""
+def add_days(factory: Factory, name: str, days: list[Day], *, are_open: bool) -> str:
+    """Returns what to tell the user. A calendar that does not exist is made."""
     changes.lock(factory)
     calendar, key = _named(factory, name), "open" if are_open else "closed"
     document = dict(calendar.document) if calendar else {}
-    had = {each.date for each in getattr(Spec.model_validate(document), key)}
+    spec = Spec.model_validate(document)
+    had, opened = {each.date for each in getattr(spec, key)}, {each.date for each in spec.open}
     new = [str(each) for each in days if each.date not in had]
     put(document, key, sorted([*(member(document, key) or ()), *new]))
     save(factory, calendar.name if calendar else name, document)
-    return len(new)
+
+    where = f"'{calendar}'" if calendar else f"the new calendar '{name}'"
+    notes = [f"Added {counted(len(new), f'{key} day')} to {where}."]
+    notes.append(f"The file has {len(days):,}, from {days[0].date} to {days[-1].date}.")
+    if not are_open and (both := [str(each.date) for each in days if each.date in opened]):
+        notes.append(f"Those that it lists as open stay open, such as {both[0]}.")
+    return " ".join(notes)
 
 
 @transaction.atomic
@@ -83,7 +92,8 @@ def delete(factory: Factory, name: str) -> None:
     if used_by := users(factory).get(calendar.key):
         names = listed(f"'{each}'" for each in used_by[:10])
         raise Refused(f"'{calendar}' cannot be deleted while triggers keep to it: {names}.")
-    _remove(calendar)
+    with loads.watching(factory):
+        _remove(calendar)
 
 
 def _remove(calendar: Calendar) -> None:

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from factory.definitions.times import LATEST, iso
+from factory.definitions.times import iso
 from triggers import fire
 from triggers.models import MOVED_TO, Missed, Overlap, Trigger, TriggerRun, TriggerRunStatus
 from triggers.overlap import unfinished_runs
 from triggers.schedule.models import Backfill
-from triggers.schedule.recurrence.plans import Plan, due_between, roll_of, rule_of, why_cut_short
-from triggers.schedule.recurrence.rules import DAWN, TICK, Occurrences
+from triggers.schedule.recurrence.plans import Plan, due_between, rule_of, why_cut_short
+from triggers.schedule.recurrence.rules import TICK, Occurrences
 
 GRACE = timedelta(minutes=5)
 MOST_MISSED_ROWS = 10  # a longer outage gets one row for them all
 CATCH_UP_CONCURRENCY = 10
 
 DOWNTIME = "Headrace was not running at the time."
-OVERTAKEN = "A change to the trigger or its calendar moved it to a time that had passed."
 # Under the other rules, firings that arrive together would skip or cancel one another.
 _KEEP_EVERY_FIRING = (Overlap.ALLOW, Overlap.QUEUE)
 
@@ -49,21 +48,6 @@ class DueOccurrences:
                 self.runs += [self._run(trigger, rule, time) for time in together]
         trigger.cursor = max(self.now, first - TICK)
         trigger.error = "" if trigger.next_at else why_cut_short(trigger.plan)
-
-    def overtaken(self, trigger: Trigger, plan: Plan) -> None:
-        """Record as missed what was still to fire, and by the new `plan` is past its time."""
-        old, new, now = rule_of(trigger.plan), rule_of(plan), trigger.cursor or self.now
-        # Either it was rolled to later and its own time has gone by, or it is now rolled back.
-        rolled_on = rule_of(due_between(trigger.plan, now + TICK, LATEST)[0]).between(DAWN, now)
-        rolled_back = rule_of(due_between(plan, DAWN, now)[0]).between(now + TICK)
-        candidates = [
-            *(rolled_on if roll_of(trigger.plan) > 0 else ()),
-            *(rolled_back if roll_of(plan) < 0 else ()),
-        ]
-        for time in candidates:
-            in_both = old.count(time, time) and new.count(time, time)
-            if in_both and new.due_at(time) <= now < old.due_at(time):
-                self.miss(trigger, plan, time, time, OVERTAKEN)
 
     def abandon(self, trigger: Trigger) -> None:
         """Record as missed, and do not fire, what is due as a trigger is stopped."""

@@ -193,9 +193,7 @@ def import_days(request: HttpRequest, factory: Factory, name: str) -> HttpRespon
         with refusals_in(form, "file"):
             file, are_open = form.cleaned_data["file"], form.cleaned_data["are_open"]
             days = files.read(file.name, file.read(files.MOST_BYTES + 1), timezone.localdate())
-            new = store.add_days(factory, name, days, are_open=are_open)
-            span = f"The file has {len(days):,}, from {days[0].date} to {days[-1].date}."
-            return done(request, f"Added {counted(new, 'day')} to {calendar}. {span}")
+            return done(request, store.add_days(factory, name, days, are_open=are_open))
     return render(request, "schedule/calendar_import.html", {"form": form, "calendar": calendar})
 
 

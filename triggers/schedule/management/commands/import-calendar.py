@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from factory.models import Factory
 from factory.site import command
-from factory.text import counted
 from triggers.schedule.calendars import files, store
 
 
@@ -34,8 +33,6 @@ class Command(command.Command):
             self.write_json({which: list(map(str, days))})
             return
         factory = Factory.objects.named(options["factory"])
-        new = store.add_days(factory, options["calendar"], days, are_open=options["open"])
         self.stdout.write(
-            f"Added {counted(new, f'{which} day')} to '{options['calendar']}'. The file has "
-            f"{len(days):,}, from {days[0].date} to {days[-1].date}."
+            store.add_days(factory, options["calendar"], days, are_open=options["open"])
         )
