@@ -40,7 +40,7 @@ class UpstreamRow(Row):
 class ChainingForm(KindForm):
     prefix, template = "chaining", "chaining/pane.html"
     row_form, rows_member = UpstreamRow, "dependsOn"
-    purpose = "When others have ended"
+    purpose = "When others end"
     expressions = {
         "@triggerBody().runId": "The run that ended last",
         "@triggerBody().pipelineName": "Its pipeline",
