@@ -83,7 +83,7 @@ class Trigger(models.Model):
     error = MessageField(blank=True)  # why the loop last set it aside
 
     # These three belong to the trigger's kind.
-    plan = JSONTextField(null=True)  # derived from the definition, and free of secrets
+    plan = JSONTextField(null=True)  # what its kind works from, free of secrets
     cursor = models.DateTimeField(null=True)  # how far it has come
     next_at = models.DateTimeField(null=True)  # when it is next due; null while stopped
 

@@ -49,7 +49,9 @@ def in_mid_backfill(product):
         product.stop()
 
         assert product.sql("SELECT DISTINCT status FROM runs_pipelinerun") == [("Succeeded",)]
-        assert product.sql("SELECT DISTINCT status FROM triggers_triggerrun") == [("Succeeded",)]
+        half_pairs = "trigger_name = 'pairs' AND status = 'WaitingOnDependency'"
+        others = f"SELECT DISTINCT status FROM triggers_triggerrun WHERE NOT ({half_pairs})"
+        assert product.sql(others) == [("Succeeded",)]
         workload.audit(until)
         workload.audit_limits()
 

@@ -2,6 +2,7 @@ from itertools import islice
 
 import pytest
 
+from factory.definitions.siblings import Siblings
 from factory.definitions.times import iso, parse_time
 from tests.outside.material import cases
 from tests.triggers.schedule.test_checks import problems
@@ -19,7 +20,8 @@ REPORTED = [
 def upcoming(recurrence, after, how_many):
     properties = {"type": "ScheduleTrigger", "typeProperties": {"recurrence": recurrence}}
     kind, typed = read({"properties": properties})
-    return [iso(each.time) for each in islice(kind.upcoming(typed, parse_time(after)), how_many)]
+    firings = kind.upcoming(typed, parse_time(after), Siblings(lambda kind: []))
+    return [iso(each.time) for each in islice(firings, how_many)]
 
 
 @pytest.mark.parametrize("case", SCHEDULES, ids=lambda case: case["case"])

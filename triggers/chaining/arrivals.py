@@ -1,51 +1,82 @@
-"""Passes finished runs on to the triggers that wait for them."""
+"""Passes finished runs on to the triggers that wait for them.
+
+No clock says whether a run ended while a trigger was started, as a clock can be set back. Starting
+and stopping deal with the runs that have ended but are not yet announced.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from factory.db.bulk import insert_rows
+from factory.db.index_hints import unindexed
 from factory.db.prepared import prepared
 from factory.definitions.base import member
 from factory.models import Definition
 from runs import dimensions
-from runs.models import PipelineRun
+from runs.models import Announcement, PipelineRun
+from runs.signals import name_of
 from triggers.chaining.models import Arrival, Upstream
+from triggers.models import Trigger, TriggerState
 
 
 @prepared
 def _followers(keys: set[str]) -> QuerySet[Upstream, Any]:
-    return Upstream.objects.filter(pipeline_key__in=keys).values_list(
-        *["trigger__factory", "pipeline_key", "trigger", "dimension"],
-        *["trigger__started_at", "trigger__stopped_at"],
+    started = Upstream.objects.filter(pipeline_key__in=keys, trigger__state=TriggerState.STARTED)
+    return started.values_list(
+        "trigger__factory", "pipeline_key", "trigger", "dimension", "trigger__plan"
     )
 
 
 def record(runs: Sequence[PipelineRun], now: datetime, **_: Any) -> None:
     """Receives `runs_finished`. Its sender holds locks on runs, so this must lock no trigger."""
-    followers = defaultdict(list)
-    for factory_id, key, *follower in _followers({run.pipeline_key for run in runs}):
-        followers[factory_id, key].append(follower)
-    insert_rows(
-        [
-            Arrival(
-                trigger_id=trigger_id,
-                run_id=run.run_id,
-                pipeline_name=run.pipeline_name,
-                status=run.status,
-                ended_at=run.ended_at or now,
-                **_value(run, dimension),
-            )
-            for run in runs
-            for trigger_id, dimension, started, stopped in followers[
-                run.factory_id, run.pipeline_key
-            ]
-            if started and started <= (run.ended_at or now) <= (stopped or run.ended_at or now)
-        ]
-    )
+    _pass_on(runs, _followers({run.pipeline_key for run in runs}), now)
+
+
+def on_their_way(trigger: Trigger, *conditions: Q) -> list[QuerySet[PipelineRun]]:
+    """Upstream runs that have ended, in the order of their way here, so that none slips past."""
+    keys = trigger.upstreams.values("pipeline_key")
+    ours = unindexed(Q(*conditions, factory=trigger.factory_id, pipeline_key__in=keys))
+    owed = Announcement.objects.filter(receiver=name_of(record)).values("run")
+    return [
+        PipelineRun.objects.filter(ours, each) for each in (Q(unannounced=True), Q(pk__in=owed))
+    ]
+
+
+def open_to(trigger: Trigger) -> None:
+    ids = (each for runs in on_their_way(trigger) for each in runs.values_list("run_id", flat=True))
+    trigger.plan = {"before": [each.hex for each in ids]}
+
+
+def close_to(trigger: Trigger, now: datetime) -> None:
+    followers = [
+        (trigger.factory_id, each.pipeline_key, trigger.pk, each.dimension, trigger.plan)
+        for each in trigger.upstreams.all()
+    ]
+    _pass_on([run for runs in on_their_way(trigger) for run in runs], followers, now)
+
+
+def _pass_on(runs: Sequence[PipelineRun], followers: Iterable[Any], now: datetime) -> None:
+    by_pipeline = defaultdict(list)
+    for factory_id, key, trigger_id, dimension, plan in followers:
+        by_pipeline[factory_id, key].append((trigger_id, dimension, set(plan["before"])))
+    arrivals = [
+        Arrival(
+            trigger_id=trigger_id,
+            run_id=run.run_id,
+            pipeline_name=run.pipeline_name,
+            status=run.status,
+            ended_at=run.ended_at or now,
+            **_value(run, dimension),
+        )
+        for run in runs
+        for trigger_id, dimension, before in by_pipeline[run.factory_id, run.pipeline_key]
+        if run.run_id.hex not in before
+    ]
+    # A stop and an announcement may both have the run.
+    Arrival.objects.bulk_create(arrivals, ignore_conflicts=True)
 
 
 def _value(run: PipelineRun, dimension: str) -> dict[str, Any]:

@@ -5,13 +5,10 @@ from datetime import datetime
 from django.db.models import Q
 
 from factory.catalog.problems import refuse_errors, stored_siblings
-from factory.db.index_hints import unindexed
 from factory.definitions.base import Json, Problem
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import key_of
-from runs.models import Announcement, PipelineRun
-from runs.signals import name_of
 from triggers.chaining import arrivals, checks, text
 from triggers.chaining.definition import CHAINING, EVERY_RUN, ChainingProperties, ChainSettings
 from triggers.chaining.models import Arrival, Upstream
@@ -64,16 +61,10 @@ class ChainingKind(GatheringKind[ChainingProperties]):
         return typed.rule
 
     def has_backlog(self, trigger: Trigger, before: datetime) -> bool:
-        keys = trigger.upstreams.values("pipeline_key")
-        ours = Q(factory=trigger.factory_id, pipeline_key__in=keys, ended_at__lt=before)
-        # In the order of a run's way here, so that none slips between two of them.
+        early = Q(ended_at__lt=before)
         return (
-            PipelineRun.objects.filter(unindexed(ours), unannounced=True).exists()
-            or PipelineRun.objects.filter(
-                unindexed(ours),
-                pk__in=Announcement.objects.filter(receiver=name_of(arrivals.record)).values("run"),
-            ).exists()
-            or Arrival.objects.filter(trigger=trigger, ended_at__lt=before).exists()
+            any(runs.exists() for runs in arrivals.on_their_way(trigger, early))
+            or Arrival.objects.filter(early, trigger=trigger).exists()
         )
 
     def outlook(self, trigger: Trigger, now: datetime) -> str:
@@ -96,6 +87,10 @@ class ChainingKind(GatheringKind[ChainingProperties]):
                 )
         super().starting(trigger, now)
         self._listen(trigger)
+        arrivals.open_to(trigger)
+
+    def stopping(self, trigger: Trigger, now: datetime) -> None:
+        arrivals.close_to(trigger, now)
 
     def _listen(self, trigger: Trigger) -> None:
         trigger.upstreams.all().delete()

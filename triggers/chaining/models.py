@@ -27,5 +27,8 @@ class Arrival(models.Model):
     dimensions = JSONTextField()  # the one that the trigger went by then
     why_none = MessageField(blank=True)
 
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trigger", "run_id"], name="arrives_once")]
+
     def __str__(self) -> str:
         return str(self.run_id)

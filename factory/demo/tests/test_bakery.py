@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -36,6 +37,23 @@ def test_a_day_is_rolled_up_after_its_last_hour(headrace):
     assert headrace.runs("roll_up_day") == []
     headrace.advance(hours=1)
     assert [run.status for run in headrace.runs("roll_up_day")] == ["Succeeded"]
+
+
+def test_a_london_day_in_summer_begins_at_23_utc(headrace):
+    sale = {"store": "Harbour", "product": "Espresso", "price": Decimal("2.40"), "quantity": 1}
+    start = datetime.fromisoformat("2027-06-30 23:00")
+    times = [start + timedelta(minutes=n) for n in (-1, 0, 1439, 1440)]
+    headrace.insert("warehouse", "dbo.Sales", [sale | {"sold_at": each} for each in times])
+    headrace.run("close_day", {"from": "2027-06-30T23:00:00Z", "to": "2027-07-01T23:00:00Z"})
+    assert '"Harbour",4.8' in headrace.read("lake/reports/takings/2027-07-01.csv")
+
+
+def test_counts_are_joined_when_every_shop_has_sent_its_own(headrace):
+    headrace.start_triggers("stock_counted")
+    for shop in ("Harbour", "Market", "Station"):
+        assert headrace.runs("join_counts") == []
+        headrace.write(f"lake/landing/counts/monday/{shop}.csv", f"shop,loaves\n{shop},3\n")
+    assert len(headrace.read("lake/reports/counts/monday.csv").splitlines()) == 4
 
 
 def test_a_delivery_note_is_loaded_and_archived(headrace):

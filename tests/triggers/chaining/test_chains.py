@@ -193,6 +193,30 @@ def test_only_runs_that_end_while_it_is_started_count(chained, run, clock):
     assert reports() == ["2"]
 
 
+@pytest.mark.parametrize("jump", [3600, 0, -3600])
+def test_a_run_counts_by_the_state_at_its_end_whatever_the_clock_or_the_loop(
+    chained, run, clock, jump
+):
+    def end_unannounced(day):
+        clock.shift(jump)
+        run("a", day, finish=False)
+        while PipelineRun.objects.filter(ended_at=None).exists():
+            advance(timezone.now())
+        assert PipelineRun.objects.filter(unannounced=True).count() == day
+
+    trigger = chained(chain("a"), repeat=True)
+    end_unannounced(1)
+    lifecycle.stop(trigger)
+    end_unannounced(2)
+    lifecycle.start(trigger)
+    end_unannounced(3)
+    lifecycle.stop(trigger)
+    lifecycle.start(trigger)
+    clock.shift(jump)
+    run("a", 4)
+    assert sorted(reports()) == ["1", "3", "4"]
+
+
 def test_a_run_from_before_its_pipeline_had_the_dimension_counts(chained, factory, run, clock):
     load(factory, pipeline={"a": upstream(dimensions=None)})
     run("a", "3", seconds=10)
