@@ -37,9 +37,8 @@ def value_of(run: PipelineRun, given: Any) -> tuple[str | None, str]:
         return None, _SECRET if "secret" in why.casefold() else why
     if UNSET in text or mask(text, known=secrets, data=True) != text:
         return None, _SECRET
-    if not 0 < len(text.strip()) <= len(text) <= LONGEST:
-        return (
-            None,
-            f"It came out {f'over {LONGEST:,} characters long' if text.strip() else 'empty'}.",
-        )
+    if not text.strip():
+        return None, "It came out empty."
+    if len(text) > LONGEST:
+        return None, f"It came out over {LONGEST:,} characters long."
     return text, ""

@@ -98,9 +98,10 @@ class ScheduleKind(Kind[ScheduleProperties]):
 
     def starting(self, trigger: Trigger, now: datetime) -> None:
         rule = rule_of(trigger.plan)
-        if not rule.next_due(now - TICK) and (why := why_cut_short(trigger.plan)):
+        following = rule.next_due(now - TICK)
+        if not following and (why := why_cut_short(trigger.plan)):
             raise Refused(why, target=trigger.name)
-        if rule.end < instant_of(now) and not rule.next_due(now - TICK):
+        if rule.end < instant_of(now) and not following:
             raise Refused(
                 f"The schedule of '{trigger.name}' ended at {iso(time_of(max(rule.end, DAY)))}. "
                 "Change its endTime or count, then start it.",
@@ -109,8 +110,7 @@ class ScheduleKind(Kind[ScheduleProperties]):
             )
         if trigger.cursor and trigger.cursor > now:
             clock.rewind([trigger], now)
-        trigger.cursor = now - TICK
-        trigger.next_at = rule.next_due(trigger.cursor)
+        trigger.cursor, trigger.next_at = now - TICK, following
         trigger.backfills.filter(ended_at=None).update(wake_at=now)
 
     def stopping(self, trigger: Trigger, now: datetime) -> None:

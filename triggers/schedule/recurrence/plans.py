@@ -19,9 +19,8 @@ from triggers.schedule.recurrence.rules import (
     Steady,
     WallClock,
     instant_of,
-    time_of,
 )
-from triggers.schedule.recurrence.working import OnWorkingDays
+from triggers.schedule.recurrence.working import OnWorkingDays, midnight_in
 
 # Days are counted one by one, so `count` is followed this far past the start or the year 2100.
 COUNTED_SPAN = 200 * 366 * DAY
@@ -101,9 +100,7 @@ def rule_of(plan: Plan) -> Occurrences:
         plain = replace(
             plain, days=CountedDays(first, interval, numbers, days.days, days.why_closed)
         )
-    known = [
-        instant_of(time_of(n * DAY).replace(tzinfo=zone)) for n in (days.days.start, days.days.stop)
-    ]
+    known = [midnight_in(zone, day) for day in (days.days.start, days.days.stop)]
     start, end = max(plain.start, known[0]), min(plain.end, known[1] - 1)
     low, high = plan.get("due", known)
     due = max(low, known[0]), min(high, known[1])

@@ -30,7 +30,7 @@ def _instant(zone: ZoneInfo, local: int) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _midnight(zone: ZoneInfo, day: int) -> int:
+def midnight_in(zone: ZoneInfo, day: int) -> int:
     return _instant(zone, day * DAY)
 
 
@@ -116,7 +116,7 @@ class OnWorkingDays(Occurrences):
         return time_of(instant).astimezone(self.zone).toordinal()
 
     def midnight(self, day: int) -> int:
-        return _midnight(self.zone, day)
+        return midnight_in(self.zone, day)
 
     def _stretches(self, low: int, high: int) -> Iterator[Stretch]:
         return ((each.base, each.offsets) for each in self._due_within(*self.due, low, high))
