@@ -23,6 +23,11 @@ SCHEDULES = 60  # one for each second of the minute
 WINDOW_LIMIT = 50
 EVENT_LIMIT = 3
 MOST_INTERRUPTIONS = 3
+# Amsterdam's midnights, as its clocks go forward on 31 March.
+MIDNIGHTS = [
+    datetime(2024, 3, 10, 23 - (n > 20), tzinfo=UTC) + timedelta(days=n) for n in range(41)
+]
+DAYS = {f"day-{iso(end)}" for end in MIDNIGHTS[1:]}
 PAIR = "triggerBody().event.data.pair"
 BY_KEY = {"key": "@pipeline().parameters.key"}
 CHAINED = "then-@{triggerBody().runDimension.key}"
@@ -68,9 +73,16 @@ class Workload:
         }
         triggers["events"] = custom_events("shop", link("event", key="@triggerBody().event.id"))
         triggers["windows"] = backfill(windows, "window", WINDOW_LIMIT, key=second)
+        triggers["days"] = backfill(1, "day", 1, key=f"day-@{{{second[1:]}}}")
+        triggers["days"]["typeProperties"] |= {
+            "interval": 24,
+            "startTime": iso(MIDNIGHTS[0]),
+            "endTime": iso(MIDNIGHTS[-1]),
+        }
         triggers["pairs"] = custom_events("shop", link("pair", key=f"pair-@{{{PAIR}}}"))
         triggers["chain"] = chain("event", to="chained", dimension="key", key=CHAINED)
         pipelines = {
+            "day": keyed("GET"),
             "pair": keyed("GET"),
             "chained": keyed("GET"),
             "timed": keyed("GET"),
@@ -83,6 +95,7 @@ class Workload:
             "calendars": {"always": {"weekend": []}},
             "triggers": {
                 "pairs": {"gather": {"key": f"@{PAIR}", "expect": 2}},
+                "days": {"timeZone": "Europe/Amsterdam"},
                 "chain": {"on": ["Succeeded", "Failed"]},
             }
             | {f"t{n}": days for n in range(0, SCHEDULES, 20)},
@@ -138,6 +151,7 @@ class Workload:
         windows = "triggers_triggerrun WHERE trigger_name = 'windows' AND ended_at IS NOT NULL"
         wait_for(lambda: product.count(windows) >= self.windows, 600, "the windows")
         wait_for(lambda: self._of_events() <= self._runs().keys(), what="the events")
+        wait_for(lambda: self._runs().keys() >= DAYS, what="the local days")
         until = datetime.now(UTC) - timedelta(seconds=1)
         product.command("shell", "-c", STOP_SCHEDULES)
         wait_for(lambda: not product.count("runs_pipelinerun WHERE ended_at IS NULL"), 300)
@@ -147,7 +161,7 @@ class Workload:
         """Returns how many attempts were interrupted, and how many effects were repeated."""
         runs = self._runs()
         owed = {iso(FIRST_WINDOW + timedelta(hours=n + 1)) for n in range(self.windows)}
-        owed |= self._of_events()
+        owed |= self._of_events() | DAYS
         if schedules_until:
             first = self.began.replace(microsecond=0)
             seconds = range(1, int((schedules_until - first).total_seconds()))
