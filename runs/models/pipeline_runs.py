@@ -47,6 +47,10 @@ class PipelineRunQuerySet(models.QuerySet["PipelineRun"]):
         """The run `root` and its descendants, or with None every run."""
         return self.filter(Q(run_id=root) | Q(root_id=root)) if root else self
 
+    def usual(self) -> "PipelineRunQuerySet":
+        """Without debug runs, for whatever lists, counts or follows a factory's history."""
+        return self.filter(is_debug=False)
+
     def wake(self) -> None:
         """Have the loop advance these runs. Until the transaction ends, they are locked."""
         now = timezone.now()
@@ -117,6 +121,11 @@ class PipelineRun(Timed):
     # For a partial rerun: see `runs.engine.rerun.recovery`.
     recovery = JSONTextField(null=True)
 
+    # A run of someone's drafts, or a child of one: see `runs.debugging`.
+    is_debug = models.BooleanField(default=False)
+    debug = JSONTextField(null=True)  # the drafts' versions, and where it stops
+    debugged_by = models.BigIntegerField(null=True)  # a user's id. Children have none.
+
     objects = PipelineRunQuerySet.as_manager()
 
     class Meta:
@@ -143,6 +152,12 @@ class PipelineRun(Timed):
                 fields=["factory", "pipeline_key", "window_start"],
                 condition=Q(window_start__isnull=False),
                 name="run_by_window",
+            ),
+            # The editor's output, and the list of debug runs
+            models.Index(
+                fields=["factory", "debugged_by", "pipeline_key", "created_at"],
+                condition=Q(debugged_by__isnull=False),
+                name="run_by_debugger",
             ),
             # Overlap rules
             models.Index(

@@ -34,7 +34,7 @@ def recent_runs(
     factory: Factory, pipelines: Iterable[Definition], count: int, rows: Runs
 ) -> dict[str, list[PipelineRun]]:
     """Each pipeline's last runs, oldest first, in one query that reads no others."""
-    newest = factory.runs.order_by("-created_at", "-pk")
+    newest = factory.runs.usual().order_by("-created_at", "-pk")
     wanted = in_any(newest.filter(pipeline_key=pipeline.key)[:count] for pipeline in pipelines)
     runs = defaultdict(list)
     for run in rows.filter(wanted).order_by("created_at", "pk"):
