@@ -2,12 +2,13 @@ import uuid
 from functools import lru_cache
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
 from factory.db.cascade import path_to
-from factory.definitions import global_parameters, kinds, secrets
+from factory.definitions import documents, global_parameters, kinds, secrets
 from factory.definitions.siblings import Named, Siblings
 from factory.errors import NotFound
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField, storable
@@ -284,3 +285,54 @@ class Upload(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Draft(models.Model):
+    """One user's unpublished version of a definition."""
+
+    factory = models.ForeignKey(Factory, models.CASCADE, related_name="drafts", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=64)
+    name = models.CharField(max_length=260)
+    key = models.TextField(editable=False)
+    document = EncryptedJSONField(editable=False)
+    # What was typed as JSON, for as long as it cannot become the document.
+    text = EncryptedJSONField(null=True, editable=False)
+    # Renames whose belongings, such as mocks, move when it is published.
+    renames = JSONTextField(default=list, editable=False)
+    # The published version that it began from, if any.
+    base = models.ForeignKey(
+        Version, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    position = models.PositiveIntegerField(default=0)  # among its steps
+    updated_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["factory", "user", "kind", "key"], name="draft_unique")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_changed(self) -> bool:
+        if self.base_id is None or self.text is not None:
+            return True
+        return not documents.same(self.document, document_of(self.base_id))
+
+
+class DraftStep(models.Model):
+    """A state of a draft that undo or redo leads to."""
+
+    draft = models.ForeignKey(Draft, models.CASCADE, related_name="steps", db_index=False)
+    position = models.PositiveIntegerField()
+    state = EncryptedJSONField(editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["draft", "position"], name="draft_step_unique")
+        ]
+
+    def __str__(self) -> str:
+        return f"step {self.position}"

@@ -3,6 +3,17 @@ from django.urls import include, path
 
 from factory.access.views import signing_in
 
+AUTHORING = [
+    "factory.views.authoring.urls",
+    "factory.views.authoring.forms.urls",
+    "factory.views.authoring.choices.urls",
+    "factory.views.renaming",
+    "runs.views.expressions.urls",
+    "runs.views.debug.urls",
+    "runs.views.finder",
+    "triggers.views.copy_data.urls",
+]
+
 urlpatterns = [
     # There is one way to change a password, which is audited.
     path("admin/password_change/", signing_in.password),
@@ -16,6 +27,7 @@ urlpatterns = [
     path("", include("runs.urls")),
     path("", include("triggers.events.urls")),
     # Pages
+    *(path("factories/<str:factory>/", include(each)) for each in AUTHORING),
     path("", include("factory.views.urls")),
     path("", include("runs.views.urls")),
     path("", include("triggers.views.urls")),

@@ -10,7 +10,7 @@ from factory.catalog import registry
 from factory.catalog.history import revisions
 from factory.catalog.problems import subject
 from factory.catalog.registry import Change
-from factory.definitions import global_parameters
+from factory.definitions import documents, global_parameters
 from factory.definitions.base import Json
 from factory.errors import NotFound, Stale
 from factory.models import Definition, Factory, Version, document_of, key_of
@@ -43,8 +43,7 @@ def write(
     factory: Factory, kind: str, name: str, document: Json, old: Definition | None
 ) -> Definition | None:
     """Store a new version, unless the content is what it was. Fill its masks first."""
-    # As text, because Python holds 1, 1.0 and true to be equal.
-    if old and old.name == name and json.dumps(document) == json.dumps(old.document):
+    if old and old.name == name and documents.same(document, old.document):
         return None
     previous = old.version_id if old else None
     definition = old or Definition(factory=factory, kind=kind, key=key_of(name))
@@ -68,7 +67,7 @@ def follow_factory_file(factory: Factory) -> None:
     """Give new runs the global parameters that the factory's file now has."""
     values = global_parameters.values_of(global_parameters.declared_in(factory.document))
     before = document_of(factory.global_values_id) if factory.global_values_id else {}
-    if json.dumps(values) != json.dumps(before):
+    if not documents.same(values, before):
         factory.global_values = Version.objects.create(factory=factory, document=values)
     factory.etag = uuid.uuid4()
     factory.save(update_fields=["global_values", "etag"])

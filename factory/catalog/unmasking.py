@@ -6,6 +6,7 @@ from typing import Any
 from factory.catalog.problems import stored_siblings
 from factory.definitions import kinds, secrets
 from factory.definitions.base import Problem
+from factory.definitions.secrets.roles import Context
 from factory.definitions.siblings import Siblings
 from factory.definitions.sources import Entry, Source
 from factory.models import Factory
@@ -13,7 +14,7 @@ from factory.models import Factory
 NOTHING_BEHIND = "holds a mask, but no stored secret belongs here; enter the secret"
 
 
-def typed(value: Any, old: Any, siblings: Siblings | None = None) -> tuple[Any, list[Problem]]:
+def typed(value: Any, old: Any, siblings: Context = None) -> tuple[Any, list[Problem]]:
     """What a person saves, who can be asked for each secret that `old` does not have."""
     document, lost = secrets.fill(value, old, siblings)
     return document, [Problem(path, NOTHING_BEHIND) for path in lost]

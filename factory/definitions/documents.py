@@ -53,6 +53,11 @@ def dump(value: Any) -> str:
     return json.dumps(value, indent="\t", ensure_ascii=False)
 
 
+def same(one: Any, other: Any) -> bool:
+    """As text, because Python holds 1, 1.0 and true to be equal, and ignores the order of keys."""
+    return json.dumps(one) == json.dumps(other)
+
+
 def storage_problems(value: Any, steps: Steps = ()) -> Iterator[Problem]:
     if isinstance(value, str):
         if _UNSTORABLE.search(value):

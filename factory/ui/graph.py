@@ -20,6 +20,7 @@ PORTS = {
     Condition.COMPLETED: 51,
 }
 BODY_LABELS = {
+    "activities": "",
     "ifTrueActivities": "True",
     "ifFalseActivities": "False",
     "defaultActivities": "Default",
@@ -43,6 +44,10 @@ ICONS = {
 
 # By the key of each box: from which box an edge leads to it, on what condition, and how far down.
 Needs = Mapping[str, list[tuple[str, str, int]]]
+
+
+def body_label(key: str) -> str:
+    return BODY_LABELS.get(key, f"Case {key.removeprefix('case:')}")
 
 
 def icon_of(activity_type: str) -> str:
@@ -131,8 +136,7 @@ def _box(activity: Activity) -> Box:
         if not activities:
             continue
         body = lay_out(activities)
-        if activity.type not in LOOPS:
-            body.label = BODY_LABELS.get(name) or f"Case {name.removeprefix('case:')}"
+        body.label = body_label(name)
         body.y = box.height + (LABEL if body.label else 0)
         box.height = body.y + body.height + PADDING
         box.width = max(box.width, body.width + 2 * PADDING)

@@ -11,7 +11,7 @@ from factory.definitions.masks import MASK, UNSET
 from factory.definitions.secrets.finding import places, replace, spans
 from factory.definitions.secrets.masking import mask
 from factory.definitions.secrets.pairing import counterparts, moves
-from factory.definitions.siblings import Siblings
+from factory.definitions.secrets.roles import Context
 
 # A longer row of stars is somebody's text.
 _MASK = re.compile(rf"(?<!\*){re.escape(MASK)}(?!\*)")
@@ -44,7 +44,7 @@ def has_mask(text: str) -> bool:
     return bool(_MASK.search(text))
 
 
-def unset_secrets(document: Any, path: str = "", siblings: Siblings | None = None) -> list[str]:
+def unset_secrets(document: Any, path: str = "", siblings: Context = None) -> list[str]:
     """The paths of the secrets that someone has yet to enter. 0.1.0 stored masks for them."""
     if not _STAND_IN.search(str(document)):
         return []
@@ -52,12 +52,12 @@ def unset_secrets(document: Any, path: str = "", siblings: Siblings | None = Non
     return [json_path(path, at) for at, leaf in leaves if leaf.lacks_a_secret and _is_used(at)]
 
 
-def restore(new: Any, old: Any, siblings: Siblings | None = None) -> Any:
+def restore(new: Any, old: Any, siblings: Context = None) -> Any:
     """`new` with the secrets of `old` where it has masks, and UNSET where `old` has none."""
     return fill(new, old, siblings).document
 
 
-def fill(new: Any, old: Any, siblings: Siblings | None = None) -> Filled:
+def fill(new: Any, old: Any, siblings: Context = None) -> Filled:
     """As `restore`, for a caller who can ask for what is lost."""
     if not _STAND_IN.search(str(new)):
         return Filled(new, [])
@@ -139,14 +139,14 @@ def _filled(sent: _Leaf, old: _Leaf) -> Any:
     return result if result != text or text == before else None
 
 
-def _shown(document: Any, siblings: Siblings | None) -> Any:
+def _shown(document: Any, siblings: Context) -> Any:
     """Masked, with no difference between a secret that is set and one that is not."""
     shown = mask(document, siblings)
     unset = {at: each for at, each in walk(shown) if isinstance(each, str) and UNSET in each}
     return _with(shown, {at: each.replace(UNSET, MASK) for at, each in unset.items()})
 
 
-def _leaves(document: Any, siblings: Siblings | None) -> dict[Steps, _Leaf]:
+def _leaves(document: Any, siblings: Context) -> dict[Steps, _Leaf]:
     return {steps: _Leaf(leaf, key) for steps, leaf, key in places(document, siblings)}
 
 

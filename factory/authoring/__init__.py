@@ -1,0 +1,1 @@
+"""Changing definitions without changing the factory: drafts, and what edits them."""

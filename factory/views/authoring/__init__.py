@@ -1,0 +1,1 @@
+"""The editor: a canvas, forms and JSON over one draft."""
