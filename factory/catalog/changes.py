@@ -1,6 +1,5 @@
 """The steps that every change shares. Callers check first, and hold a transaction."""
 
-import json
 import uuid
 
 from django.utils import timezone

@@ -64,7 +64,9 @@ def at(document: Any, steps: Steps) -> Any:
         if isinstance(step, str):
             document = member(document, step)
         else:
-            document = document[step] if isinstance(document, list) and step < len(document) else None
+            document = (
+                document[step] if isinstance(document, list) and step < len(document) else None
+            )
     return document
 
 
