@@ -7,15 +7,16 @@ from typing import Any
 
 from factory.connectors import patience, registry
 from factory.connectors.databases.kinds import dialect_of
-from factory.connectors.errors import ConnectorError
+from factory.connectors.errors import ConnectorError, PathNotFound
 from factory.connectors.files import datasets
-from factory.connectors.files.selection import select
-from factory.connectors.files.stores.connect import open_dataset, open_store
+from factory.connectors.files.stores.connect import open_store
 from factory.connectors.files.stores.local import LocalStore
-from factory.connectors.resolve import LinkedService, Resolver
+from factory.connectors.resolve import Dataset, LinkedService, Resolver
 from factory.connectors.rows.sample import sample
+from factory.connectors.rows.sources import open_files
 from factory.connectors.rows.workspace import open_workspace
 from factory.connectors.unsaved import Unsaved, UnsavedResolver
+from factory.definitions.base import Json
 from factory.definitions.secrets import mask
 from factory.errors import Refused
 from factory.models import Factory
@@ -46,28 +47,28 @@ def test_connection(
     arguments: Mapping[str, Any] | None = None,  # noqa: PT028 (Studio's name for it; no test)
     unsaved: Unsaved | None = None,  # noqa: PT028
 ) -> str:
-    with _resolver(factory, unsaved, TEST_SECONDS) as resolver:
-        service = resolver.linked_service({"referenceName": name, "parameters": arguments})
-        if not (reason := _untestable(service)):
-            return _connect(service)
-    raise NothingToTest(f"Nothing was tested. {reason}")
+    with guarded(_resolver(factory, unsaved), TEST_SECONDS) as resolver:
+        return connect(resolver.linked_service({"referenceName": name, "parameters": arguments}))
 
 
 def _untestable(service: LinkedService) -> str:
     if service.type.lower() == "azurekeyvault":
         own = "Secrets come from Headrace's own store, and Key Vault is not contacted."
         return "" if service.resolver.vaults.may_sign_in else own
-    if _holds_files(service) or registry.tables.find(service.type) or dialect_of(service.type):
+    if holds_files(service) or registry.tables.find(service.type) or dialect_of(service.type):
         return ""
     if service.binding and not service.binding.lower().startswith("http"):
         return ""
     return f"Headrace has no test for {service.type} linked services."
 
 
-def _connect(service: LinkedService) -> str:
+def connect(service: LinkedService) -> str:
+    """Says to what."""
+    if reason := _untestable(service):
+        raise NothingToTest(f"Nothing was tested. {reason}")
     if service.type.lower() == "azurekeyvault":
         return service.resolver.key_vault.check(service)
-    if _holds_files(service):
+    if holds_files(service):
         with open_store(service) as store:
             store.check()
             said, is_local = f"Connected to {store.describe('')}", isinstance(store, LocalStore)
@@ -86,17 +87,20 @@ def preview(
     arguments: Mapping[str, Any] | None = None,
     unsaved: Unsaved | None = None,
 ) -> Preview:
-    """A dataset's first rows, or the files of a binary one."""
-    with _resolver(factory, unsaved, PREVIEW_SECONDS) as resolver, open_workspace() as workspace:
-        dataset = resolver.dataset({"referenceName": name, "parameters": arguments})
+    with guarded(_resolver(factory, unsaved), PREVIEW_SECONDS) as resolver:
+        return first_rows(resolver.dataset({"referenceName": name, "parameters": arguments}), {})
+
+
+def first_rows(dataset: Dataset, source: Json) -> Preview:
+    """Or the files of a binary dataset."""
+    with open_workspace() as workspace:
         if datasets.is_binary(dataset):
-            with open_dataset(dataset) as store:
-                chosen = select(store, datasets.location_of(dataset, store), {}, recursive=True)
-                origin = store.describe(chosen.base)
+            with open_files(dataset, source, workspace) as files:
+                chosen, origin = files.selection, files.store.describe(files.selection.base)
             columns = ["File", "Bytes", "Modified"]
             rows = [[each.relative, each.entry.size, each.entry.modified] for each in chosen.files]
         else:
-            found = sample(dataset, {}, PREVIEW_ROWS + 1, workspace)
+            found = sample(dataset, source, PREVIEW_ROWS + 1, workspace)
             records = [
                 each if isinstance(each, dict) else {"value": each} for each in found.records
             ]
@@ -110,22 +114,29 @@ def sandbox_location(factory: Factory, name: str) -> str | None:
     """The folder that stands in for a linked service, if one does."""
     with suppress(Refused):
         service = Resolver(factory).linked_service(name)
-        if service.sandboxed and _holds_files(service):
+        if service.sandboxed and holds_files(service):
             with open_store(service) as store:
                 return store.describe("") if isinstance(store, LocalStore) else None
     return None
 
 
-def _holds_files(service: LinkedService) -> bool:
+def holds_files(service: LinkedService) -> bool:
     return bool(registry.stores.find(service.type)) or service.type.lower() in _OTHER_STORES
 
 
+def _resolver(factory: Factory, unsaved: Unsaved | None) -> Resolver:
+    return UnsavedResolver(factory, unsaved) if unsaved else Resolver(factory)
+
+
 @contextmanager
-def _resolver(factory: Factory, unsaved: Unsaved | None, seconds: int) -> Iterator[Resolver]:
-    resolver = UnsavedResolver(factory, unsaved) if unsaved else Resolver(factory)
+def guarded(resolver: Resolver, seconds: int) -> Iterator[Resolver]:
+    """No wait for a server is longer, and no refusal holds a secret."""
     try:
         with patience.at_most(seconds):
             yield resolver
+    except NothingToTest:
+        raise
     except Refused as error:
         message = mask(error.message, known=resolver.secrets, data=True)
-        raise ConnectorError(message, error.code) from None
+        kind = PathNotFound if isinstance(error, PathNotFound) else ConnectorError
+        raise kind(message, error.code) from None

@@ -117,6 +117,8 @@ class Resolver:
 
     # Whether connectors must stop short of the network.
     is_offline = False
+    # Whether databases are opened for reading only. `before_effect` must then raise.
+    is_read_only = False
 
     def __init__(
         self,

@@ -43,7 +43,7 @@ class UnsavedResolver(Resolver):
         typed, original = self.unsaved.document, self.unsaved.original
         if not any(is_reference(each) or _has_mask(each) for _, each in walk(typed)):
             return typed
-        if original and _destination(typed) == _destination(original.shown):
+        if original and destination(typed) == destination(original.shown):
             restored: Json = secrets.restore(typed, original.document, self.factory.siblings())
             return restored
         if self._is_replaced():
@@ -67,7 +67,7 @@ def _has_mask(value: Any) -> bool:
     return isinstance(value, str) and secrets.MASK in value
 
 
-def _destination(document: Json) -> Json:
+def destination(document: Json) -> Json:
     """The definition, without what is known not to decide where it connects."""
     properties = member(document, "properties") or {}
     kept = {key: value for key, value in properties.items() if key.lower() not in _LABELS}

@@ -64,6 +64,10 @@ class Siblings:
         found = self.named(kind, name)
         return found[1] if found else None
 
+    def versions(self, kind: str, name: str) -> list[Json]:
+        """Each document that has been saved under the name."""
+        return list(self._versions(kind, name.casefold()))
+
     def properties(self, kind: str, name: str) -> Json | None:
         properties = member(self.get(kind, name), "properties")
         return properties if isinstance(properties, dict) else None

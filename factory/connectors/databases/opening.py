@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -13,6 +13,7 @@ from factory.connectors.databases import kinds, places
 from factory.connectors.databases.backends.sandbox import TsqlOnSqlite
 from factory.connectors.databases.backends.sqlite import Sqlite, allowed_file
 from factory.connectors.databases.errors import CannotConnect
+from factory.connectors.databases.read_only import read_only
 from factory.connectors.databases.session import Session
 from factory.connectors.errors import ConnectorError, Unsupported
 from factory.connectors.resolve import LinkedService
@@ -60,7 +61,8 @@ def connect(service: LinkedService, timeout: float | None = None) -> Iterator[Se
             session.name = named or session.name
         session.before_effect = service.resolver.before_effect
         session.allow(timeout)
-        yield session
+        with read_only(session) if service.resolver.is_read_only else nullcontext():
+            yield session
 
 
 def _file_of(service: LinkedService) -> str:

@@ -67,7 +67,7 @@ class Sqlite(Session):
         builtins.install(connection, self._remember)
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        connection.set_authorizer(_authorize)
+        connection.setauthorizer(authorize)
         if timeout:
             connection.set_progress_handler(self.is_overdue, 100_000)
 
@@ -226,7 +226,7 @@ def _create(path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
+def authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
     refused = (
         action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_CREATE_VTABLE)
         or (action == sqlite3.SQLITE_PRAGMA and first not in _PRAGMAS)
