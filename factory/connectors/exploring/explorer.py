@@ -52,7 +52,11 @@ class Explorer:
         self.factory, self.siblings = factory, siblings
 
     def entries(
-        self, linked_service: Service, folder: str, arguments: Arguments = None, containing: str = ""
+        self,
+        linked_service: Service,
+        folder: str,
+        arguments: Arguments = None,
+        containing: str = "",
     ) -> Listing:
         """The empty folder is the store itself."""
         folder = join(folder)
@@ -96,7 +100,7 @@ class Explorer:
         with self._dataset(dataset_document, arguments, source) as dataset:
             return inspection.first_rows(dataset, source or {})
 
-    def test(self, linked_service_document: Service, arguments: Arguments = None) -> str:  # noqa: PT028
+    def test(self, linked_service_document: Service, arguments: Arguments = None) -> str:
         with self._service(linked_service_document, arguments, inspection.TEST_SECONDS) as service:
             return inspection.connect(service)
 

@@ -95,7 +95,9 @@ def test_a_stored_secret_goes_only_where_it_is_published_to_go(live, password):
 
 def test_a_datasets_secret_does_not_follow_its_service_elsewhere(live):
     def taking(url):
-        return api(url, "@linkedService().word") | {"parameters": {"word": {"type": "SecureString"}}}
+        return api(url, "@linkedService().word") | {
+            "parameters": {"word": {"type": "SecureString"}}
+        }
 
     with serving() as server, serving() as other:
         define(live.factory, "linkedService", "api", **taking(server.url))

@@ -67,7 +67,7 @@ class Sqlite(Session):
         builtins.install(connection, self._remember)
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        connection.setauthorizer(authorize)
+        connection.set_authorizer(authorize)
         if timeout:
             connection.set_progress_handler(self.is_overdue, 100_000)
 

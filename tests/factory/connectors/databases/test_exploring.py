@@ -59,7 +59,7 @@ def test_procedures_of_tsql_come_with_their_parameters(database):
 )
 def test_a_preview_changes_nothing(database, source):
     database.run(SALES, "CREATE PROCEDURE wipe AS BEGIN DELETE FROM sales; SELECT 1 AS a END")
-    with pytest.raises(Refused, match=r"might change|read-only"):
+    with pytest.raises(Refused, match="might change"):
         explorer(database).preview(table(), source=source)
     assert explorer(database).preview(table(), source={"query": "SELECT * FROM sales"}).rows == [
         [1, 2.5]
@@ -88,7 +88,7 @@ def test_postgres_lists_its_functions_and_lets_them_only_read(postgres):
     assert (above.name, wipe.parameters) == (Name("public", "above"), [])
     assert [(p.name, p.has_default) for p in above.parameters] == [("low", False), ("step", True)]
     for query in ("SELECT wipe()", "COMMIT; BEGIN READ WRITE; SELECT wipe(); COMMIT"):
-        with pytest.raises(Refused, match=r"might change|read-only"):
+        with pytest.raises(Refused, match="might change"):
             explorer(postgres).preview(table(), source={"query": query})
     assert explorer(postgres).preview(table(), source={"query": "SELECT above(0)"}).rows == [[1]]
 
