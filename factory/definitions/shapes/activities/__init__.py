@@ -1,0 +1,5 @@
+"""The `typeProperties` of each type of activity that Headrace runs."""
+
+from factory.definitions.shapes.activities import calls, control, data, sql
+
+__all__ = ["calls", "control", "data", "sql"]
