@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from django.utils import timezone
 
+from factory.catalog.history import renames
 from factory.definitions.arguments import lacks_secret
 from factory.definitions.base import member
 from factory.definitions.secrets import has_mask
@@ -17,6 +18,15 @@ from runs import launch, rerun_risks
 from runs.engine.rerun import recovery
 from runs.engine.rerun.forecast import Forecast
 from runs.models import PipelineRun
+
+
+def shown_parameters(run: PipelineRun) -> dict[str, Any]:
+    """Those that a rerun starts from."""
+    return _as_named_now(run, run.parameters)
+
+
+def _as_named_now(run: PipelineRun, values: dict[str, Any]) -> dict[str, Any]:
+    return renames.arguments_now(run.factory, run.pipeline_name, values, run.created_at)
 
 
 @dataclass(frozen=True)
@@ -60,13 +70,14 @@ class Rerun:
     def _given(self) -> dict[str, Any]:
         """A secret that was not set is left to the default, and a mask keeps what it hid."""
         earlier, declared = self.earlier, self.earlier.pipeline.parameters
-        given = {
-            key_of(name): value
+        kept = {
+            name: value
             for name, value in (earlier.arguments or {}).items()
             if not lacks_secret(name, declared[name], value)
         }
+        given = {key_of(name): value for name, value in _as_named_now(earlier, kept).items()}
         for name, value in self.arguments.items():
-            shown = member(earlier.parameters, name) or ""
+            shown = member(shown_parameters(earlier), name) or ""
             if not (has_mask(shown) and has_mask(str(value))):
                 given[key_of(name)] = value
             elif to_text(value) != shown:

@@ -46,6 +46,39 @@ class KindHandler:
         """Its row is about to go."""
 
 
+@dataclass(frozen=True)
+class Rename:
+    """A definition gets another name."""
+
+    factory: "Factory"
+    kind: str
+    old: str
+    new: str
+    # It will be rolled back, so history, which may be long, need not follow.
+    dry: bool = False
+
+    @property
+    def old_key(self) -> str:
+        return self.old.casefold()
+
+    @property
+    def new_key(self) -> str:
+        return self.new.casefold()
+
+
+class Follower:
+    """Another app's rows that go by the names of definitions. All triggers are locked."""
+
+    def check(self, rename: Rename) -> None:
+        """Raise Refused if it cannot be done rightly. Nothing has changed yet."""
+
+    def follow(self, rename: Rename) -> None:
+        """Definitions have been rewritten, and no `KindHandler` has heard of it yet."""
+
+    def check_parameter(self, factory: "Factory", kind: str, name: str, parameter: str) -> None:
+        """Raise Refused if this parameter cannot lose its name now."""
+
+
 class Part(Protocol):
     """Named items that a factory holds beside its definitions, such as its mocks."""
 
@@ -94,6 +127,7 @@ kinds: dict[str, KindHandler] = {}
 sections: dict[str, Section] = {}
 parts: list[Part] = []
 checks: list[Check] = []
+followers: list[Follower] = []
 # By the kind of definition: what another app needs of one, given its name and its siblings.
 demands: dict[str, Callable[[str, Siblings], Iterable[Problem]]] = {}
 # Each may refuse what a load or an undo has made of a factory, once all of it is stored.

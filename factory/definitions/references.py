@@ -10,13 +10,20 @@ from factory.definitions.documents import Steps, walk
 # Hand-written references often leave their type out, but their place tells it.
 _BY_PLACE = {
     "dataset": kinds.DATASET,
+    "datasets": kinds.DATASET,
+    "dependson": kinds.PIPELINE,
     "inputs": kinds.DATASET,
     "outputs": kinds.DATASET,
     "linkedservicename": kinds.LINKED_SERVICE,
+    "linkedservices": kinds.LINKED_SERVICE,
+    "parenttrigger": kinds.TRIGGER,
     "pipeline": kinds.PIPELINE,
     "pipelinereference": kinds.PIPELINE,
     "referencetrigger": kinds.TRIGGER,
+    "store": kinds.LINKED_SERVICE,
 }
+# Where the name alone will do. Elsewhere such a key may be a user's own, as of a parameter.
+_BARE = ("linkedservicename", "parenttrigger", "referencetrigger", "dataset", "inputs", "outputs")
 
 
 class Reference(NamedTuple):
@@ -33,12 +40,25 @@ def references_in(value: Any) -> Iterator[Reference]:
         name = member(item, "referenceName") if isinstance(item, dict) else None
         if not isinstance(name, str) or name.startswith("@") or "@{" in name:
             continue
-        place = next((step for step in reversed(steps) if isinstance(step, str)), "")
-        declared = str(member(item, "type")).casefold().removesuffix("reference")
-        if kind := kinds.named(declared) or _BY_PLACE.get(place.casefold()):
+        if kind := kind_at(steps, item):
             # A pipeline's arguments stand beside the reference, and all others inside it.
             given = member(_parent(value, steps) if kind == kinds.PIPELINE else item, "parameters")
             yield Reference(kind, name, steps, given if isinstance(given, dict) else {})
+
+
+def kind_at(steps: Steps, item: Any, parent_type: Any = None) -> str | None:
+    """The kind that a value refers to, if it is a reference or a name in place of one."""
+    if not isinstance(item, str) and member(item, "referenceName") is None:
+        return None
+    *above, place = ["", "", *(step.casefold() for step in steps if isinstance(step, str))]
+    if isinstance(item, str):
+        is_store = place == "store" and str(parent_type).casefold() == "azurekeyvaultsecret"
+        is_setting = above[-1] in ("properties", "typeproperties", "dependson") or (
+            above[-1].endswith(("activities", "settings"))
+        )
+        return _BY_PLACE[place] if is_store or (place in _BARE and is_setting) else None
+    declared = str(member(item, "type")).casefold().removesuffix("reference")
+    return kinds.named(declared) or _BY_PLACE.get(place)
 
 
 def _parent(value: Any, steps: Steps) -> Any:

@@ -14,7 +14,7 @@ from factory.fields import storable
 from factory.ui.formats import as_text
 from runs.launch import MAX_SHOWN_CHARACTERS
 from runs.models import PipelineRun
-from runs.reruns import Rerun
+from runs.reruns import Rerun, shown_parameters
 
 FROM_FAILURE = "failure"
 
@@ -108,7 +108,7 @@ class RerunForm(RunForm):
     def __init__(
         self, data: QueryDict | None, pipeline: Pipeline, run: PipelineRun, start: str
     ) -> None:
-        super().__init__(data, pipeline, run.parameters)
+        super().__init__(data, pipeline, shown_parameters(run))
         self.run = run
         choices: list[Any] = [("", "The beginning"), (FROM_FAILURE, "What failed or was cancelled")]
         names = [activity.name for activity in pipeline.walk()]

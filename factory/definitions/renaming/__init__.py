@@ -1,0 +1,26 @@
+"""Renaming in JSON: each function changes its document in place, and no more than it must.
+
+Each returns its doubts: the places that may mean the old name, but cannot be followed.
+"""
+
+from factory.definitions.renaming.members import (
+    names_in,
+    passes,
+    reads,
+    rename_activity,
+    rename_argument,
+    rename_member,
+)
+from factory.definitions.renaming.references import may_refer, rename_definition, rename_references
+
+__all__ = [
+    "may_refer",
+    "names_in",
+    "passes",
+    "reads",
+    "rename_activity",
+    "rename_argument",
+    "rename_definition",
+    "rename_member",
+    "rename_references",
+]

@@ -1,0 +1,127 @@
+import pytest
+
+from factory.authoring import renames
+from factory.authoring.drafts import Drafts
+from factory.authoring.publishing import publish
+from factory.catalog import contents, definitions, mocks
+from factory.errors import Refused
+from runs import lifecycle
+from runs.reruns import Rerun, shown_parameters
+from tests.support.access import user_for
+from tests.support.build import activity, reference, wait
+from tests.support.engine import run_pipeline
+from tests.support.triggers_json import backfill
+
+
+@pytest.fixture
+def drafts(factory):
+    return Drafts(factory, user_for("editor"))
+
+
+def save(factory, kind, name, /, **properties):
+    return definitions.save(factory, kind, name, {"name": name, "properties": properties})
+
+
+def call(**parameters):
+    child = reference("Pipeline", "child")
+    return activity("Call", "ExecutePipeline", pipeline=child, parameters=parameters)
+
+
+@pytest.fixture
+def family(factory):
+    pause = wait("Pause", "@int(pipeline().parameters.day)")
+    save(factory, "pipeline", "child", activities=[pause], parameters={"day": {}})
+    save(factory, "pipeline", "parent", activities=[wait("First", 60), call(day="0")])
+    save(factory, "trigger", "hourly", **backfill(1, "child", day="0"))
+
+
+def rename_day(drafts):
+    renames.rename(drafts, "pipeline", "child", "parameter", "day", "date")
+
+
+def test_mocks_and_markings_follow_activities_that_change_places(factory, drafts):
+    save(factory, "pipeline", "p", activities=[wait("a"), wait("b", after="a"), wait("c")])
+    for name in "abc":
+        mocks.save(factory, "p", name, {"output": {"of": name}})
+    contents.parts()["repeatable"].put(factory, "p/c", True)
+    for old, new in ("ax", "ba", "xb", "cd"):
+        renames.rename(drafts, "pipeline", "p", "activity", old, new)
+    publish(drafts, drafts.all())
+    found = {each.activity: each.output["of"] for each in factory.mocks.all()}
+    assert found == {"b": "a", "a": "b", "d": "c"}
+    assert contents.parts()["repeatable"].items(factory) == {"p/d": True}
+
+
+def test_a_parameter_is_renamed_in_all_that_passes_it(factory, drafts, family):
+    rename_day(drafts)
+    assert [each.name for each in drafts.all()] == ["child", "parent", "hourly"]
+    publish(drafts, drafts.all())
+    assert factory.triggers.get().links.get().parameters == {"date": "0"}
+    parent = definitions.find(factory, "pipeline", "parent")
+    assert parent.properties["activities"][1] == call(date="0")
+
+
+@pytest.mark.parametrize(
+    ("undone", "reason"), [("parent", "still passed by"), ("child", "no parameter of that name")]
+)
+def test_half_a_rename_is_not_published(drafts, family, undone, reason):
+    rename_day(drafts)
+    drafts.step("pipeline", undone, -1)
+    with pytest.raises(Refused, match=reason):
+        publish(drafts, drafts.all())
+
+
+def test_a_parameter_keeps_its_name_while_a_run_may_pass_it(factory, drafts, family):
+    lifecycle.create_run(definitions.find(factory, "pipeline", "parent"), {})
+    rename_day(drafts)
+    with pytest.raises(Refused, match="under way"):
+        publish(drafts, drafts.all())
+
+
+def test_a_rerun_gives_its_argument_to_the_renamed_parameter(factory, drafts, family):
+    earlier = run_pipeline(definitions.find(factory, "pipeline", "child"), day="0")
+    rename_day(drafts)
+    publish(drafts, drafts.all())
+    assert Rerun(earlier).prepare().arguments == {"date": "0"}
+    assert Rerun(earlier, arguments={"date": "1"}).prepare().arguments == {"date": "1"}
+    assert shown_parameters(earlier) == {"date": "0"}
+
+
+def test_a_secret_stays_and_stays_hidden(factory, drafts):
+    declared = {
+        "password": {"defaultValue": "hunter22"},
+        "key": {"type": "SecureString", "defaultValue": "sesame12"},
+    }
+    save(factory, "pipeline", "child", activities=[], parameters=declared)
+    save(factory, "pipeline", "parent", activities=[call(key="sesame34")])
+    with pytest.raises(Refused, match="SecureString first"):
+        renames.rename(drafts, "pipeline", "child", "parameter", "password", "word")
+    assert drafts.all() == []
+    renames.rename(drafts, "pipeline", "child", "parameter", "key", "word")
+    assert drafts.open("pipeline", "parent").document["properties"]["activities"] == [
+        call(word="sesame34")
+    ]
+    assert "sesame" not in str([drafts.shown(each) for each in drafts.all()])
+
+
+@pytest.mark.parametrize(
+    ("sort", "old", "new", "reason"),
+    [
+        ("activity", "a", "B", "is taken"),
+        ("activity", "a", " ", "blank"),
+        ("activity", "z", "y", "no activity"),
+        ("activity", "a", "c", r"activities\[1\].typeProperties.waitTimeInSeconds .* computes"),
+        ("variable", "v", "@w", "cannot be an expression"),
+        ("variable", "v", "w", "dataset rows reads 'v'"),
+    ],
+)
+def test_refusals_change_nothing(factory, drafts, sort, old, new, reason):
+    service = reference("LinkedService", "db")
+    table = {"type": "AzureSqlTable", "typeProperties": {"table": "@variables('v')"}}
+    save(factory, "dataset", "rows", linkedServiceName=service, **table)
+    look = activity("a", "Lookup", dataset=reference("Dataset", "rows"))
+    activities = [look, wait("b", "@activity(variables('v')).output")]
+    save(factory, "pipeline", "p", activities=activities, variables={"v": {}})
+    with pytest.raises(Refused, match=reason):
+        renames.rename(drafts, "pipeline", "p", sort, old, new)
+    assert drafts.all() == []
