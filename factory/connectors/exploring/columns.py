@@ -14,7 +14,7 @@ from factory.connectors.rows.sample import sample
 from factory.connectors.rows.sources import additional_columns
 from factory.connectors.rows.types import TEXT
 from factory.connectors.rows.workspace import open_workspace
-from factory.definitions.base import Json
+from factory.definitions.base import Json, member
 
 ROWS_READ = 100  # for the types that only values tell
 _TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", list: "JSON", dict: "JSON"}
@@ -24,6 +24,13 @@ def holds_documents(dataset_type: str, settings: Any) -> bool:
     """Whether a mapping names its columns by paths."""
     name = datasets.format_name(dataset_type, settings) or dataset_type
     return name.lower() in ("json", "restresource", "xml")
+
+
+def has_header(dataset_type: str, settings: Any) -> bool:
+    """Without one, a mapping names its columns by ordinals. An expression may say either."""
+    said = member(settings, "firstRowAsHeader")
+    is_text = dataset_type.lower() in ("delimitedtext", "excel")
+    return not is_text or str(said).lower() not in ("none", "false", "")
 
 
 def columns_of(dataset: Dataset, source: Json) -> list[Column]:

@@ -15,6 +15,7 @@ from factory.definitions.vaults import is_reference
 from factory.models import Factory, key_of
 
 _HTTP = ("httpserver", "restservice")
+_TO_THE_SERVICE = ("linkedServiceName", "parameters", "sqlPool", "type")
 WITHHELD = (
     "Nothing was tried: a stored secret is sent only where a published definition sends it, and "
     "this draft may lead elsewhere. Type the secret that is meant for the new address in place of "
@@ -40,6 +41,7 @@ class DraftResolver(Resolver):
         self.given = given
         self.outgoing += given
         self.secrets |= secrets.telling_values(given)
+        self._wants_service = False
         self._included: dict[tuple[str, str], tuple[str, Json]] = {}
 
     def include(self, kind: str, document: Json) -> str:
@@ -54,7 +56,7 @@ class DraftResolver(Resolver):
         properties = member(given, "properties")
         if member(properties, "linkedServiceName") or member(properties, "sqlPool"):
             assert isinstance(given, dict)
-            name = self.include(kinds.DATASET, given)
+            name, self._wants_service = self.include(kinds.DATASET, given), True
             return self.dataset({"referenceName": name, "parameters": arguments}).service
         name = given if isinstance(given, str) else self.include(kinds.LINKED_SERVICE, given)
         service = self.linked_service({"referenceName": name, "parameters": arguments})
@@ -88,6 +90,10 @@ class DraftResolver(Resolver):
 
     def _definition(self, kind: str, name: str) -> tuple[str, Json] | None:
         found = self._drafted(kind, name)
+        if found and kind == kinds.DATASET and self._wants_service:
+            # Its own settings may be unfinished, or read parameters that were not given.
+            kept = {key: member(found[1], "properties", key) for key in _TO_THE_SERVICE}
+            return found[0], {"properties": kept}
         if not found or kind == kinds.DATASET:  # which `dataset` checks, knowing its service
             return found
         name, document = found

@@ -90,7 +90,7 @@ class Translator:
                 raise _invalid(f"The translator is text that is not JSON: {error}.") from None
         if not isinstance(written, dict | None):
             raise _invalid("The translator must be an object.")
-        mappings = [(Side.parse(source), Side.parse(sink)) for source, sink in _pairs(written)]
+        mappings = [(Side.parse(source), Side.parse(sink)) for source, sink in pairs_in(written)]
         if not all(source.label or source.ordinal or source.path for source, _ in mappings):
             raise _invalid("The source of each mapping needs a name, an ordinal or a path.")
         collection = options.text(written, "collectionReference")
@@ -101,7 +101,7 @@ class Translator:
         )
 
 
-def _pairs(translator: Json | None) -> list[tuple[Any, Any]]:
+def pairs_in(translator: Json | None) -> list[tuple[Any, Any]]:
     if mappings := member(translator, "mappings"):
         if not isinstance(mappings, list):
             raise _invalid("The translator's mappings must be an array.")
