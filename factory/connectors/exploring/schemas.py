@@ -89,5 +89,7 @@ def _of_documents(columns: list[Column]) -> Json:
         parent = schema
         for step in column.path[:-1]:
             parent = parent.setdefault("properties", {}).setdefault(step, {"type": "object"})
-        parent.setdefault("properties", {}).setdefault(column.path[-1], {"type": _json_type(column)})
+        parent.setdefault("properties", {}).setdefault(
+            column.path[-1], {"type": _json_type(column)}
+        )
     return schema

@@ -18,7 +18,13 @@ from factory.views.authoring.choices.patch import Patch, expression_in, literal
 from factory.views.authoring.choices.subject import SETTINGS, End
 
 SHOWN = 500
-_WITHOUT_SCHEMA = ("azuremariadbtable", "mariadbtable", "mysqltable", "odbctable", "relationaltable")
+_WITHOUT_SCHEMA = (
+    "azuremariadbtable",
+    "mariadbtable",
+    "mysqltable",
+    "odbctable",
+    "relationaltable",
+)
 _QUOTES = {"tsql": "[]", "mysql": "``"}
 
 
@@ -37,7 +43,8 @@ def tables(pane: Pane) -> HttpResponse | None:
 def procedures(pane: Pane) -> HttpResponse | None:
     pane.template, pane.title = "names", "Choose a stored procedure"
     field, end = pane.subject.field, pane.subject.service()
-    if not (field and str(field[-1]).lower().endswith("storedprocedurename")):
+    inside = field[len(pane.subject.activity) :]
+    if not (inside and str(inside[-1]).lower().endswith("storedprocedurename")):
         raise Refused("Choose Browse beside the name of a stored procedure.")
     if not pane.ask(end):
         return None

@@ -95,7 +95,9 @@ def _source_of(pane: Pane) -> End:
 def _import_source(pane: Pane, side: Side) -> None:
     end, values = side.end, pane.values
     try:
-        side.columns = pane.explorer.columns(end.document, values.arguments(end), values.source(end))
+        side.columns = pane.explorer.columns(
+            end.document, values.arguments(end), values.source(end)
+        )
     except Refused as refusal:
         side.columns, side.remark, side.has_failed = _recorded(end), refusal.message, True
     else:
@@ -145,7 +147,7 @@ def _row_of(mapping: Any, source: Side, sink: Side) -> Row:
 
 
 def _proposed(present: list[Any], source: Side, sink: Side) -> list[Row]:
-    """Beside mappings that are there, a suggestion is off: they may leave a column out on purpose."""
+    """Beside existing mappings a suggestion is off, as they may leave a column out on purpose."""
     rows = [_row_of(each, source, sink) for each in present]
     read, filled = [source.column(r.source) for r in rows], [sink.column(r.sink) for r in rows]
     left = [each for each in source.columns if each not in read]

@@ -57,6 +57,7 @@ class Subject:
     @property
     def activity(self) -> Steps:
         """The innermost one that holds the field."""
+        self.own(kinds.PIPELINE)
         if self._activity:
             steps = activities.find(self.document, self._activity)
             if self.field and not _starts(self.field, steps):
