@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from runs.views.expressions import pane
+
+urlpatterns = [path("expression/<str:kind>/<str:name>/", pane.expression, name="expression")]
