@@ -305,6 +305,7 @@ class Draft(models.Model):
         Version, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
     position = models.PositiveIntegerField(default=0)  # among its steps
+    request = models.CharField(max_length=64, blank=True)  # the id of the last that changed it
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:

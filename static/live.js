@@ -4,7 +4,7 @@ import { morph, own } from "./morph.js";
 const REGIONS = "[data-live]:not([data-live=''])";
 const RETRY_SECONDS = 3;
 // What a proxy answers when the server is down, and the server when its database is.
-const UNREACHABLE = [502, 503, 504];
+export const UNREACHABLE = [502, 503, 504];
 const states = new WeakMap();
 // Why a region is out of date. What holds for all of them is kept under `document`.
 const troubles = new Map();

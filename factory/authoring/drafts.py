@@ -138,6 +138,16 @@ class Drafts:
         if steps.move(draft, by):
             self._store(draft)
 
+    @contextmanager
+    def once(self, kind: str, name: str, request: str) -> Iterator[bool]:
+        """Whether the request is new. A browser repeats one whose answer it did not get."""
+        row = self._rows.filter(kind=kind, key=key_of(storable(name)))
+        request = storable(request)[:64]
+        with transaction.atomic():
+            self.lock()
+            yield not (request and row.filter(request=request).exists())
+            row.update(request=request)
+
     def discard(self, kind: str, name: str) -> None:
         self._rows.filter(kind=kind, key=key_of(storable(name))).delete()
         self._siblings = None

@@ -1,5 +1,8 @@
 """Making drafts the factory's definitions, all or none."""
 
+from collections import defaultdict
+from factory.definitions.base import Json
+from factory.definitions.siblings import Siblings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -41,7 +44,7 @@ def conflict_of(draft: Draft) -> Conflict | None:
 
 def related(draft: Draft, others: Iterable[Draft]) -> set[Key]:
     """A draft with those that it uses or that use it, directly or not."""
-    uses = {(each.kind, each.key): _uses(each) for each in (*others, draft)}
+    uses = {(each.kind, each.key): _uses(each.document) for each in (*others, draft)}
     found = {(draft.kind, draft.key)}
     while more := {
         key
@@ -49,6 +52,21 @@ def related(draft: Draft, others: Iterable[Draft]) -> set[Key]:
         if uses[key] & found or any(key in uses[each] for each in found)
     }:
         found |= more
+    return found
+
+
+def users_of(keys: set[Key], siblings: Siblings) -> set[Key]:
+    """These, and all that use one of them, directly or not."""
+    users = defaultdict(list)
+    for kind in kinds.USED:
+        for name, document in siblings.all(kind):
+            for used in _uses(document):
+                users[used].append((kind, key_of(name)))
+    found, pending = set(keys), list(keys)
+    while pending:
+        more = set(users[pending.pop()]) - found
+        found |= more
+        pending += more
     return found
 
 
@@ -85,10 +103,10 @@ def _refuse_unready(draft: Draft, left_out: dict[Key, Draft], *, may_replace: bo
         raise Refused(f"The {what} cannot be published. {UNREAD}")
     if conflict_of(draft) and not may_replace:
         raise Stale(f"Someone changed the {what} after your draft began.")
-    for key in sorted(_uses(draft) & left_out.keys()):
+    for key in sorted(_uses(draft.document) & left_out.keys()):
         needed = subject(key[0], left_out[key].name)
         raise Refused(f"The {what} uses the {needed}, which is only a draft. Publish both.")
 
 
-def _uses(draft: Draft) -> set[Key]:
-    return {(each.kind, key_of(each.name)) for each in references_in(draft.document)}
+def _uses(document: Json) -> set[Key]:
+    return {(each.kind, key_of(each.name)) for each in references_in(document)}

@@ -29,6 +29,7 @@ class Migration(migrations.Migration):
                 ("text", factory.fields.EncryptedJSONField(editable=False, null=True)),
                 ("renames", factory.fields.JSONTextField(default=list, editable=False)),
                 ("position", models.PositiveIntegerField(default=0)),
+                ("request", models.CharField(blank=True, max_length=64)),
                 (
                     "updated_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),

@@ -86,7 +86,12 @@ class Edge:
     path: str
     condition: str
     start: tuple[int, int] | None  # absent on the later stretches of a long edge
-    arrives: bool
+    origin: Slot
+    end: Slot
+
+    @property
+    def arrives(self) -> bool:
+        return bool(self.end.width)
 
 
 @dataclass
@@ -183,4 +188,7 @@ def _edge(source: Slot, port: int, condition: str, target: Slot, turn: int) -> E
     x, y = source.x + source.width, source.y + port
     end, middle = target.y + target.inlet, turn + COLUMN_GAP // 2
     path = f"M{x} {y}H{turn}C{middle} {y} {middle - 6} {end} {target.x - 6} {end}H{target.x}"
-    return Edge(path, condition, (x, y) if source.width else None, arrives=bool(target.width))
+    origin = source
+    while not origin.width:
+        origin = origin.sources[0][0]
+    return Edge(path, condition, (x, y) if source.width else None, origin, target)

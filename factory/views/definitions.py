@@ -43,7 +43,7 @@ def list_url(factory: Factory, kind: str) -> str:
 def page_of(definition: Definition) -> str:
     if definition.kind == kinds.PIPELINE:
         return reverse("pipeline", args=[definition.factory.name, definition.name])
-    return reverse("definition", args=[definition.factory.name, definition.kind, definition.name])
+    return reverse("edit", args=[definition.factory.name, definition.kind, definition.name])
 
 
 def masked_pipeline(definition: Definition) -> Pipeline:

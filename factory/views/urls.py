@@ -7,7 +7,6 @@ from factory.views import (
     connections,
     databases,
     definitions,
-    editor,
     factories,
     files,
     history,
@@ -48,8 +47,6 @@ in_factory = [
     path("linked-services/<str:name>/test/", connections.test, name="test-connection"),
     path("pipelines/<str:name>/activity/", activities.detail, name="activity"),
     path("pipelines/<str:name>/mock/", activities.mock, name="mock"),
-    path("new/<kind:kind>/", editor.new, name="new-definition"),
-    path("<kind:kind>/<str:name>/json/", editor.edit, name="definition"),
     path("<kind:kind>/<str:name>/delete/", definitions.delete, name="delete-definition"),
 ]
 

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from factory.views import starters
+from tests.support import starters
 from tests.support.build import activity, wait
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from factory.catalog import definitions
-from factory.views import starters
+from tests.support import starters
 from factory.views.definitions import SLUGS
 from tests.support.access import client_for
 from tests.support.build import activity, define, pipeline, reference, wait

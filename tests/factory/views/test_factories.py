@@ -2,7 +2,7 @@ import pytest
 
 from factory.catalog import definitions
 from factory.models import Factory
-from factory.views import starters
+from tests.support import starters
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.pages import HTMX, text, texts
 

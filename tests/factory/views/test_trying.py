@@ -11,7 +11,7 @@ from factory.access import vault
 from factory.catalog import bindings, definitions, factories
 from factory.connectors import inspection
 from factory.connectors.errors import ConnectorError
-from factory.views import starters
+from tests.support import starters
 from tests.support.build import define, reference
 from tests.support.pages import HTMX, text, texts, toast, tree
 from tests.support.web import serving

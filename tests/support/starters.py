@@ -1,4 +1,4 @@
-"""The templates that a new definition can start from."""
+"""Small, complete definitions of each kind."""
 
 import json
 from functools import cache

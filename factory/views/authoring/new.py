@@ -1,0 +1,56 @@
+"""Beginning a draft, as a new pipeline or as a clone, and discarding one."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from factory.access.roles import Role
+from factory.authoring.canvas import free_name
+from factory.authoring.drafts import Drafts
+from factory.catalog import definitions
+from factory.definitions import kinds
+from factory.definitions.base import Json
+from factory.models import Factory
+from factory.ui.pages import go, page, posted, refusals_in
+from factory.views.definitions import list_url
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}))
+
+
+@page(Role.EDITOR)
+def new(request: HttpRequest, factory: Factory, kind: str) -> HttpResponse:
+    drafts, original = Drafts(factory, request.user), None
+    properties: Json = {"activities": [], "annotations": []}
+    if "copy" in request.GET:
+        original = factory.definitions.named(kind, request.GET["copy"])
+        properties = original.properties
+    elif kind != kinds.PIPELINE:
+        return redirect("new-connection", factory.name, kind)
+    suggested = free_name(f"{original.name}_copy" if original else kind, drafts.names(kind))
+    form = NameForm(posted(request), initial={"name": suggested})
+    if form.is_valid():
+        with refusals_in(form, "name"):
+            name = form.cleaned_data["name"]
+            drafts.create(kind, name, {"name": name, "properties": properties})
+            return go(request, reverse("edit", args=[factory.name, kind, name]))
+    is_bound = original and factory.bindings.filter(key=original.key).exists()
+    context = {"original": original, "is_bound": is_bound and kind == kinds.LINKED_SERVICE}
+    return render(request, "authoring/new.html", {"form": form, **context})
+
+
+@page(Role.EDITOR)
+@require_POST
+def discard(request: HttpRequest, factory: Factory) -> HttpResponse:
+    kind, name = request.GET.get("kind", ""), request.GET.get("name", "")
+    drafts = Drafts(factory, request.user)
+    name = drafts.open(kind, name).name
+    drafts.discard(kind, name)
+    if kind != kinds.TRIGGER and definitions.find(factory, kind, name):
+        url = reverse("edit", args=[factory.name, kind, name])
+    else:
+        url = list_url(factory, kinds.PIPELINE if kind == kinds.TRIGGER else kind)
+    return go(request, url, f"Discarded your draft of {name}.")
