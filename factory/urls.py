@@ -27,8 +27,8 @@ urlpatterns = [
     path("", include("runs.urls")),
     path("", include("triggers.events.urls")),
     # Pages
-    *(path("factories/<str:factory>/", include(each)) for each in AUTHORING),
     path("", include("factory.views.urls")),
+    *(path("factories/<str:factory>/", include(each)) for each in AUTHORING),
     path("", include("runs.views.urls")),
     path("", include("triggers.views.urls")),
     path("", include("triggers.schedule.urls")),

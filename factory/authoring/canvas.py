@@ -39,7 +39,9 @@ def conditions(place: Place) -> dict[str, list[Condition]]:
     return found
 
 
-def link(document: Json, source: str, target: str, on: Condition | None, off: Condition | None) -> None:
+def link(
+    document: Json, source: str, target: str, on: Condition | None, off: Condition | None
+) -> None:
     """Make `target` wait for `source` on one more condition, one fewer, or another."""
     before, after = place_of(document, source), place_of(document, target)
     key = before.name.casefold()

@@ -1,8 +1,6 @@
 """Making drafts the factory's definitions, all or none."""
 
 from collections import defaultdict
-from factory.definitions.base import Json
-from factory.definitions.siblings import Siblings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -13,7 +11,9 @@ from factory.catalog.history import revisions
 from factory.catalog.plans import Plan, planning
 from factory.catalog.problems import subject
 from factory.definitions import documents, kinds
+from factory.definitions.base import Json
 from factory.definitions.references import references_in
+from factory.definitions.siblings import Siblings
 from factory.errors import Refused, Stale
 from factory.models import Definition, Draft, Revision, key_of
 

@@ -57,11 +57,4 @@ addEventListener("load", () => {
   });
   addEventListener("beforeunload", (event) => isStale() && event.preventDefault());
   markProblems();
-
-  // An activity's pane leads here with its name.
-  const activity = new URLSearchParams(location.search).get("activity");
-  if (activity && editor.find(`"name": ${JSON.stringify(activity)}`)) {
-    editor.renderer.updateFull(true);
-    editor.scrollToLine(editor.getCursorPosition().row - 1);
-  }
 });

@@ -54,7 +54,9 @@ def edit(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpRe
     context |= {"stamp": _stamp(draft), "located": locate(context["problems"], typed or text)}
     if is_htmx(request):
         return render(request, "authoring/parts.html", context)
-    return render(request, "authoring/json.html", context | {"form": TextForm(text, readonly=False)})
+    return render(
+        request, "authoring/json.html", context | {"form": TextForm(text, readonly=False)}
+    )
 
 
 def _stamp(draft: Draft) -> str:

@@ -7,12 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from factory.access.roles import Role, has_role
-from factory.authoring.activities import Body, everywhere, root
+from factory.authoring.activities import Body, azure_nests, everywhere, root
 from factory.authoring.drafts import Drafts
 from factory.definitions import kinds, shapes
-from factory.definitions.pipelines import Condition
-from factory.definitions.activity_types import azure_nests
 from factory.definitions.base import Json
+from factory.definitions.pipelines import Condition
 from factory.models import Draft, Factory, key_of
 from factory.ui.pages import is_htmx, page
 from factory.views.authoring import board, state
@@ -38,7 +37,7 @@ def drawn(
             "board": board.lay_out(shown, body, context["problems"]),
             "palette": _palette(body),
             "ports": board.PORTS,
-"conditions": list(Condition),
+            "conditions": list(Condition),
             "selected": selected,
         }
     return render(request, f"authoring/{'parts' if is_htmx(request) else 'editor'}.html", context)

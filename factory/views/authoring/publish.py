@@ -18,7 +18,6 @@ from factory.models import Draft, Factory, document_of, key_of
 from factory.text import listed
 from factory.ui.pages import go, page, previous_page
 from factory.views import extensions
-from factory.views.definitions import page_of
 
 
 @dataclass
@@ -84,7 +83,9 @@ def _rows(request: HttpRequest, drafts: Drafts) -> list[Row]:
     ticked = publishing.related(origin, mine) if origin else {(x.kind, x.key) for x in mine}
     rows = []
     for draft in mine:
-        row = Row(draft, (draft.kind, draft.key) in ticked, [], publishing.conflict_of(draft), False)
+        row = Row(
+            draft, (draft.kind, draft.key) in ticked, [], publishing.conflict_of(draft), False
+        )
         if request.method == "POST":
             row.is_chosen = row.value in request.POST.getlist("draft")
             row.replaces = row.consent in request.POST.getlist("replace")

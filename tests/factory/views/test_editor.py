@@ -3,8 +3,8 @@ import json
 import pytest
 
 from factory.catalog import definitions
-from tests.support import starters
 from factory.views.definitions import SLUGS
+from tests.support import starters
 from tests.support.access import client_for
 from tests.support.build import activity, define, pipeline, reference, wait
 from tests.support.pages import HTMX, text, texts, tree
