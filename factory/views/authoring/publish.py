@@ -40,10 +40,10 @@ class Row:
 
     @property
     def their_changes(self) -> list[str]:
-        assert self.conflict and self.conflict.theirs
+        theirs = self.conflict.theirs if self.conflict else None
         draft, past = self.draft, self.draft.factory.siblings(past=True)
         base = document_of(draft.base_id) if draft.base_id else None
-        return diffs.diff(draft.kind, base, self.conflict.theirs.document, [past])
+        return diffs.diff(draft.kind, base, theirs and theirs.document, [past])
 
     @property
     def errors(self) -> list[Problem]:
