@@ -15,9 +15,10 @@ from factory.models import Factory, Version
 from runs import lifecycle
 from tests.factory.definitions.samples import linked_service, secure, write
 from tests.support.access import client_for
+from tests.support.authoring import publish
 from tests.support.build import activity, define, pipeline, reference
 from tests.support.engine import finish, last, run_pipeline
-from tests.support.pages import text, tree
+from tests.support.pages import text
 from tests.support.planted import basic, call
 from tests.support.rest import Api, hourly
 from tests.support.web import serving
@@ -65,10 +66,8 @@ def test_a_mask_with_nothing_behind_it_is_refused(factory, attempt, field):
 def test_a_clone_has_the_secret_of_its_original_and_never_shows_it(factory):
     save_service(factory, password=secure("hush"))
     editor, address = client_for("editor"), "/factories/shop/new/linked-services/?copy=db"
-    shown = tree(editor.get(address)).xpath("//textarea")[0].text
-    moved = editor.post(address, {"text": shown.replace("SecureString", "x").replace("pass", "")})
-    assert "enter the secret" in text(moved)
-    assert editor.post(address, {"text": shown}).status_code == 302
+    assert "hush" not in editor.post(address, {"name": "db_copy"}, follow=True).text
+    publish(editor)
     assert settings_of(factory, "db_copy") == {"password": secure("hush")}
 
 

@@ -1,4 +1,4 @@
-"""Two people edit one thing, or one person saves twice."""
+"""Two people edit one thing."""
 
 import json
 
@@ -9,48 +9,17 @@ from tests.support.build import pipeline, wait
 from tests.support.pages import HTMX, text, texts, tree
 
 SHOP = "/factories/shop/"
-MAIN = f"{SHOP}pipelines/main/json/"
 MOCK = f"{SHOP}pipelines/main/mock/?name=first"
 GLOBALS = f"{SHOP}settings/global-parameters/"
 
 
 def form_of(response, **typed):
-    [form] = tree(response).xpath("//form[@id='editor' or @id='pane-form']")
+    [form] = tree(response).xpath("//form[@id='pane-form']")
     return {name: value or "" for name, value in form.fields.items()} | typed
 
 
 def declared(value, kind="string"):
     return json.dumps({"env": {"type": kind, "value": value}})
-
-
-def test_the_editors_notice_outlasts_a_typo(factory, editor):
-    pipeline(factory, wait("first"))
-    opened = form_of(editor.get(MAIN))
-    mine = opened["text"].replace("first", "mine")
-    editor.post(MAIN, opened | {"text": opened["text"].replace("first", "theirs")})
-
-    answer = editor.post(MAIN, opened | {"text": mine + "}"})
-    for _ in range(2):
-        assert '- "name": "theirs"' in text(answer)
-        assert "Mend the errors" in text(answer)
-        assert texts(answer, "//*[@id='save']") == ["Replace their version"]
-        answer = editor.post(MAIN, form_of(answer))
-
-    newest = form_of(editor.get(MAIN))
-    editor.post(MAIN, newest | {"text": newest["text"].replace("theirs", "third")})
-    answer = editor.post(MAIN, form_of(answer, text=mine))
-    assert '- "name": "third"' in text(answer)
-    assert editor.post(MAIN, form_of(answer)).status_code == 302
-    assert "mine" in str(factory.definitions.get().document)
-
-
-@pytest.mark.parametrize("url", [MAIN, f"{SHOP}new/pipelines/"])
-def test_a_save_whose_answer_was_lost_can_be_repeated(factory, editor, url):
-    pipeline(factory, wait("first"))
-    opened = form_of(editor.get(url))
-    opened["text"] = opened["text"].replace("first", "mine")
-    editor.post(url, opened)
-    assert "is already saved." in text(editor.post(url, opened, follow=True))
 
 
 @pytest.mark.parametrize("existed", [True, False])

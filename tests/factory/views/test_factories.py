@@ -67,7 +67,7 @@ def test_an_activity_links_to_what_it_uses(factory, editor):
     pipeline(factory, activity("Move", "Copy", **ends))
     pane = editor.get(f"{SHOP}pipelines/main/activity/?name=Move", headers=HTMX)
     assert texts(pane, "//dd") == ["Copy", "Orders", "gone Not defined"]
-    assert f'href="{SHOP}datasets/orders/json/"' in pane.text
+    assert f'href="{SHOP}datasets/orders/edit/"' in pane.text
 
 
 @pytest.mark.parametrize(
