@@ -1,0 +1,1 @@
+"""The inspector: Django forms made from `shapes.Setting`, which patch a draft by path."""

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from factory.views.authoring.forms.inspector import inspector
+from factory.views.authoring.forms.new_connection import new_connection
+
+urlpatterns = [
+    path("inspector/<str:kind>/<str:name>/", inspector, name="inspector"),
+    path("new-connection/<str:kind>/", new_connection, name="new-connection"),
+]

@@ -1,0 +1,116 @@
+"""The tabs under the canvas, and the body of a dataset's or a linked service's page."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from factory.access.roles import Role
+from factory.authoring import activities, renames
+from factory.authoring.drafts import Drafts
+from factory.definitions import kinds
+from factory.definitions.base import Json, Problem, member
+from factory.definitions.documents import Steps
+from factory.errors import NotFound, Refused
+from factory.models import Factory
+from factory.ui.pages import page
+from factory.views.authoring.base import drafted
+from factory.views.authoring.forms.buttons import VARIABLE_TYPES, press
+from factory.views.authoring.forms.sheet import DRAWN, STALE, Sheet
+from factory.views.authoring.forms.subjects import JSON_TAB, Subject, activity_at, nearest
+
+KINDS = (kinds.PIPELINE, kinds.DATASET, kinds.LINKED_SERVICE)
+
+
+@page(Role.EDITOR)
+def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpResponse:
+    if kind not in KINDS:
+        raise Http404
+    drafts = Drafts(factory, request.user)
+    activity, tab, sought = (request.GET.get(key, "") for key in ("activity", "tab", "field"))
+    refusals: dict[str, str] = {}
+    selected = activity
+    if request.method == "POST":
+        selected, refusals = _save(drafts, kind, name, activity, tab, request.POST)
+    draft = drafts.open(kind, name)
+    document = drafts.shown(draft)
+    steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
+    subject = Subject(kind, document, drafts.siblings(), steps)
+    context = _tabs(subject, tab, sought, drafts.problems(draft))
+    query = urlencode({"activity": subject.activity} if steps else {})
+    context |= {"kind": kind, "name": draft.name, "query": query, "types": VARIABLE_TYPES}
+    response = render(
+        request, "authoring/forms/inspector.html", context | answer(context["sheet"], refusals)
+    )
+    if request.method != "POST":
+        return response
+    return drafted(response, select=selected if selected != activity else None)
+
+
+def answer(sheet: Sheet, refusals: dict[str, str]) -> dict[str, str]:
+    """Show each refusal at its field, and tell the script which texts to keep."""
+    for name, message in refusals.items():
+        if name in sheet.named:
+            sheet.named[name].problems.insert(0, Problem("", message))
+    told = {name: {"text": text, "stale": text == STALE} for name, text in refusals.items()}
+    return {"refusals": json.dumps(told)}
+
+
+def _save(
+    drafts: Drafts, kind: str, name: str, activity: str, tab: str, data: Any
+) -> tuple[str, dict[str, str]]:
+    """The activity's name afterwards, and what was not saved. "" is the button's key."""
+    refusals: dict[str, str] = {}
+    try:
+        with drafts.editing(kind, name) as edit:
+            steps = activities.find(edit.document, activity) if activity else ()
+            subject = Subject(kind, edit.document, drafts.siblings(), steps)
+            sheet = Sheet(subject, subject.tabs().get(tab, ()), data)
+            sheet.save()
+            try:
+                press(sheet)
+            except Refused as refusal:
+                refusals[""] = refusal.message
+    except Refused as refusal:
+        posted = [key.removeprefix(DRAWN) for key in data if key.startswith(DRAWN)]
+        return activity, dict.fromkeys(posted or [""], refusal.message)
+    refusals |= sheet.refusals
+    for field, sort, old, new in sheet.renames:
+        try:
+            renames.rename(drafts, kind, name, sort, old, new)
+            activity = new if sort == "activity" else activity
+        except Refused as refusal:
+            refusals[field] = refusal.message
+    return activity, refusals
+
+
+def _steps_of(document: Json, activity: str) -> Steps:
+    try:
+        return activities.find(document, activity) if activity else ()
+    except NotFound:
+        return ()  # it was deleted or undone
+
+
+def _tabs(subject: Subject, tab: str, sought: str, problems: Iterable[Problem]) -> dict[str, Any]:
+    tabs = subject.tabs()
+    tab = subject.tab_of(sought, tabs) if sought else tab
+    tab = tab if tab in tabs else next(iter(tabs))
+    sheet = Sheet(subject, tabs[tab])
+    places = [(part.path, part) for part in sheet.named.values() if not part.is_key]
+    found: dict[str, list[Problem]] = {each: [] for each in tabs}
+    for problem in problems:
+        if subject.concerns(problem.path):
+            found[subject.tab_of(problem.path, tabs)].append(problem)
+    for problem in found[tab]:
+        part = nearest(problem.path, places) or sheet.parts[0]
+        is_exact = problem.path.casefold().removesuffix(".value") == part.path.casefold()
+        place = problem.path.removeprefix(sheet.parts[0].path if tab == JSON_TAB else part.path)
+        part.problems.append(Problem("" if is_exact else place.strip("."), problem.message, problem.severity))
+    if sought:
+        (nearest(sought, places) or sheet.parts[0]).is_sought = True
+    marks = [(each, len(listed), any(e.is_error for e in listed)) for each, listed in found.items()]
+    kind = member(subject.value, "type") or ""
+    return {"subject": subject, "sheet": sheet, "tab": tab, "tabs": marks, "type": kind}
