@@ -1,13 +1,15 @@
 """What the inspector shows: one activity, or a definition's own properties."""
 
+import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from factory.authoring import activities
 from factory.definitions import kinds, shapes
 from factory.definitions.base import Json, json_path, member
-from factory.definitions.documents import Steps, children
+from factory.definitions.documents import Steps
 from factory.definitions.shapes import Control, Setting
 from factory.definitions.siblings import Siblings
 from factory.views.authoring.forms.places import find, is_typed
@@ -114,14 +116,12 @@ def nearest(path: str, places: Iterable[tuple[str, T]]) -> T | None:
 def activity_at(kind: str, document: Json, path: str) -> Steps:
     """The innermost activity that a path leads into."""
     found: Steps = ()
-    steps: Steps = ()
-    value: Any = document if kind == kinds.PIPELINE else None
-    while True:
-        inner = (each for each in children(value) if is_under(path, json_path("", (*steps, each[0]))))
-        if not (child := next(inner, None)):
-            return found
-        step, value = child
-        is_listed = isinstance(step, int) and str(steps[-1]).casefold().endswith("activities")
-        steps = (*steps, step)
-        if is_listed and isinstance(member(value, "name"), str):
-            found = steps
+    bodies = [activities.root(document)] if kind == kinds.PIPELINE else []
+    while body := next((e for e in bodies if is_under(path, json_path("", e.steps))), None):
+        index = re.match(r"\[(\d{1,9})\]", path[len(json_path("", body.steps)) :])
+        steps = (*body.steps, int(index[1])) if index else ()
+        activity = find(document, steps).value
+        if not steps or not activities.name_in(activity, "name"):
+            break
+        found, bodies = steps, activities.Place(steps, activity, body).bodies
+    return found

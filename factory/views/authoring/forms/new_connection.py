@@ -1,0 +1,129 @@
+"""The pane that makes a linked service or a dataset, as a draft."""
+
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import trigger_client_event
+
+from factory.access.roles import Role
+from factory.authoring import activities
+from factory.authoring.drafts import Drafts
+from factory.connectors import inspection
+from factory.connectors.unsaved import Unsaved
+from factory.definitions import kinds, shapes
+from factory.errors import Refused
+from factory.models import Factory
+from factory.ui.pages import done, go, page
+from factory.views.authoring.base import drafted
+from factory.views.authoring.forms.inspector import answer
+from factory.views.authoring.forms.sheet import Sheet
+from factory.views.authoring.forms.subjects import Subject
+from factory.views.authoring.forms.unmade import Unmade, sealed, unsealed
+
+
+@page(Role.EDITOR)
+def new_connection(request: HttpRequest, factory: Factory, kind: str) -> HttpResponse:
+    if kind not in (kinds.DATASET, kinds.LINKED_SERVICE):
+        raise Http404
+    drafts, data = Drafts(factory, request.user), request.POST
+    steps = unsealed(data["state"]) if "state" in data else [Unmade.begin(kind)]
+    step, context = steps[-1], dict[str, Any]()
+    refusals = step.save(drafts, data) if step.document and "saving" in data else {}
+    try:
+        if "type" in data and step.kind == kinds.LINKED_SERVICE:
+            step.choose_type(drafts, data["type"])
+        elif "back" in data:
+            steps = _back(steps)
+        elif step.document is None or "saving" in data or request.method != "POST":
+            pass
+        elif "new" in data:
+            if (part := step.sheet(drafts).named.get(data["new"])) and part.is_reference:
+                step.asking = part.name
+                steps.append(Unmade.begin(kinds.LINKED_SERVICE))
+        elif "test" in data:
+            unsaved = Unsaved(step.kind, step.name, step.document, None)
+            context["result"] = inspection.test_connection(factory, step.name, None, unsaved)
+        else:
+            name = _create(drafts, steps.pop()) if steps[1:] else _create(drafts, step)
+            if step is steps[-1]:
+                return _finish(request, drafts, kind, name)
+            steps[-1].refer(drafts, name)
+            context["made"] = name
+    except inspection.NothingToTest as nothing:
+        context["untested"] = nothing.message
+    except Refused as refusal:
+        context["refusal"] = refusal.message
+        steps = steps if step is steps[-1] else [*steps, step]
+    response = _draw(request, drafts, steps, context, refusals)
+    return drafted(response) if "made" in context else response
+
+
+def _back(steps: list[Unmade]) -> list[Unmade]:
+    """From a linked service's fields to the gallery, and from there to what asked for it."""
+    if steps[-1].kind == kinds.LINKED_SERVICE and steps[-1].document:
+        return [*steps[:-1], Unmade.begin(kinds.LINKED_SERVICE)]
+    return steps[:-1] or steps
+
+
+def _draw(
+    request: HttpRequest,
+    drafts: Drafts,
+    steps: list[Unmade],
+    context: dict[str, Any],
+    refusals: dict[str, str],
+) -> HttpResponse:
+    step = steps[-1]
+    context |= {"kind": step.kind, "state": sealed(steps), "is_nested": len(steps) > 1}
+    offers = shapes.linked_service_types()
+    if step.document is None:
+        order = list(dict.fromkeys(offer.group for offer in offers))
+        ordered = sorted(offers, key=lambda offer: order.index(offer.group))
+        groups = [(group, list(its)) for group, its in groupby(ordered, lambda offer: offer.group)]
+        return render(request, "authoring/forms/gallery.html", context | {"groups": groups})
+    sheet, chosen = step.sheet(drafts), step.document["properties"].get("type")
+    label = next((offer.label for offer in offers if offer.type == chosen), "")
+    context |= {"sheet": sheet, "subject": sheet.subject, "label": label, **answer(sheet, refusals)}
+    return render(request, "authoring/forms/new_connection.html", context)
+
+
+def _create(drafts: Drafts, step: Unmade) -> str:
+    assert step.document
+    properties = step.document["properties"]
+    if step.kind == kinds.DATASET and not (properties.get("type") and "linkedServiceName" in properties):
+        raise Refused("Choose a linked service that can hold a dataset, or make a new one.")
+    return drafts.create(step.kind, step.name, step.document | {"name": step.name}).name
+
+
+def _finish(request: HttpRequest, drafts: Drafts, kind: str, name: str) -> HttpResponse:
+    said, onward = f"Created {name} as a draft.", request.GET.get("next", "")
+    if "from" in request.GET:
+        is_chosen = False
+        with suppress(Refused):
+            is_chosen = _choose(drafts, request.GET, kind, name)
+        said += "" if is_chosen else " The field that asked for it has changed, so choose it there."
+        return trigger_client_event(drafted(done(request, said)), "inspect")
+    if url_has_allowed_host_and_scheme(onward, request.get_host(), request.is_secure()):
+        parts = urlsplit(onward)
+        query = "&".join(filter(None, [parts.query, urlencode({"made": name})]))
+        return go(request, parts._replace(query=query).geturl(), said)
+    return go(request, reverse("edit", args=[drafts.factory.name, kind, name]), said)
+
+
+def _choose(drafts: Drafts, origin: Any, kind: str, name: str) -> bool:
+    """Write the new definition's name into the reference that the pane was opened from."""
+    with drafts.editing(origin["from"], origin.get("name", "")) as edit:
+        activity = origin.get("activity")
+        steps = activities.find(edit.document, activity) if activity else ()
+        subject = Subject(origin["from"], edit.document, drafts.siblings(), steps)
+        sheet = Sheet(subject, subject.settings())
+        for part in sheet.named.values():
+            if part.setting.refers_to == kind and part.path == origin.get("field"):
+                sheet.refer(part, name)
+                return True
+    return False
