@@ -108,7 +108,9 @@ def _tabs(subject: Subject, tab: str, sought: str, problems: Iterable[Problem]) 
         part = nearest(problem.path, places) or sheet.parts[0]
         is_exact = problem.path.casefold().removesuffix(".value") == part.path.casefold()
         place = problem.path.removeprefix(sheet.parts[0].path if tab == JSON_TAB else part.path)
-        part.problems.append(Problem("" if is_exact else place.strip("."), problem.message, problem.severity))
+        part.problems.append(
+            Problem("" if is_exact else place.strip("."), problem.message, problem.severity)
+        )
     if sought:
         (nearest(sought, places) or sheet.parts[0]).is_sought = True
     marks = [(each, len(listed), any(e.is_error for e in listed)) for each, listed in found.items()]

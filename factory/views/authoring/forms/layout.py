@@ -19,7 +19,15 @@ from factory.views.authoring.forms.subjects import Subject
 _LISTS = {Control.TEXTS: list, Control.CHOICES: list, Control.ROWS: list, Control.PAIRS: dict}
 _LARGE = (*_LISTS, Control.LONG_TEXT, Control.REFERENCE)
 _VAULT = [
-    Setting(("store",), "Key Vault", "", Control.REFERENCE, refers_to=kinds.LINKED_SERVICE),
+    Setting(
+        ("store",),
+        "Key Vault",
+        "",
+        Control.REFERENCE,
+        refers_to=kinds.LINKED_SERVICE,
+        required=True,
+        dynamic=False,
+    ),
     Setting(("secretName",), "Secret name", "", Control.TEXT, required=True),
     Setting(("secretVersion",), "Secret version", "", Control.TEXT, placeholder="The latest"),
 ]
@@ -59,8 +67,9 @@ def _part(scope: Scope, setting: Setting) -> Part:
     part.within, part.floor = scope.within, len(scope.steps)
     part.is_kept = scope.is_item and not setting.steps
     part.is_name = part.steps == scope.subject.name_steps
-    # Studio writes a linked service's own expressions as plain text.
-    part.wraps = scope.subject.kind != kinds.LINKED_SERVICE or setting is _VAULT[1]
+    # Studio writes a linked service's expressions, and a return value's, as plain text.
+    is_plain = scope.subject.kind == kinds.LINKED_SERVICE or setting.steps == ("value", "content")
+    part.wraps = not is_plain or setting is _VAULT[1]
     part.holds = _declared_type(scope, part)
     _shape(replace(scope, steps=part.steps, name=name, is_item=False), part)
     return part

@@ -50,16 +50,16 @@ def new_connection(request: HttpRequest, factory: Factory, kind: str) -> HttpRes
             unsaved = Unsaved(step.kind, step.name, step.document, None)
             context["result"] = inspection.test_connection(factory, step.name, None, unsaved)
         else:
-            name = _create(drafts, steps.pop()) if steps[1:] else _create(drafts, step)
-            if step is steps[-1]:
+            name = _create(drafts, step)
+            if len(steps) == 1:
                 return _finish(request, drafts, kind, name)
+            steps.pop()
             steps[-1].refer(drafts, name)
             context["made"] = name
     except inspection.NothingToTest as nothing:
         context["untested"] = nothing.message
     except Refused as refusal:
         context["refusal"] = refusal.message
-        steps = steps if step is steps[-1] else [*steps, step]
     response = _draw(request, drafts, steps, context, refusals)
     return drafted(response) if "made" in context else response
 
@@ -95,7 +95,9 @@ def _draw(
 def _create(drafts: Drafts, step: Unmade) -> str:
     assert step.document
     properties = step.document["properties"]
-    if step.kind == kinds.DATASET and not (properties.get("type") and "linkedServiceName" in properties):
+    if step.kind == kinds.DATASET and not (
+        properties.get("type") and "linkedServiceName" in properties
+    ):
         raise Refused("Choose a linked service that can hold a dataset, or make a new one.")
     return drafts.create(step.kind, step.name, step.document | {"name": step.name}).name
 

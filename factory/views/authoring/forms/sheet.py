@@ -7,7 +7,7 @@ from django import forms
 
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
-from factory.definitions.shapes import Control, Setting
+from factory.definitions.shapes import Setting
 from factory.views.authoring.forms.layout import parts_of
 from factory.views.authoring.forms.parts import Part, digest
 from factory.views.authoring.forms.places import erase, find, write
@@ -113,16 +113,9 @@ class Sheet(forms.Form):
             return
         depths = range(len(self.subject.steps) + 1, len(steps))
         made = next((steps[:n] for n in depths if find(document, steps[:n]).value is None), None)
-        decides = part.setting.control in (Control.CHOICE, Control.FLAG) and not part.within
-        expected = self.subject.settled() if decides and not made else None
         write(document, steps, value)
         if made:
             self._give_types(made, steps)
-        elif expected is not None:
-            if not find(expected, steps).is_blocked:
-                write(expected, steps, value)
-            if expected != self.subject.settled():
-                self.subject.settle()
 
     def refer(self, part: Part, name: Any) -> None:
         document, kind = self.subject.document, part.setting.refers_to

@@ -17,7 +17,9 @@ from factory.views.authoring.forms.sheet import Sheet
 from factory.views.authoring.forms.subjects import Subject
 
 _NAME = Setting(("name",), "Name", "", Control.TEXT, required=True, dynamic=False)
-_FORMAT = Setting(("properties", "type"), "Format", "", Control.CHOICE, required=True, dynamic=False)
+_FORMAT = Setting(
+    ("properties", "type"), "Format", "", Control.CHOICE, required=True, dynamic=False
+)
 _SERVICE = Setting(
     ("properties", "linkedServiceName"),
     *("Linked service", "", Control.REFERENCE),
@@ -133,7 +135,9 @@ def _service(document: Json) -> str:
 
 def _carry_over(old: Json, new: Json) -> None:
     """What was typed for one format and holds for the next."""
-    new |= {key: old[key] for key in ("linkedServiceName", "parameters", "description") if key in old}
+    new |= {
+        key: old[key] for key in ("linkedServiceName", "parameters", "description") if key in old
+    }
     location = member(old, "typeProperties", "location")
     if location and member(new, "typeProperties", "location") is not None:
         new["typeProperties"]["location"] = location

@@ -45,7 +45,9 @@ class PartWidget(forms.Widget):
         if not part.setting.choices:
             return format_html("<input{}>", flatatt(own))
         spell = escaped if part.look is Look.CHARACTERS else str
-        hints = format_html_join("", '<option value="{}">', ([spell(e)] for e in part.setting.choices))
+        hints = format_html_join(
+            "", '<option value="{}">', ([spell(e)] for e in part.setting.choices)
+        )
         box = '<input list="{1}-hints"{0}><datalist id="{1}-hints">{2}</datalist>'
         return format_html(box, flatatt(own), part.id, hints)
 
@@ -58,7 +60,9 @@ class PartWidget(forms.Widget):
         return {
             "id": part.id,
             "name": name,
-            "class": "mono dynamic" if is_dynamic else (is_code or part.look is Look.JSON) and "mono",
+            "class": "mono dynamic"
+            if is_dynamic
+            else (is_code or part.look is Look.JSON) and "mono",
             "data-path": not part.is_key and part.path,
             "data-drawn": self.drawn,
             "data-whole": is_whole or part.look is Look.SECRET,
