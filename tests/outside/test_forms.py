@@ -11,6 +11,7 @@ from factory.authoring import activities
 from factory.definitions import secrets
 from factory.definitions.base import json_path
 from factory.definitions.documents import walk
+from factory.definitions.shapes import Control
 from factory.definitions.siblings import Siblings
 from factory.definitions.sources import read_path
 from factory.views.authoring.forms.inspector import KINDS
@@ -51,7 +52,7 @@ def test_posting_every_tab_changes_nothing(folder):
 
 
 def another(part, text):
-    if part.look is Look.FLAG:
+    if part.setting.control is Control.FLAG:
         return "false" if text == "true" else "true"
     return "[73]" if part.look is Look.JSON else "73"
 

@@ -76,4 +76,5 @@ class OpenSheet:
         return self
 
     def _state(self):
-        return {"state": each for each in self.page.xpath("//*[@name='state']/@value")}
+        found = self.page.xpath("//*[@name='state']/@value")
+        return {"state": found[0]} if found else {}

@@ -36,32 +36,34 @@ def new_connection(request: HttpRequest, factory: Factory, kind: str) -> HttpRes
     step, context = steps[-1], dict[str, Any]()
     refusals = step.save(drafts, data) if step.document and "saving" in data else {}
     try:
-        if "type" in data and step.kind == kinds.LINKED_SERVICE:
-            step.choose_type(drafts, data["type"])
-        elif "back" in data:
-            steps = _back(steps)
-        elif step.document is None or "saving" in data or request.method != "POST":
-            pass
-        elif "new" in data:
-            if (part := step.sheet(drafts).named.get(data["new"])) and part.is_reference:
-                step.asking = part.name
-                steps.append(Unmade.begin(kinds.LINKED_SERVICE))
-        elif "test" in data:
-            unsaved = Unsaved(step.kind, step.name, step.document, None)
-            context["result"] = inspection.test_connection(factory, step.name, None, unsaved)
-        else:
+        if "create" in data and step.document:
             name = _create(drafts, step)
             if len(steps) == 1:
                 return _finish(request, drafts, kind, name)
             steps.pop()
             steps[-1].refer(drafts, name)
-            context["made"] = name
+            return drafted(_draw(request, drafts, steps, {"made": name}, {}))
+        if "test" in data and step.document and step.kind == kinds.LINKED_SERVICE:
+            unsaved = Unsaved(step.kind, step.name, step.document, None)
+            context["result"] = inspection.test_connection(factory, step.name, None, unsaved)
+        steps = _move(drafts, steps, data)
     except inspection.NothingToTest as nothing:
         context["untested"] = nothing.message
     except Refused as refusal:
         context["refusal"] = refusal.message
-    response = _draw(request, drafts, steps, context, refusals)
-    return drafted(response) if "made" in context else response
+    return _draw(request, drafts, steps, context, refusals)
+
+
+def _move(drafts: Drafts, steps: list[Unmade], data: Any) -> list[Unmade]:
+    step = steps[-1]
+    if "type" in data and step.kind == kinds.LINKED_SERVICE:
+        step.choose_type(drafts, data["type"])
+    elif "new" in data and step.document:
+        part = step.sheet(drafts).named.get(data["new"])
+        if part and part.is_reference:
+            step.asking = part.name
+            return [*steps, Unmade.begin(kinds.LINKED_SERVICE)]
+    return _back(steps) if "back" in data else steps
 
 
 def _back(steps: list[Unmade]) -> list[Unmade]:

@@ -54,19 +54,16 @@ def value_of(part: Part, text: str) -> Any:
         return "" if part.is_kept else None
     if part.plain in (MASK, UNSET) and (has_mask(text) or UNSET in text):
         raise ValueError("still holds its mask; clear it, and type all of the new value")
-    control = part.setting.control
-    if part.look is Look.JSON or (control in part.STRUCTURES and not is_expression(text)):
-        if not (text.startswith("@") and part.setting.dynamic):
-            return documents.parse(text)
-        return {"value": text, "type": "Expression"}
+    if part.look is Look.JSON and not (text.startswith("@") and part.setting.dynamic):
+        return documents.parse(text)
     if part.look is Look.CHARACTERS and not is_expression(text):
         text = _unescaped(text)
     elif isinstance(part.plain, str):
         text = _with_line_ends(text, part.plain)
-    if not (part.setting.dynamic and is_expression(text)):
-        if (typed := _typed(part, text)) is not None:
-            return typed
-    return _wrapped(part, text)
+    # What is an expression already may stay one, even where none is offered.
+    may_compute = part.setting.dynamic or is_expression(part.plain)
+    typed = None if may_compute and is_expression(text) else _typed(part, text)
+    return _wrapped(part, text) if typed is None else typed
 
 
 def _wrapped(part: Part, text: str) -> Any:
@@ -90,6 +87,8 @@ def _wrapped(part: Part, text: str) -> Any:
 def _typed(part: Part, text: str) -> Any:
     """The number, flag, array or object that the text spells, where one is meant."""
     control, old = part.setting.control, part.value
+    if control in part.STRUCTURES:
+        return documents.parse(text)
     strict = {Control.NUMBER: ValueType.FLOAT, Control.FLAG: ValueType.BOOL}.get(control)
     kind = strict or part.holds or _TYPES.get(type(old))
     if kind in (None, ValueType.STRING, ValueType.SECURE_STRING):
