@@ -41,9 +41,13 @@ def most_telling(attempts: Attempts, status: str) -> ActivityRun | None:
 class Line:
     attempt: ActivityRun
     depth: int = 0
-    in_loop: bool = False
+    in_loop: bool = False  # whether to say which iteration it is of
     # The line that stands for the rest of a container's attempts.
     is_rest: bool = False
+    # See `runs.views.captions`.
+    iteration: int | None = None
+    item: str = ""
+    counts: str = ""
 
 
 class Outline:

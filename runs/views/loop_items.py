@@ -1,13 +1,22 @@
 """Short names for the items of a ForEach."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from factory.definitions.secrets import MASK
+from factory.definitions.base import member
+from factory.definitions.checks.outline import Outline
+from factory.definitions.secrets import MASK, mask
 from factory.fields import storable
+from factory.models import document_of, key_of
 from factory.ui.formats import as_text
+from runs import scopes
+from runs.models import ActivityRun, PipelineRun
+from runs.views.taint import Taint, masked_names
 
 LONGEST = 60
+# The first few items decide which member names them all, so that every page agrees.
+COMPARED = 20
 # An object is named by a member whose name, without punctuation, fits the earliest of these.
 _TELLING = [
     re.compile(each)
@@ -22,10 +31,29 @@ _TELLING = [
 ]
 
 
-def labels_of(items: list[Any]) -> list[str]:
-    """One for each masked item. It is empty if nothing about the item can be shown."""
-    key = _telling_key([each for each in items if isinstance(each, dict)])
-    return [_label(each.get(key, each) if isinstance(each, dict) else each) for each in items]
+def secure_loops(run: PipelineRun) -> set[str]:
+    """The keys of the activities that handle something secure, ForEach among them."""
+    outline = Outline(member(document_of(run.version_id), "properties", "activities"))
+    shared = mask(scopes.pipeline_values(run)["globalParameters"], known=run.secrets)
+    return Taint([outline], masked_names(run.parameters), masked_names(shared), run).activities
+
+
+def open_items(loop: ActivityRun, secure: set[str]) -> list[Any]:
+    """A ForEach's items, yet to be masked, or none if they are secure."""
+    is_secure = loop.secure_input or key_of(loop.name) in secure
+    items = None if is_secure else member(loop.input, "items")
+    return items if isinstance(items, list) else []
+
+
+def labels_of(items: list[Any], indexes: Iterable[int], secrets: set[str]) -> dict[int, str]:
+    """A label is empty if nothing about its item can be shown."""
+    wanted = [index for index in indexes if index < len(items)]
+    shown = mask([*(items[index] for index in wanted), *items[:COMPARED]], known=secrets)
+    key = _telling_key([each for each in shown[len(wanted) :] if isinstance(each, dict)])
+    return {
+        index: _label(each.get(key, each) if isinstance(each, dict) else each)
+        for index, each in zip(wanted, shown, strict=False)
+    }
 
 
 def _telling_key(rows: list[dict[str, Any]]) -> str | None:

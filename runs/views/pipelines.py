@@ -24,6 +24,7 @@ from factory.views import extensions
 from factory.views.definitions import masked_pipeline, searched
 from runs.models import PipelineRun
 from runs.views.filters import Runs
+from runs.views.grid import grid_of
 from runs.views.history import UNLISTED, table
 from runs.views.timeline import Durations
 
@@ -71,6 +72,7 @@ def detail(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     context: dict[str, Any] = {
         "definition": definition,
         "durations": Durations(runs),
+        "grid": grid_of(definition, runs),
         **table(factory, runs[:-9:-1]),
     }
     if request.headers.get("HX-Target") == "recent":

@@ -13,7 +13,6 @@ from django.urls import reverse
 from factory.access.roles import Role
 from factory.definitions import kinds
 from factory.definitions.activity_types import LOOPS
-from factory.definitions.base import member
 from factory.definitions.secrets import mask
 from factory.models import Factory, key_of
 from factory.ui.graph import lay_out
@@ -22,8 +21,10 @@ from factory.ui.pagination import paginate
 from runs import lifecycle
 from runs.models import UNFINISHED, ActivityRun, PipelineRun
 from runs.views.attempts import AttemptFilters, Line, Outline, listed, most_telling
+from runs.views.captions import captioned
 from runs.views.filters import Runs
 from runs.views.history import UNLISTED, existing_triggers
+from runs.views.loop_items import open_items, secure_loops
 from runs.views.tallies import Tally, tally
 from runs.views.timeline import Axis
 from runs.views.verdict import explain
@@ -85,7 +86,7 @@ def _attempts(request: HttpRequest, run: PipelineRun) -> dict[str, Any]:
     else:
         rows = paginate(request, listed(run.activities.filter(container_id=None)), "id", 150)
         lines = list(Outline().lines(rows.rows))
-    return {"filters": filters, "page": rows, "lines": lines}
+    return {"filters": filters, "page": rows, "lines": captioned(run, lines)}
 
 
 def _labels(request: HttpRequest, run: PipelineRun, tallies: list[Tally]) -> dict[str, Any]:
@@ -145,7 +146,5 @@ def _child(run: PipelineRun, call: ActivityRun) -> PipelineRun | None:
 
 def _item(run: PipelineRun, loop: ActivityRun, iteration: int) -> list[Any]:
     """A ForEach's item, in a list so that null and 0 are shown too."""
-    items = None if loop.secure_input else member(loop.input, "items")
-    if not isinstance(items, list):
-        return []
+    items = open_items(loop, secure_loops(run)) if loop.type == "ForEach" else []
     return [mask(item, known=run.secrets) for item in items[iteration : iteration + 1]]

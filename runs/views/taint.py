@@ -11,6 +11,7 @@ from factory.definitions.secrets import MASK
 from factory.expressions import ExpressionError, nodes
 from factory.expressions.templates import expressions
 from factory.models import key_of
+from runs.models import PipelineRun
 
 WRITERS = ("SetVariable", "AppendVariable")
 # What these give is what they were given.
@@ -35,13 +36,17 @@ class Taint:
         outlines: Iterable[Outline],
         parameters: set[str],
         global_parameters: set[str],
-        activities: Iterable[str] = (),
+        run: PipelineRun | None,
     ) -> None:
-        self.activities = set(map(key_of, activities))
+        self.activities: set[str] = set()
         self.variables: set[str] = set()
         self._sections = {"parameters": parameters, "globalparameters": global_parameters}
         every = [node for outline in outlines for node in outline.nodes]
         self.activities |= {node.key for node in every if node.activity.policy.secure_output}
+        if run and any(node.activity.type == "ExecutePipeline" for node in every):
+            # Only the run knows that a child's return value was secure.
+            secure = run.activities.filter(secure_output=True).values_list("name", flat=True)
+            self.activities |= set(map(key_of, secure.distinct()))
         clean = [node for node in every if node.activity.type in _PASSING]
         while found := list(filter(self._is_tainted, clean)):
             self.activities |= {node.key for node in found}
@@ -65,7 +70,7 @@ class Taint:
                 return _may_name(first, self.activities)
             case "variables":
                 return _may_name(first, self.variables)
-            case "item":
+            case "item":  # A Filter's own items are judged by its `items`.
                 loops = [each for each in node.containers if each.activity.type == "ForEach"]
                 return bool(loops) and loops[0].key in self.activities
             case "pipeline" if first is None:

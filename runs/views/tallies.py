@@ -1,13 +1,15 @@
 """Each activity's attempts in a run, summed over its retries and iterations."""
 
+import uuid
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, QuerySet
 
+from runs.models import ActivityRun, PipelineRun
 from runs.models import ActivityStatus as Status
-from runs.models import PipelineRun
 
 COUNTS = {
     "running": Q(status=Status.IN_PROGRESS),
@@ -70,10 +72,15 @@ class Tally:
         return 0 < self.reuses == sum(self._by_status.values()) - self.skipped
 
     @property
-    def note(self) -> str:
+    def share(self) -> str:
+        """In a loop, how many iterations have its status, as in "2/40"."""
         total = sum(self._by_status.values())
+        return f"{self._by_status.get(self.status, 0):,}/{total:,}" if total > 1 else ""
+
+    @property
+    def note(self) -> str:
         notes = {
-            f"{self._by_status.get(self.status, 0):,}/{total:,}": total > 1,
+            self.share: self.share,
             "retried": self.retries,
             "restarted": self.restarts,
             "mocked": self.mocks,
@@ -83,7 +90,15 @@ class Tally:
 
 
 def tally(run: PipelineRun) -> list[Tally]:
+    return tallies_by_run(run.activities.all())[run.run_id]
+
+
+def tallies_by_run(attempts: QuerySet[ActivityRun]) -> dict[uuid.UUID, list[Tally]]:
     counts = {name: Count("pk", filter=condition) for name, condition in COUNTS.items()}
-    counted = run.activities.values("name").annotate(first=Min("pk"), last=Max("pk"), **counts)
+    counted = attempts.values("run", "name").annotate(first=Min("pk"), last=Max("pk"), **counts)
     rows: Iterable[Any] = counted.order_by("first")
-    return [Tally(**row) for row in rows]
+    found = defaultdict(list)
+    for row in rows:
+        run_id = row.pop("run")
+        found[run_id].append(Tally(**row))
+    return found

@@ -84,15 +84,12 @@ class ActivityPlace(Place):
 
     @cached_property
     def taint(self) -> Taint:
-        outlines, parameters, secure = [self.outline], masked_names(self.arguments), list[str]()
+        outlines, parameters, run = [self.outline], masked_names(self.arguments), None
         if self.evidence:
             run = self.evidence.run
             outlines.append(self.evidence.outline)
             parameters |= masked_names(run.parameters)
-            secure += (
-                run.activities.filter(secure_output=True).values_list("name", flat=True).distinct()
-            )
-        return Taint(outlines, parameters, masked_names(self.global_values), secure)
+        return Taint(outlines, parameters, masked_names(self.global_values), run)
 
     def _argument(self, name: str, parameter: Variable) -> Any:
         run = self.evidence and self.evidence.run

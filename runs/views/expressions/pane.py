@@ -102,7 +102,7 @@ def _iterations(place: Place) -> list[str]:
     elif isinstance(items := place.items(place.loop), Unknown):
         return []
     else:
-        count, labels = len(items), labels_of(items[:ITERATIONS_OFFERED])
+        count, labels = len(items), [*labels_of(items, range(ITERATIONS_OFFERED), set()).values()]
     return [
         f"{number} of {count:,}" + f": {label}" * bool(label)
         for number, label in enumerate(labels, 1)

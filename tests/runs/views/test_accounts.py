@@ -125,7 +125,7 @@ def test_the_failure_that_counts_is_found_among_iterations(factory, operator, en
     assert nodes[1] == "w Failed 1/3, retried, restarted"
     assert "iteration 1 " in text(operator.get(url(run, "activity/?name=w")))
     failures = operator.get(url(run), {"status": "Failed"})
-    assert texts(failures, "//tr[starts-with(@id, 'row-')]/td[1]") == ["w #1", "w #2"]
+    assert texts(failures, "//tr[starts-with(@id, 'row-')]/td[1]") == ["w 1", "w 2"]
 
 
 def test_a_row_counts_the_parameters_that_it_leaves_out(factory, operator):
