@@ -5,6 +5,8 @@ A secure output that a Set variable copies, or a Filter or a ForEach goes throug
 
 from collections.abc import Iterable, Iterator
 
+from django.db.models import Q
+
 from factory.definitions.checks.mentions import expressions_in
 from factory.definitions.checks.outline import Node, Outline
 from factory.definitions.secrets import MASK
@@ -43,10 +45,11 @@ class Taint:
         self._sections = {"parameters": parameters, "globalparameters": global_parameters}
         every = [node for outline in outlines for node in outline.nodes]
         self.activities |= {node.key for node in every if node.activity.policy.secure_output}
-        if run and any(node.activity.type == "ExecutePipeline" for node in every):
-            # Only the run knows that a child's return value was secure.
-            secure = run.activities.filter(secure_output=True).values_list("name", flat=True)
-            self.activities |= set(map(key_of, secure.distinct()))
+        if run:
+            # A child's return value may be secure, and so may what a rerun has kept.
+            secure = Q(secure_output=True) | Q(secure_input=True, type__in=_PASSING)
+            names = run.activities.filter(secure).values_list("name", flat=True)
+            self.activities |= set(map(key_of, names.distinct()))
         clean = [node for node in every if node.activity.type in _PASSING]
         while found := list(filter(self._is_tainted, clean)):
             self.activities |= {node.key for node in found}

@@ -97,9 +97,9 @@ def test_iterations_are_paged_and_a_failed_one_is_found(factory, operator):
     assert len(rows(operator, run)) == 13
     inside = {"inside": last(run, "each").activity_run_id}
     [following] = tree(operator.get(url(run), inside)).xpath("//a[@rel='next']/@href")
-    assert "w 51" in text(operator.get(url(run, following)))
-    assert rows(operator, run, status="Failed", **inside) == ["w #70"]
-    assert rows(operator, run, iteration=120) == ["w #120"]
+    assert "w 151" in text(operator.get(url(run, following)))
+    assert rows(operator, run, status="Failed", **inside) == ["w 170"]
+    assert rows(operator, run, iteration=120) == ["w 220"]
     assert rows(operator, run, inside=uuid.uuid4()) == []
     assert "iteration 70 " in (pane := text(operator.get(url(run, "activity/?name=w"))))
     assert "Item170" in pane

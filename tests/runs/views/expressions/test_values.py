@@ -171,3 +171,12 @@ def test_nothing_secure_is_shown_completed_or_derived(factory, builder, has_run)
         assert secret not in "".join(pages)
     # Masking a result would confirm a guess.
     assert pane.value(f"@concat('{SECRET}')") == SECRET
+
+
+def test_an_output_that_the_run_holds_as_secure_stays_so_without_its_policy(factory, builder):
+    mock(factory, "vault", value=SECRET)
+    run = run_pipeline(
+        pipeline(factory, activity("Vault", "WebActivity"), wait("End", after="Vault"))
+    )
+    run.activities.filter(name="Vault").update(secure_output=True)
+    assert "not shown" in builder("End").says("@activity('Vault').output.value")
