@@ -9,7 +9,9 @@ from pydantic import ValidationError
 
 from factory.catalog.registry import Change, KindHandler
 from factory.db import notify
-from factory.definitions.base import Json, Problem, problems_from, warning
+from factory.definitions.base import Json, Problem, member, problems_from, warning
+from factory.definitions.shapes.places import place_of_model
+from factory.definitions.shapes.spelling import slips_at
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import Definition, Factory, key_of
@@ -25,14 +27,14 @@ class TriggerHandler(KindHandler):
         try:
             kind, typed = kinds.read(document)
         except ValidationError as error:
-            return problems_from(error)
+            return _with_misspelt(problems_from(error), document)
         problems = [*kind.check(name, typed, siblings), *link_problems(typed, siblings)]
         with suppress(ValidationError):  # the check of headrace.json says so
             if stated := settings.stated_for(name, siblings):
                 typed = kinds.read(document, stated)[1]
             if instead := kind.in_azure(typed):
                 problems.append(warning(IN_AZURE, instead))
-        return problems
+        return _with_misspelt(problems, document)
 
     def lock(self, factory: Factory) -> None:
         list(factory.triggers.order_by("id").select_for_update().values_list("id"))
@@ -76,6 +78,15 @@ class TriggerHandler(KindHandler):
             if trigger.started:
                 raise _started(trigger, "delete")
             _remove(trigger, timezone.now())
+
+
+def _with_misspelt(problems: list[Problem], document: Json) -> list[Problem]:
+    """Some kinds have already warned of every key that they do not know."""
+    properties = member(document, "properties")
+    place = place_of_model(kinds.kind_of(member(properties, "type")).model)
+    told = {each.path for each in problems}
+    found = (slip.problem("properties") for slip in slips_at(place, properties))
+    return [*problems, *(each for each in found if each.path not in told)]
 
 
 def _locked(definition: Definition) -> Trigger | None:

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from factory.connectors.errors import ConnectorError
-from factory.definitions.base import describe, member
+from factory.definitions.base import describe, json_path, member
+from factory.definitions.shapes.spelling import slips_in
 from factory.definitions.times import parse_time
 from factory.expressions import to_text
 
@@ -56,6 +57,14 @@ def choice(settings: Any, *keys: str, among: tuple[str, ...]) -> str:
         if option.lower() == written:
             return option
     raise _invalid(settings, keys, f"one of {', '.join(filter(None, among))}")
+
+
+def refuse_misspelt(kind: str, value: Any, owner: str) -> None:
+    """A run without the setting would not be the one that was meant. See `slips_in`."""
+    for slip in slips_in(kind, value):
+        if slip.is_harmful:
+            message = f"In {owner}, {json_path('', slip.steps)} {slip.advice}"
+            raise ConnectorError(message, "InvalidParameter")
 
 
 def _invalid(settings: Any, keys: tuple[str, ...], expected: str) -> ConnectorError:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from uuid import UUID
 
 from factory.access import vault
-from factory.connectors import made_up, seal
+from factory.connectors import made_up, options, seal
 from factory.connectors.errors import ConnectorError
 from factory.definitions import kinds, vaults
 from factory.definitions.arguments import bind, unsupplied
@@ -15,6 +15,7 @@ from factory.definitions.base import Json, member
 from factory.definitions.masks import refuse_unset
 from factory.definitions.pipelines import Parameter
 from factory.definitions.secrets import BINDING, secret_values, telling_values, unset_secrets
+from factory.definitions.shapes.spelling import slips_in
 from factory.errors import Refused
 from factory.expressions import ExpressionError, Scope, evaluate, to_text
 from factory.models import Binding, Factory, key_of
@@ -142,6 +143,7 @@ class Resolver:
 
     def dataset(self, reference: Any) -> Dataset:
         name, properties, arguments = self._find("dataset", reference)
+        options.refuse_misspelt(kinds.DATASET, properties, f"the dataset '{name}'")
         keys = ("typeProperties", "structure", "linkedServiceName")
         settings, structure, service = self._evaluate(
             f"dataset '{name}'",
@@ -172,6 +174,9 @@ class Resolver:
         if not self._service(name) and self._is_bound(name):
             return LinkedService(name, presumed_type, {}, self)
         name, properties, arguments = self._find("linkedService", reference)
+        if slips_in(kinds.LINKED_SERVICE, properties) and not self.binding_of(name):
+            owner = f"the linked service '{name}'"
+            options.refuse_misspelt(kinds.LINKED_SERVICE, properties, owner)
         settings = self._evaluate(
             f"linked service '{name}'",
             member(properties, "typeProperties") or {},

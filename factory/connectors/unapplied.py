@@ -108,5 +108,9 @@ def refuse_for(dataset: Dataset, settings: Any, *, is_sink: bool = False) -> Non
     is_ranged = options.text(settings, "partitionOption").lower() == "dynamicrange"
     if is_ranged and dialect_of(dataset.service.type) != "tsql":
         table |= OF_RANGES
+    if is_sink and not (datasets.has_files(dataset) or datasets.is_delta(dataset)):
+        # Any other word would insert, and so double the rows of an upsert.
+        options.choice(settings, "writeBehavior", among=("insert", "upsert", "StoredProcedure"))
+        options.choice(settings, "writeMethod", among=("CopyCommand", "BulkInsert", "Upsert"))
     refuse(settings, table, "sink" if is_sink else "source")
     refuse(dataset.properties, OF_DATASET, "dataset")

@@ -1,46 +1,9 @@
-"""What ADF's format asks of the activity types that Headrace knows."""
+"""The spelling of the activity types that Headrace knows, and which of them hold others."""
 
-from dataclasses import dataclass
+from functools import cache
 
-
-@dataclass(frozen=True)
-class Shape:
-    """The keys of an activity type's `typeProperties`."""
-
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    needs_linked_service: bool = False
-
-
-_HTTP = ("headers", "body", "authentication")
-_STORE = ("storeSettings", "formatSettings")
-_PROCEDURE = ("storedProcedureName",), ("storedProcedureParameters",)
-
-SHAPES = {
-    "AppendVariable": Shape(("variableName",), ("value",)),
-    "AzureFunctionActivity": Shape(("functionName", "method"), _HTTP, needs_linked_service=True),
-    "Copy": Shape(("source", "sink"), ("translator", "enableSkipIncompatibleRow")),
-    "Custom": Shape(("command",), ("extendedProperties",)),
-    "Delete": Shape(("dataset",), (*_STORE, "recursive", "enableLogging")),
-    "ExecutePipeline": Shape(("pipeline",), ("parameters", "waitOnCompletion")),
-    # ADF defines what a Fail does without its message or code, so neither is required.
-    "Fail": Shape((), ("message", "errorCode")),
-    "Filter": Shape(("items", "condition")),
-    "ForEach": Shape(("items",), ("activities", "isSequential", "batchCount")),
-    "GetMetadata": Shape(("dataset",), (*_STORE, "fieldList")),
-    "IfCondition": Shape(("expression",), ("ifTrueActivities", "ifFalseActivities")),
-    "Lookup": Shape(("dataset",), ("source", "firstRowOnly")),
-    "Script": Shape(("scripts",), ("scriptBlockExecutionTimeout",), needs_linked_service=True),
-    "SetVariable": Shape(("variableName",), ("value", "setSystemVariable")),
-    "SqlPoolStoredProcedure": Shape(*_PROCEDURE),
-    "SqlServerStoredProcedure": Shape(*_PROCEDURE, needs_linked_service=True),
-    "Switch": Shape(("on",), ("cases", "defaultActivities")),
-    "Until": Shape(("expression",), ("activities", "timeout")),
-    "Validation": Shape(("dataset",), ("timeout", "sleep", "minimumSize", "childItems")),
-    "Wait": Shape(("waitTimeInSeconds",)),
-    "WebActivity": Shape(("url", "method"), (*_HTTP, "httpRequestTimeout", "turnOffAsync")),
-    "WebHook": Shape(("url",), (*_HTTP, "method", "timeout", "reportStatusOnCallBack")),
-}
+from factory.definitions.shapes.catalog import ACTIVITIES
+from factory.definitions.shapes.shape import members
 
 LOOPS = ("ForEach", "Until")
 BRANCHES = ("IfCondition", "Switch")
@@ -53,18 +16,20 @@ BODIES = {
     "Switch": ("defaultActivities",),
 }
 
-_TYPES = {name.casefold(): name for name in SHAPES}
-_KEYS = {
-    name: {key.casefold(): key for key in shape.required + shape.optional}
-    for name, shape in SHAPES.items()
-}
-# Microsoft's article on Switch calls it `expression`; the API calls it `on`.
-_KEYS["Switch"]["expression"] = "on"
-
 
 def canonical_type(name: str) -> str:
-    return _TYPES.get(name.strip().casefold(), name)
+    entry = ACTIVITIES.find(name)
+    return entry.type if entry else name
 
 
 def canonical_key(activity_type: str, key: str) -> str:
-    return _KEYS.get(activity_type, {}).get(key.casefold(), key)
+    entry = ACTIVITIES.find(activity_type)
+    return _keys(entry.type).get(key.casefold(), key) if entry else key
+
+
+@cache
+def _keys(activity_type: str) -> dict[str, str]:
+    entry = ACTIVITIES.find(activity_type)
+    keys = {each.key.casefold(): each.key for each in (members(entry.shape) if entry else ())}
+    # Microsoft's article on Switch calls it `expression`; the API calls it `on`.
+    return keys | {"expression": "on"} if activity_type == "Switch" else keys

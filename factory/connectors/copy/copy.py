@@ -20,6 +20,8 @@ from factory.errors import Refused
 
 
 def refuse_unapplied(source: Dataset, sink: Dataset, properties: Json) -> None:
+    # An expression may have given a whole object, such as the translator.
+    options.refuse_misspelt("activity", {"type": "Copy", "typeProperties": properties}, "the Copy")
     unapplied.refuse(properties, unapplied.OF_COPY, "Copy")
     unapplied.refuse_for(source, member(properties, "source"))
     unapplied.refuse_for(sink, member(properties, "sink"), is_sink=True)

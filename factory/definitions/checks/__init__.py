@@ -14,6 +14,7 @@ from factory.definitions.checks.pipelines import check_pipeline
 from factory.definitions.documents import storage_problems
 from factory.definitions.names import check_name
 from factory.definitions.secrets import mask, unset_secrets
+from factory.definitions.shapes.spelling import slips_in
 from factory.definitions.siblings import Siblings
 
 _AZURE_BYTES = {kinds.PIPELINE: 200_000, kinds.DATASET: 100_000, kinds.LINKED_SERVICE: 100_000}
@@ -51,6 +52,8 @@ def check_content(kind: str, name: str, document: Json, siblings: Siblings) -> I
         yield warning("", f"is larger than Azure's limit of {_AZURE_BYTES[kind] // 1000} KB")
     # Messages quote values, so the checks never get to see a secret.
     properties = mask(document["properties"], siblings)
+    if kind != kinds.TRIGGER:
+        yield from (slip.problem("properties") for slip in slips_in(kind, properties))
     if kind == kinds.PIPELINE:
         yield from check_pipeline(name, properties, siblings)
         return

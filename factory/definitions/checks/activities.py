@@ -7,17 +7,19 @@ from typing import Any
 
 from factory import expressions
 from factory.definitions import limits
-from factory.definitions.activity_types import SHAPES
-from factory.definitions.base import Problem, describe, member, warning
+from factory.definitions.base import Problem, describe, json_path, member, warning
 from factory.definitions.checks.mentions import expressions_in, is_dynamic
 from factory.definitions.checks.outline import Node
 from factory.definitions.pipelines import Activity, case_label
+from factory.definitions.shapes import Control
+from factory.definitions.shapes.catalog import ACTIVITIES
+from factory.definitions.shapes.shape import members
+from factory.definitions.shapes.spelling import slips_in
 from factory.definitions.times import parse_timespan
 from factory.definitions.values import ValueType, coerce
 
 _WEEK = 7 * 24 * 3600
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE")
-_FLAGS = ("isSequential", "waitOnCompletion", "firstRowOnly", "setSystemVariable")
 _EXAMPLES = {
     "condition": "@greater(item(), 1)",
     "dataset": '{"referenceName": "orders", "type": "DatasetReference"}',
@@ -37,37 +39,50 @@ _EXAMPLES = {
 
 
 def missing_settings(activity: Activity) -> dict[str, str]:
-    """What the activity cannot run without: a message for each path inside it."""
-    shape = SHAPES.get(activity.type)
-    if shape is None:
-        return {}
-    needed = {f"typeProperties.{key}": activity.type_properties.get(key) for key in shape.required}
-    if shape.needs_linked_service:
-        needed["linkedServiceName"] = activity.linked_service_name
-    if activity.type == "Copy":
-        needed |= {"inputs": activity.inputs or None, "outputs": activity.outputs or None}
+    """What keeps the activity from running: a message for each path inside it.
+
+    That includes a misspelt key, as a run without the setting would not be the one that was meant.
+    """
+    written = activity.model_dump(by_alias=True, exclude_unset=True, exclude={"type_properties"})
+    slips = slips_in("activity", written | {"typeProperties": activity.type_properties})
+    misspelt = {json_path("", each.steps): each.advice for each in slips if each.is_harmful}
+    return misspelt or _required_settings(activity)
+
+
+def _required_settings(activity: Activity) -> dict[str, str]:
+    entry = ACTIVITIES.find(activity.type)
+    outer = {
+        "linkedServiceName": activity.linked_service_name,
+        "inputs": activity.inputs or None,
+        "outputs": activity.outputs or None,
+    }
+    required = [each for each in (members(entry.shape) if entry else ()) if each.required]
     missing = {}
-    for path, value in needed.items():
-        key = path.rpartition(".")[2]
-        if key in ("dataset", "pipeline", "linkedServiceName"):
+    for asked in sorted(required, key=lambda each: bool(each.outer)):
+        key = asked.key
+        value = outer[key] if asked.outer else activity.type_properties.get(key)
+        if asked.control is Control.REFERENCE and key not in ("inputs", "outputs"):
             value = member(value, "referenceName")
         if value is None or (value == "" and key != "on"):
             example = f", such as {_EXAMPLES[key]}" if key in _EXAMPLES else ""
+            path = key if asked.outer else f"typeProperties.{key}"
             missing[path] = f"is required in {activity.type}{example}"
     return missing
 
 
 def check_activity(node: Node) -> Iterator[Problem]:
     activity = node.activity
-    for path, message in missing_settings(activity).items():
+    yield from (slip.problem(node.path) for slip in slips_in("activity", node.written))
+    for path, message in _required_settings(activity).items():
         # Microsoft's migration tool leaves the linked service out, for the user to choose.
         is_reference = path == "linkedServiceName"
         yield warning(f"{node.path}.{path}", message) if is_reference else node.fault(path, message)
     if len(activity.user_properties) > limits.AZURE_USER_PROPERTIES:
         yield _beyond_azure(node, "userProperties", f"at most {limits.AZURE_USER_PROPERTIES}")
     yield from _check_policy(node)
-    if activity.type in SHAPES:
-        yield from _check_literals(node)
+    if entry := ACTIVITIES.find(activity.type):
+        flags = [each.key for each in members(entry.shape) if each.control is Control.FLAG]
+        yield from _check_literals(node, flags)
     if activity.type == "Switch":
         yield from _check_cases(node)
     if activity.type == "SetVariable":
@@ -88,7 +103,7 @@ def _check_policy(node: Node) -> Iterator[Problem]:
         yield _beyond_azure(node, "policy.timeout", "10 minutes to 7 days")
 
 
-def _check_literals(node: Node) -> Iterator[Problem]:
+def _check_literals(node: Node, flags: list[str]) -> Iterator[Problem]:
     for key, value in node.activity.type_properties.items():
         path = f"typeProperties.{key}"
         if key == "waitTimeInSeconds":
@@ -97,7 +112,7 @@ def _check_literals(node: Node) -> Iterator[Problem]:
             yield from _check_number(node, path, value, 1, (1, limits.AZURE_BATCH_COUNT))
         elif key in ("timeout", "httpRequestTimeout", "scriptBlockExecutionTimeout"):
             yield from _check_timespan(node, path, value)
-        elif key in (*_FLAGS, "method", "variableName", "items") and _is_literal(value):
+        elif key in (*flags, "method", "variableName", "items") and _is_literal(value):
             expected = _expected(key, _unwrap(value))
             if expected:
                 yield node.fault(path, f"must be {expected}, not {describe(_unwrap(value))}")

@@ -15,6 +15,7 @@ from factory.definitions.pipelines import Activity
 @dataclass(eq=False)
 class Node:
     activity: Activity
+    written: Json
     path: str
     parent: "Node | None"
     bodies: list[list["Node"]] = field(default_factory=list)
@@ -80,7 +81,7 @@ class Outline:
         if parent:
             parent.bodies.append(body)
         for at, raw in self._objects(activities, path):
-            node = Node(self._read_activity(raw, at), at, parent)
+            node = Node(self._read_activity(raw, at), raw, at, parent)
             body.append(node)
             self.nodes.append(node)
             if len(self.nodes) > limits.ACTIVITIES:

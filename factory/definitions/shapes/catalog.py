@@ -68,6 +68,12 @@ FILE, DATABASE, WEB, FORMAT = "File", "Database", "Services", "Format"
 _FIRST = (MOVE, GENERAL, FLOW, FILE, DATABASE)
 
 
+def shapes_of(role: str) -> list[Model]:
+    """What any connector has for a part, such as "source"."""
+    having = (each for each in (*DATASETS, *SERVICES) if role in each.parts)
+    return list(dict.fromkeys(each.parts[role].shape for each in having))
+
+
 def activity_types() -> list[Offer]:
     return _offers(ACTIVITIES)
 

@@ -10,6 +10,7 @@ from factory.definitions.shapes.shape import (
     Number,
     OneOf,
     Reference,
+    References,
     Shape,
     Text,
     Texts,
@@ -17,25 +18,6 @@ from factory.definitions.shapes.shape import (
 )
 
 TIMESPAN = "As days.hours:minutes:seconds."
-
-
-class Dependency(Shape):
-    unlisted = "activity dependencyConditions"
-
-
-class Activity(Shape):
-    unlisted = "type typeProperties policy linkedServiceName inputs outputs"
-    name: Text = ask(required=True, dynamic=False)
-    description: LongText = ask(dynamic=False)
-    state: OneOf = ask("Activity state", choices="Active Inactive", default="Active", dynamic=False)
-    on_inactive_mark_as: OneOf = ask(
-        "Mark activity as",
-        choices="Succeeded Failed Skipped",
-        default="Succeeded",
-        dynamic=False,
-        when=equals("state", "Inactive"),
-    )
-    depends_on: list[Dependency] | None = ask(hidden=True)
 
 
 class NoPolicy(Shape):
@@ -62,6 +44,30 @@ class Policy(Secrecy, Retries):
 def policy_of(entry: Entry | None) -> type[Shape]:
     """An activity does outside work, and so has retries, unless it is registered otherwise."""
     return entry.parts["policy"].shape if entry and "policy" in entry.parts else Policy
+
+
+class Dependency(Shape):
+    unlisted = "activity dependencyConditions"
+
+
+class Activity(Shape):
+    unlisted = "type typeProperties"
+    name: Text = ask(required=True, dynamic=False)
+    description: LongText = ask(dynamic=False)
+    state: OneOf = ask("Activity state", choices="Active Inactive", default="Active", dynamic=False)
+    on_inactive_mark_as: OneOf = ask(
+        "Mark activity as",
+        choices="Succeeded Failed Skipped",
+        default="Succeeded",
+        dynamic=False,
+        when=equals("state", "Inactive"),
+    )
+    depends_on: list[Dependency] | None = ask(hidden=True)
+    # The type of activity decides which of these are asked for.
+    policy: Policy | None = ask(hidden=True)
+    linked_service_name: Reference = ask(hidden=True)
+    inputs: References = ask(hidden=True)
+    outputs: References = ask(hidden=True)
 
 
 class NamedValue(Shape):

@@ -86,7 +86,7 @@ def _of_member(
     elif shape and isinstance(value, dict | None):
         for setting in _settings(shape, steps, scope, tab):
             yield replace(setting, advanced=True) if asked.advanced else setting
-    elif is_set(value):
+    elif is_set(value) or (asked.required and asked.of and value_at(scope.root, asked.of)):
         yield _setting(asked, Control.JSON, _spelled(scope.root, steps), tab)
 
 

@@ -24,6 +24,7 @@ SomeOf = Annotated[list[Dynamic] | Dynamic, Control.CHOICES]
 Secret = Annotated[Dynamic, Control.SECRET]
 Expression = Annotated[Any, Control.EXPRESSION]
 Reference = Annotated[Json | None, Control.REFERENCE]
+References = Annotated[list[Json] | None, Control.REFERENCE]
 VariableName = Annotated[str | None, Control.VARIABLE]
 Texts = Annotated[list[Any] | Dynamic, Control.TEXTS]
 Pairs = Annotated[list[Any] | Dynamic, Control.PAIRS]
@@ -62,6 +63,7 @@ class Member:
     dynamic: bool = True
     when: Condition | None = None
     hidden: bool = False
+    free: bool = False  # it may also hold users' own objects, so its keys are not checked
     outer: Steps = ()  # where it stands, if beside `typeProperties`
     part: str = ""  # its shape and `type` are this part of a connector
     of: Steps = ()  # the reference that tells which connector, from the root

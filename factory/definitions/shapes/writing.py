@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 from factory.definitions import kinds
 from factory.definitions.base import Json, member
 from factory.definitions.shapes import envelopes
-from factory.definitions.shapes.catalog import ACTIVITIES, DATASETS, SERVICES, Entry, Part
+from factory.definitions.shapes.catalog import (
+    ACTIVITIES,
+    DATASETS,
+    SERVICES,
+    Entry,
+    Part,
+    shapes_of,
+)
 from factory.definitions.shapes.conditions import is_computed
 from factory.definitions.shapes.scope import Scope, spelling
 from factory.definitions.shapes.shape import Shape, members, unlisted
@@ -95,8 +102,7 @@ def _retype(values: Json, part: Part, role: str, scope: Scope) -> None:
     if str(values.get(key)).casefold() == part.type.casefold():
         return
     values[key] = part.type
-    others = {each.parts[role].shape for each in (*DATASETS, *SERVICES) if role in each.parts}
-    foreign = {each.key.casefold() for shape in others for each in members(shape)}
+    foreign = {each.key.casefold() for shape in shapes_of(role) for each in members(shape)}
     foreign -= {each.key.casefold() for each in members(part.shape)}
     foreign -= {each.casefold() for each in unlisted(part.shape)}
     dropped = {each: values.pop(each) for each in list(values) if each.casefold() in foreign}

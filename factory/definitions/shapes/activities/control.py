@@ -1,5 +1,7 @@
 """The activities that steer a pipeline."""
 
+from typing import Any
+
 from factory.definitions import kinds
 from factory.definitions.shapes.catalog import ACTIVITIES, FLOW, GENERAL, Part
 from factory.definitions.shapes.conditions import off, on
@@ -49,18 +51,17 @@ class SetVariable(Shape):
         dynamic=False,
     )
     variable_name: VariableName = ask("Name", required=True, when=off("setSystemVariable"))
-    return_name: Text = ask(
+    return_name: OneOf = ask(
         "Name",
         key="variableName",
         choices="pipelineReturnValue",
-        placeholder="pipelineReturnValue",
         required=True,
         dynamic=False,
         when=on("setSystemVariable"),
     )
     value: Text = ask(wanted=True, when=off("setSystemVariable"))
-    return_values: list[Returned] | Dynamic = ask(
-        "Values", key="value", dynamic=False, when=on("setSystemVariable")
+    return_values: list[Returned] | Any = ask(
+        "Values", key="value", free=True, dynamic=False, when=on("setSystemVariable")
     )
 
 

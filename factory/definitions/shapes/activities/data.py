@@ -53,7 +53,9 @@ class Copy(Shape):
     inputs: Reference = _dataset("Source dataset", tab="Source", outer=_INPUT)
     source: Dynamic = ask(required=True, part="source", of=_INPUT)
     outputs: Reference = _dataset("Sink dataset", tab="Sink", outer=_OUTPUT)
-    sink: Dynamic = ask(required=True, part="sink", of=_OUTPUT)
+    sink: Dynamic = ask(
+        help="Excel and XML can only be read.", required=True, part="sink", of=_OUTPUT
+    )
     translator: Dynamic = ask("Mapping", tab="Mapping", part="translator", of=_INPUT)
     validate_data_consistency: Flag = ask(
         "Data consistency verification", tab="Settings", default=False

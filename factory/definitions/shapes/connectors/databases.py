@@ -36,6 +36,7 @@ def database(
 
 
 class Database(Service):
+    unlisted = "user userId uid pwd host sid serviceName schema"  # which Headrace reads too
     connection_string: Text = ask(when=given("connectionString"))
 
 

@@ -80,7 +80,7 @@ class UpsertSink(TableSink, Upserting):
 
 
 class PostgresSink(TableSink):
-    unlisted = "writeBehavior"
+    write_behavior: OneOf = ask(choices="insert upsert", when=given("writeBehavior"))
     write_method: OneOf = ask(choices="CopyCommand BulkInsert Upsert", default="CopyCommand")
     upsert_settings: Upsert | Dynamic = ask(when=equals("writeMethod", "upsert"))
 
