@@ -47,7 +47,8 @@ def test_connection(
     arguments: Mapping[str, Any] | None = None,  # noqa: PT028 (Studio's name for it; no test)
     unsaved: Unsaved | None = None,  # noqa: PT028
 ) -> str:
-    with guarded(_resolver(factory, unsaved), TEST_SECONDS) as resolver:
+    resolver = UnsavedResolver(factory, unsaved) if unsaved else Resolver(factory)
+    with guarded(resolver, TEST_SECONDS):
         return connect(resolver.linked_service({"referenceName": name, "parameters": arguments}))
 
 
@@ -81,13 +82,8 @@ def connect(service: LinkedService) -> str:
     return said
 
 
-def preview(
-    factory: Factory,
-    name: str,
-    arguments: Mapping[str, Any] | None = None,
-    unsaved: Unsaved | None = None,
-) -> Preview:
-    with guarded(_resolver(factory, unsaved), PREVIEW_SECONDS) as resolver:
+def preview(factory: Factory, name: str, arguments: Mapping[str, Any] | None = None) -> Preview:
+    with guarded(Resolver(factory), PREVIEW_SECONDS) as resolver:
         return first_rows(resolver.dataset({"referenceName": name, "parameters": arguments}), {})
 
 
@@ -122,10 +118,6 @@ def sandbox_location(factory: Factory, name: str) -> str | None:
 
 def holds_files(service: LinkedService) -> bool:
     return bool(registry.stores.find(service.type)) or service.type.lower() in _OTHER_STORES
-
-
-def _resolver(factory: Factory, unsaved: Unsaved | None) -> Resolver:
-    return UnsavedResolver(factory, unsaved) if unsaved else Resolver(factory)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Trying out a definition that is not saved, without lending it stored secrets."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +9,8 @@ from factory.definitions import kinds, secrets
 from factory.definitions.base import Json, member
 from factory.definitions.documents import walk
 from factory.definitions.vaults import is_reference
-from factory.models import Definition, Factory, key_of
+from factory.models import Factory, key_of
 
-# What cannot change who receives a secret. Anything else may: a port, a proxy, a TLS setting.
-_LABELS = {"annotations", "description", "folder", "name"}
-_SAME_SERVER = {"database", "db", "initialcatalog", "uid", "user", "userid", "username"}
-_PLAIN = re.compile(r"\w[\w.@ -]*")
-_SETTING = re.compile(r"(?:^|(?<=;))([^=;]+)=([^;]*)")
 _HTTP = ("httpserver", "restservice")
 
 
@@ -25,7 +19,7 @@ class Unsaved:
     kind: str
     name: str
     document: Json  # as typed, with its masks
-    original: Definition | None  # what the masks stand for
+    original: None = None
 
 
 class UnsavedResolver(Resolver):
@@ -40,12 +34,9 @@ class UnsavedResolver(Resolver):
         return super()._definition(kind, name)
 
     def _with_secrets(self) -> Json:
-        typed, original = self.unsaved.document, self.unsaved.original
+        typed = self.unsaved.document
         if not any(is_reference(each) or _has_mask(each) for _, each in walk(typed)):
             return typed
-        if original and destination(typed) == destination(original.shown):
-            restored: Json = secrets.restore(typed, original.document, self.factory.siblings())
-            return restored
         if self._is_replaced():
             return typed
         raise ConnectorError(
@@ -65,29 +56,3 @@ class UnsavedResolver(Resolver):
 
 def _has_mask(value: Any) -> bool:
     return isinstance(value, str) and secrets.MASK in value
-
-
-def destination(document: Json) -> Json:
-    """The definition, without what is known not to decide where it connects."""
-    properties = member(document, "properties") or {}
-    kept = {key: value for key, value in properties.items() if key.lower() not in _LABELS}
-    if isinstance(settings := kept.get("typeProperties"), dict):
-        kept["typeProperties"] = {
-            key: _trimmed(value) if key.lower() == "connectionstring" else value
-            for key, value in settings.items()
-            if not _keeps_server(key, value)
-        }
-    return kept
-
-
-def _trimmed(connection_string: Any) -> Any:
-    if isinstance(connection_string, dict):
-        return {key: _trimmed(value) for key, value in connection_string.items()}
-    if not isinstance(connection_string, str):
-        return connection_string
-    return _SETTING.sub(lambda m: m[1] if _keeps_server(m[1], m[2]) else m[0], connection_string)
-
-
-def _keeps_server(key: str, value: Any) -> bool:
-    is_plain = isinstance(value, str) and bool(_PLAIN.fullmatch(value))
-    return is_plain and key.lower().replace(" ", "") in _SAME_SERVER

@@ -10,8 +10,7 @@ from factory.access.roles import Role
 from factory.catalog import bindings
 from factory.connectors import inspection
 from factory.connectors.errors import PathNotFound
-from factory.connectors.unsaved import Unsaved
-from factory.definitions import kinds, secrets
+from factory.definitions import kinds
 from factory.definitions.base import Json, member
 from factory.errors import Refused
 from factory.models import Factory, key_of
@@ -62,28 +61,16 @@ def preview(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
     return _try(request, factory, dataset.kind, dataset.name, dataset.shown)
 
 
-def try_unsaved(request: HttpRequest, factory: Factory, unsaved: Unsaved) -> HttpResponse:
-    """The same panes, for the text in the editor. Each of their requests brings that text."""
-    shown = secrets.mask(unsaved.document, factory.siblings())
-    return _try(request, factory, unsaved.kind, unsaved.name, shown, unsaved)
-
-
 def _try(
-    request: HttpRequest,
-    factory: Factory,
-    kind: str,
-    title: str,
-    shown: Json,
-    unsaved: Unsaved | None = None,
+    request: HttpRequest, factory: Factory, kind: str, title: str, shown: Json
 ) -> HttpResponse:
     """Ask for the definition's parameters, and connect on a POST only."""
     inspect, template = TRIALS[kind]
-    is_opening = request.POST.get("try") == "open"
-    form = forms.Form(None if is_opening else posted(request), prefix="parameter")
+    form = forms.Form(posted(request), prefix="parameter")
     for name, declared in (member(shown, "properties", "parameters") or {}).items():
         default = as_text(member(declared, "defaultValue"))
         form.fields[name] = forms.CharField(label=name, initial=default, required=False)
-    context: dict[str, Any] = {"form": form, "name": title, "unsaved": bool(unsaved)}
+    context: dict[str, Any] = {"form": form, "name": title}
     if form.is_valid():
         # What is left as it was keeps its default, which may be masked here.
         given = {
@@ -93,7 +80,7 @@ def _try(
         }
         with refusals_in(form):
             try:
-                context["result"] = inspect(factory, title, given, unsaved)
+                context["result"] = inspect(factory, title, given)
             except inspection.NothingToTest as nothing:
                 context["untested"] = nothing.message
             except Refused as refusal:

@@ -5,8 +5,8 @@ from typing import Any
 from uuid import UUID
 
 from factory.connectors.errors import ConnectorError
+from factory.connectors.exploring.destinations import destination
 from factory.connectors.resolve import Dataset, LinkedService, Resolver
-from factory.connectors.unsaved import destination
 from factory.definitions import kinds, secrets
 from factory.definitions.base import Json, member
 from factory.definitions.documents import walk

@@ -8,16 +8,18 @@ import time
 import pytest
 
 from factory.access import vault
+from factory.authoring.drafts import Drafts
 from factory.catalog import bindings, definitions, factories
 from factory.connectors import inspection
 from factory.connectors.errors import ConnectorError
+from factory.models import Factory
 from tests.support import starters
+from tests.support.access import user_for
 from tests.support.build import define, reference
-from tests.support.pages import HTMX, text, texts, toast, tree
+from tests.support.pages import HTMX, text, texts
 from tests.support.web import serving
 
 SERVICES = "/factories/shop/linked-services/"
-EDITOR = f"{SERVICES}api/json/"
 CLONE = "/factories/shop/new/linked-services/?copy=api"
 SECURE = {"type": "SecureString", "value": "hunter22"}
 IN_VAULT = {
@@ -44,12 +46,17 @@ def define_api(factory, url, password=SECURE):
     define(factory, "linkedService", "api", type="RestService", typeProperties=settings)
 
 
-def tried(editor, url, *changes):
-    typed = tree(editor.get(url)).get_element_by_id("editor").fields["text"]
+def tried(editor, name, *changes, kind="linked-services", pane="test"):
+    """Changes the draft's JSON, and tries that."""
+    url = f"/factories/shop/{kind}/{name}/"
+    drafts = Drafts(Factory.objects.get(), user_for("editor"))
+    draft = drafts.open("dataset" if kind == "datasets" else "linkedService", name)
+    typed = json.dumps(drafts.shown(draft))
     for old, new in changes:
         assert old in typed
         typed = typed.replace(old, new)
-    return editor.post(url, {"text": typed, "try": "now"}, headers=HTMX)
+    assert drafts.type(draft.kind, name, typed).text is None
+    return editor.post(f"{url}edit/{pane}/", headers=HTMX)
 
 
 def sign_ins(server):
@@ -57,16 +64,16 @@ def sign_ins(server):
     return [base64.b64decode(each).decode() for each in sent]
 
 
-def test_the_text_in_the_editor_is_tested_and_not_saved(live, editor, server):
+def test_a_draft_is_tested_and_not_published(live, editor, server):
     define_api(live, server.url)
     before = live.definitions.get().document
-    tried(editor, EDITOR)
-    tried(editor, EDITOR, ("ann", "bob"))
-    tried(editor, EDITOR, ("**********", "WRONG"))
-    tried(editor, CLONE)
-    assert sign_ins(server) == ["ann:hunter22", "bob:hunter22", "ann:WRONG", "ann:hunter22"]
+    tried(editor, "api")
+    tried(editor, "api", ("ann", "bob"))
+    tried(editor, "api", ("**********", "WRONG"))
+    editor.post(CLONE, {"name": "clone"})
+    tried(editor, "clone")
+    assert sign_ins(server) == ["ann:hunter22", "bob:hunter22", "bob:WRONG", "ann:hunter22"]
     assert live.definitions.get().document == before
-    assert "Mend the errors" in toast(tried(editor, EDITOR, ("{", "")))
 
 
 @pytest.mark.parametrize("password", [SECURE, IN_VAULT])
@@ -75,11 +82,12 @@ def test_a_stored_secret_goes_to_no_other_server(live, editor, server, password)
     define_api(live, server.url, password)
     with serving() as other:
         moved = (server.url, other.url)
-        for url in (EDITOR, CLONE):
-            assert "Nothing was tried" in text(tried(editor, url, moved))
+        editor.post(CLONE, {"name": "clone"})
+        for name in ("api", "clone"):
+            assert "Nothing was tried" in text(tried(editor, name, moved))
         assert other.received == []
         if password is SECURE:
-            tried(editor, EDITOR, moved, ("**********", "typed"))
+            tried(editor, "api", ("**********", "typed"))
             assert sign_ins(other) == ["ann:typed"]
 
 
@@ -99,7 +107,7 @@ def test_a_connection_string_may_change_its_database_only(live, editor, change, 
         where = f"Host=127.0.0.1;Port={closed.getsockname()[1]};SslMode=3"
         settings = {"connectionString": f"{where};Database=sales;Username=a;Password=hunter22"}
         define(live, "linkedService", "api", type="PostgreSql", typeProperties=settings)
-        answer = tried(editor, EDITOR, change)
+        answer = tried(editor, "api", change)
     assert ("Cannot connect" in text(answer)) == is_tried
     assert not is_tried or "'nope'" in text(answer)
     assert "hunter22" not in answer.text
@@ -108,7 +116,7 @@ def test_a_connection_string_may_change_its_database_only(live, editor, change, 
 def test_a_sandbox_needs_no_secret_to_test_changed_text(factory, editor):
     settings = {"connectionString": "AccountName=one;AccountKey=hunter22"}
     define(factory, "linkedService", "api", type="AzureBlobStorage", typeProperties=settings)
-    assert "shop/two" in text(tried(editor, EDITOR, ("=one", "=two")))
+    assert "shop/two" in text(tried(editor, "api", ("=one", "=two")))
 
 
 def test_a_substitute_is_called_one(factory, editor):
@@ -152,18 +160,17 @@ def test_a_silent_server_is_given_up_on(live, monkeypatch, kind, target):
     assert time.monotonic() - began < 12
 
 
-def test_a_preview_reads_the_text_in_the_editor(factory, editor, settings):
+def test_a_preview_reads_the_draft(factory, editor, settings):
     definitions.save(
         factory, "linkedService", "storage", starters.of("linkedService")["Blob storage"]
     )
     (folder := settings.STORAGE_ROOT / "shop/myaccount/landing").mkdir(parents=True, exist_ok=True)
     (folder / "other.csv").write_text("id\n7\n")
     (folder / "empty.csv").touch()
-    typed = json.dumps(starters.of("dataset")["CSV file"])
+    definitions.save(factory, "dataset", "csv_file", starters.of("dataset")["CSV file"])
 
-    def preview(file):
-        form = {"text": typed.replace("data.csv", file), "try": "now"}
-        return editor.post("/factories/shop/new/datasets/", form, headers=HTMX)
+    def preview(*change):
+        return tried(editor, "csv_file", change, kind="datasets", pane="preview")
 
-    assert texts(preview("other.csv"), "//th|//td") == ["id", "7"]
-    assert "The dataset is empty" in text(preview("empty.csv"))
+    assert texts(preview("data.csv", "other.csv"), "//th|//td") == ["id", "7"]
+    assert "The dataset is empty" in text(preview("other.csv", "empty.csv"))

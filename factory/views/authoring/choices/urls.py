@@ -1,6 +1,5 @@
 from django.urls import path
 
-import factory.views.urls  # noqa: F401 (it registers the converter of kinds)
 from factory.views.authoring.choices import views
 
 urlpatterns = [
