@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from triggers.views.copy_data import page
+
+urlpatterns = [path("new/pipelines/copy-data/", page.show, name="copy-data")]

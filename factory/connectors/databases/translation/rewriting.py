@@ -42,6 +42,10 @@ def assigned(value: exp.Expr, column: Column | None) -> exp.Expr:
     return marked
 
 
+# What sqlglot makes of Oracle's TIMESTAMP '2027-03-26 06:00:00'.
+_ORACLE_LITERAL = "%Y-%m-%d %H:%M:%S.%f"
+
+
 class Rewriter:
     """Works from the leaves up, on nodes whose types have been inferred."""
 
@@ -291,6 +295,8 @@ class Rewriter:
                 _,
             ):
                 return NOW[self.dialect]
+            case "STR_TO_TIME", _ if node.this.is_string and node.text("format") == _ORACLE_LITERAL:
+                return self._cast(exp.cast(node.this, "timestamp"))
             case "SCOPE_IDENTITY", _:
                 return LAST_IDENTITY[self.dialect]
             case "LEFT" | "RIGHT" as name, arguments if self.dialect == "sqlite":
