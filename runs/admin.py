@@ -60,7 +60,7 @@ class PipelineRunAdmin(HistoryAdmin):
         "took",
         "run_id",
     ]
-    list_filter = ["status", "factory", "created_at"]
+    list_filter = ["status", "factory", "created_at", "is_debug"]
     search_fields = ["invoked_by_name"]
     search_help_text = "A run ID, a pipeline, a trigger or a parameter's value."
     id_fields = ["run_id"]

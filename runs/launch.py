@@ -66,13 +66,26 @@ def prepare(
         window_end=invoker.window_end,
     )
     if typed.concurrency:
-        run.status = RunStatus.QUEUED
-        run.message = f"Waiting for its turn: the pipeline's concurrency is {typed.concurrency}."
+        _queue(run, typed.concurrency)
     else:
         run.status, run.started_at, run.wake_at = RunStatus.IN_PROGRESS, now, now
     run.keep_secrets(telling_values(bound) | known_secrets.in_global_parameters(run.factory))
     show_parameters(run)
     return run
+
+
+def _queue(run: PipelineRun, concurrency: int) -> None:
+    run.status, run.started_at, run.wake_at = RunStatus.QUEUED, None, None
+    run.message = f"Waiting for its turn: the pipeline's concurrency is {concurrency}."
+
+
+def mark_debug(run: PipelineRun, debug: dict[str, Any]) -> None:
+    """Make a prepared run a debug run. It works on the same data as the published pipeline's
+    runs, so it takes its turn among them, whatever concurrency the draft has."""
+    run.is_debug, run.debug = True, debug
+    published = run.factory.definitions.filter(kind="pipeline", key=run.pipeline_key).first()
+    if published and (concurrency := pipeline_of(published.version_id).concurrency):
+        _queue(run, concurrency)
 
 
 def show_parameters(run: PipelineRun, *, hide_all: bool = False) -> None:

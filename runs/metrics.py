@@ -33,7 +33,7 @@ def of_clusters() -> Iterator[Metric]:
 
 def of_runs() -> Iterator[Metric]:
     now, labels = timezone.now(), ["factory", "pipeline", "status"]
-    runs = without_deleted_factories(PipelineRun.objects.all())
+    runs = without_deleted_factories(PipelineRun.objects.usual())
     groups = runs.values_list("factory__name", "pipeline_name", "status")
     factories = list(Factory.objects.values_list("pk", flat=True))
     unfinished = groups.filter(ended_at=None).annotate(Count("id"))

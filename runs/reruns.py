@@ -45,6 +45,8 @@ class Rerun:
     def prepare(self, invoker: launch.Invoker | None = None, *, join: bool = True) -> PipelineRun:
         """An unsaved run, or `Refused`."""
         earlier = self.earlier
+        if earlier.is_debug:
+            raise Refused("A debug run cannot be rerun. Debug the pipeline again in its editor.")
         if join and not earlier.finished:
             raise Refused(
                 f"The run is {earlier.status}. Wait for it or cancel it before you rerun it."

@@ -8,7 +8,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.module_loading import import_string
 
-from factory.models import Factory
+from factory.db.index_hints import unindexed
+from factory.models import Factory, Version
 from runs.models import ActivityRun, PipelineRun
 from runs.reruns import OWNERS
 
@@ -69,5 +70,15 @@ def _delete(runs: QuerySet[PipelineRun], limit: int) -> int:
     if ids := list(attempts.values_list("pk", flat=True)[: 10 * limit]):
         ActivityRun.objects.filter(pk__in=ids).delete()
     if len(ids) < 10 * limit:
+        debugged = list(runs.filter(is_debug=True).only("run_id", "root_id", "factory", "debug"))
         runs.only("run_id").delete()
+        _delete_drafts(debugged)
     return count
+
+
+def _delete_drafts(deleted: list[PipelineRun]) -> None:
+    """The versions that were made for a debug run go with the last of its family."""
+    for root, run in {each.root_id or each.run_id: each for each in deleted}.items():
+        others = PipelineRun.objects.filter(factory=run.factory_id, is_debug=True)
+        if not others.filter(unindexed(Q(run_id=root) | Q(root_id=root))).exists():
+            Version.objects.filter(pk__in=[each.version_id for each in run.drafts]).delete()

@@ -18,7 +18,7 @@ from factory.definitions.secrets import BINDING, secret_values, telling_values, 
 from factory.definitions.shapes.spelling import slips_in
 from factory.errors import Refused
 from factory.expressions import ExpressionError, Scope, evaluate, to_text
-from factory.models import Binding, Factory, key_of
+from factory.models import Binding, Definition, Factory, key_of
 
 if TYPE_CHECKING:
     from factory.connectors.identity.key_vault import KeyVault
@@ -136,6 +136,8 @@ class Resolver:
         # The settings of the activity and its datasets, any of which may be sent to a server.
         self.outgoing: list[Any] = []
         self.vaults = vault.Vaults(factory)
+        # What a debug run has in place of published definitions, by kind and key.
+        self.drafts: dict[tuple[str, str], Definition] = {}
 
     def binding_of(self, service: str) -> Binding | None:
         used = self.factory.bindings.exclude(hold=Binding.Hold.LEFT_OUT)
@@ -229,7 +231,8 @@ class Resolver:
 
     def _definition(self, kind: str, name: str) -> tuple[str, Json] | None:
         """Its own spelling of the name, and its document."""
-        found = self.factory.definitions.filter(kind=kind, key=key_of(name)).first()
+        published = self.factory.definitions.filter(kind=kind, key=key_of(name))
+        found = self.drafts.get((kind, key_of(name))) or published.first()
         return (found.name, found.document) if found else None
 
     def _is_bound(self, service: str) -> bool:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -72,7 +73,14 @@ def give_up(announcement: Announcement) -> None:
 
 
 def _receivers() -> dict[str, Receiver]:
-    return {**runs_finished.receivers, "parent": _tell_parents}
+    others = {name: partial(_tell_usual, each) for name, each in runs_finished.receivers.items()}
+    return {**others, "parent": _tell_parents}
+
+
+def _tell_usual(receiver: Receiver, runs: Sequence[PipelineRun], now: datetime) -> None:
+    """Only its parent hears of a debug run."""
+    if usual := [run for run in runs if not run.is_debug]:
+        receiver(runs=usual, now=now)
 
 
 def _tell_parents(runs: Sequence[PipelineRun], **_: Any) -> None:

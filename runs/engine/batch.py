@@ -94,9 +94,13 @@ class Batch:
             self._mocked |= {(each.factory_id, each.pipeline_key) for each in self.runs}
             mocks = _mocks(*map(set, zip(*self._mocked, strict=True)))
             self._mocks = {(m.factory_id, m.pipeline_key, m.activity_key): m for m in mocks}
+        if run.debug:  # A mock takes its activity's new name only when that is published.
+            activity_key = run.debug["mocks"].get(run.pipeline_key, {}).get(activity_key, activity_key)
         return self._mocks.get((run.factory_id, run.pipeline_key, activity_key))
 
     def pipeline(self, run: PipelineRun, name: str) -> Definition:
+        if draft := run.draft("pipeline", name):
+            return draft
         key = (run.factory_id, key_of(name))
         if key not in self._pipelines:
             self._pipelines[key] = run.factory.definitions.named("pipeline", name)

@@ -5,6 +5,7 @@ from typing import Any
 
 from factory.definitions.pipelines import MarkAs
 from factory.expressions import NO_ITEM
+from runs.engine import debug
 from runs.engine.control_context import ControlContext
 from runs.engine.execution import Execution
 from runs.engine.outcomes import Outcome, judge, result_of, unmet_need
@@ -26,7 +27,7 @@ class Body:
         earlier: Earlier | None = None,
     ) -> None:
         self.execution = execution
-        self.nodes = nodes
+        self.nodes = debug.reached(execution.run, nodes)
         self.container = container
         self.container_id = container.attempt.activity_run_id if container else None
         self.iteration = iteration

@@ -8,7 +8,7 @@ from factory.definitions.secrets import telling_values, unset_secrets
 from factory.errors import Refused
 from factory.expressions import NO_ITEM, Chance, ExpressionError, Scope, evaluate
 from factory.models import Mock, document_of, key_of
-from runs.engine import activity_types, dispatch, mocks
+from runs.engine import activity_types, debug, dispatch, mocks
 from runs.engine.activity_types import ActivityError, Control, Later, Task
 from runs.engine.batch import payload
 from runs.engine.outcomes import Outcome
@@ -109,6 +109,7 @@ class ControlContext:
                 "that name."
             )
         self.attempt.mocked = bool(self.mock or mocks.script_of(self.attempt))
+        debug.refuse_other_effects(self)
         if self.mock:
             self.run.keep_secrets(telling_values([self.mock.output, self.mock.error]))
         if self.node.faults and not self.attempt.mocked:

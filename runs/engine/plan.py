@@ -40,7 +40,7 @@ class Node:
                 yield from node.walk()
 
     @property
-    def _own(self) -> dict[str, Any]:
+    def own(self) -> dict[str, Any]:
         """The settings of this activity itself, and not of those inside it."""
         activity = self.activity
         inner = (*BODIES.get(activity.type, ()), "cases")
@@ -53,11 +53,11 @@ class Node:
 
     @cached_property
     def unset_secrets(self) -> list[str]:
-        return unset_secrets(self._own)
+        return unset_secrets(self.own)
 
     @cached_property
     def variables_read(self) -> set[str]:
-        texts = (text for _, text in walk(self._own) if isinstance(text, str) and "@" in text)
+        texts = (text for _, text in walk(self.own) if isinstance(text, str) and "@" in text)
         found = {each for text in texts for each in references(text)}
         return {key_of(name) for kind, name in found if kind == "variables"}
 
@@ -75,7 +75,7 @@ class Node:
 
 @lru_cache(maxsize=1024)
 def plan_of(version_id: uuid.UUID) -> list[Node]:
-    plan = _plan(pipeline_of(version_id).activities, frozenset())
+    plan = arrange(pipeline_of(version_id).activities)
     _find_pacing_waits([each for node in plan for each in node.walk()])
     return plan
 
@@ -95,7 +95,7 @@ def _find_pacing_waits(nodes: list[Node]) -> None:
                     wait.paces |= wait.key in reader.visible ^ writer.visible
 
 
-def _plan(activities: list[Activity], visible_outside: frozenset[str]) -> list[Node]:
+def arrange(activities: list[Activity], visible_outside: frozenset[str] = frozenset()) -> list[Node]:
     by_key = {key_of(activity.name): activity for activity in activities}
     upstream = {
         key: [key_of(d.activity) for d in activity.depends_on if key_of(d.activity) in by_key]
@@ -121,7 +121,7 @@ def _plan(activities: list[Activity], visible_outside: frozenset[str]) -> list[N
             faults=[f"{path} {fault}" for path, fault in missing_settings(activity).items()],
             visible=visible,
             inner_keys=frozenset(key_of(inner.name) for inner in activity.walk()) - {key},
-            bodies={name: _plan(body, visible) for name, body in activity.bodies.items()},
+            bodies={name: arrange(body, visible) for name, body in activity.bodies.items()},
             upstream=[nodes[up] for up in upstream[key]],
         )
     return list(nodes.values())

@@ -43,6 +43,7 @@ class TaskContext:
         scope = Scope(pipeline=pipeline_values(self.run), trigger=trigger_values(self.run))
         scope.gaps.update((self.attempt.state or {}).get("gaps", ()))
         resolver = Resolver(self.run.factory, scope, self.before_effect, effects.is_sole_copy)
+        resolver.drafts = {(each.kind, each.key): each for each in self.run.drafts}
         # A dataset's arguments may only be passed on, to credentials that a binding replaces.
         resolver.outgoing += [each for key, each in self.properties.items() if key != "dataset"]
         return resolver

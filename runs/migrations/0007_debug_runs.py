@@ -13,6 +13,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             "pipelinerun",
             models.Index(
+                fields=["factory", "created_at"],
+                condition=models.Q(is_debug=True),
+                name="run_debug",
+            ),
+        ),
+        migrations.AddIndex(
+            "pipelinerun",
+            models.Index(
                 fields=["factory", "debugged_by", "pipeline_key", "created_at"],
                 condition=models.Q(debugged_by__isnull=False),
                 name="run_by_debugger",

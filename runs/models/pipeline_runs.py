@@ -12,7 +12,7 @@ from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import MASK, mask, secret_values
 from factory.definitions.siblings import Siblings
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField
-from factory.models import Factory, Version, document_of
+from factory.models import Definition, Factory, Version, document_of, key_of
 from runs import known_secrets
 from runs.models.timed import Timed
 
@@ -153,7 +153,10 @@ class PipelineRun(Timed):
                 condition=Q(window_start__isnull=False),
                 name="run_by_window",
             ),
-            # The editor's output, and the list of debug runs
+            # The list of debug runs, and the editor's output
+            models.Index(
+                fields=["factory", "created_at"], condition=Q(is_debug=True), name="run_debug"
+            ),
             models.Index(
                 fields=["factory", "debugged_by", "pipeline_key", "created_at"],
                 condition=Q(debugged_by__isnull=False),
@@ -215,7 +218,32 @@ class PipelineRun(Timed):
     @cached_property
     def siblings(self) -> Siblings:
         """For masking what the run gave to other definitions, which may have changed since."""
-        return self.factory.siblings(past=True)
+        siblings = self.factory.siblings(past=True)
+        for draft in self.drafts:
+            siblings.add(draft.kind, draft.name, draft.document)
+        return siblings
+
+    @property
+    def drafts(self) -> list[Definition]:
+        """What a debug run has in place of published definitions. None of them is saved."""
+        return [
+            Definition(
+                factory=self.factory,
+                kind=kind,
+                name=name,
+                key=key_of(name),
+                version_id=uuid.UUID(version),
+            )
+            for kind, name, version in (self.debug or {}).get("drafts", ())
+        ]
+
+    def draft(self, kind: str, name: str) -> Definition | None:
+        return next((x for x in self.drafts if (x.kind, x.key) == (kind, key_of(name))), None)
+
+    def definition(self, kind: str, name: str) -> Definition | None:
+        """What a name means to this run now."""
+        published = self.factory.definitions.filter(kind=kind, key=key_of(name))
+        return self.draft(kind, name) or published.first()
 
     def keep_secrets(self, secrets: set[str]) -> None:
         if not secrets <= self.secrets:

@@ -67,6 +67,7 @@ class RunFilters(forms.Form):
     window = ReadingsField(label="Window that holds", required=False)
     latest = forms.BooleanField(label="Hide runs that were rerun", required=False)
     top = forms.BooleanField(label="Hide child runs", required=False)
+    debug = forms.BooleanField(label="Only debug runs", required=False)
     parent = forms.UUIDField(label="Children of", required=False, widget=forms.HiddenInput)
     group = forms.UUIDField(label="Reruns of", required=False, widget=forms.HiddenInput)
     ended = forms.ChoiceField(
@@ -95,7 +96,7 @@ class RunFilters(forms.Form):
     @property
     def out_of_sight(self) -> list[forms.BoundField]:
         """The filters in use that the bar of filters does not show."""
-        names = ["since", "until", "window", "latest", "top", "parent", "group", "ended"]
+        names = ["since", "until", "window", "latest", "top", "debug", "parent", "group", "ended"]
         return [self[name] for name in names if name in self.changed_data]
 
     def narrow(self) -> tuple[Runs, Q]:
@@ -106,6 +107,9 @@ class RunFilters(forms.Form):
         given: dict[str, Any] = {key: value for key, value in self.cleaned_data.items() if value}
         runs = runs.filter(*(make(given[key]) for key, make in TIMES.items() if key in given))
         conditions = {key: make(given[key]) for key, make in CONDITIONS.items() if key in given}
+        # The relatives of a run are debug runs if it is one.
+        if "debug" in given or not given.keys() & {"parent", "group"}:
+            runs = runs.filter(is_debug="debug" in given)
         if "group" in conditions:  # these are few, and no index has them in order
             return runs.filter(_found_first(conditions.pop("group"))), Q(*conditions.values())
         # The likeliest to leave few runs goes first. Most runs succeed.

@@ -29,7 +29,7 @@ def version(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse
 @page(Role.VIEWER)
 def changes(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
     run = lifecycle.find_run(factory, run_id)
-    earlier = factory.runs.filter(
+    earlier = factory.runs.usual().filter(
         pipeline_key=run.pipeline_key,
         status=RunStatus.SUCCEEDED,
         created_at__lte=run.created_at,

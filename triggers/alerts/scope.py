@@ -48,7 +48,7 @@ class Scope:
         return self.runs_of(key_of(self.rule.pipeline))
 
     def runs_of(self, pipeline_key: str | OuterRef) -> QuerySet[PipelineRun]:
-        runs = PipelineRun.objects.filter(factory=self.rule.factory_id)
+        runs = PipelineRun.objects.usual().filter(factory=self.rule.factory_id)
         of_pipeline = Q(pipeline_key=pipeline_key) if pipeline_key else Q()
         if not self.rule.trigger:
             return runs.filter(of_pipeline)
@@ -67,7 +67,7 @@ class Scope:
         ours = Q(pipeline_key=key_of(self.rule.pipeline)) if self.rule.pipeline else Q()
         if self.rule.trigger:
             ours &= Q(origin_name=self._trigger_name, origin_type__endswith="Trigger")
-        return by_id(PipelineRun.objects.filter(going, unindexed(ours) if ours else Q()))
+        return by_id(PipelineRun.objects.usual().filter(going, unindexed(ours) if ours else Q()))
 
     @cached_property
     def firings(self) -> QuerySet[TriggerRun]:

@@ -146,7 +146,7 @@ class ChainingForm(KindForm):
                 siblings.properties("pipeline", pipeline), "runDimensions", self._dimension
             )
             expression = added.get(pipeline) or member(given, "value") or given
-            runs = self.origin.factory.runs.filter(pipeline_key=key_of(pipeline))
+            runs = self.origin.factory.runs.usual().filter(pipeline_key=key_of(pipeline))
             latest = [
                 (run, dimensions.value_of(run, expression)[0])
                 for run in runs.order_by("-created_at")[:LATEST_RUNS]

@@ -9,6 +9,8 @@ from runs.engine.rerun import children
 from runs.models import PipelineRun, RunStatus
 
 MAX_DEPTH = 20
+# What a child of a debug run shares with it.
+INHERITED = ("by", "pipeline", "drafts", "mocks")
 
 
 @control("ExecutePipeline")
@@ -48,6 +50,8 @@ def _start_child(context: ControlContext) -> PipelineRun:
     child = launch.prepare(
         context.execution.batch.pipeline(parent, name), arguments, invoker, context.now
     )
+    if parent.is_debug:
+        launch.mark_debug(child, {key: parent.debug[key] for key in INHERITED})
     child.parent_id, child.root_id = parent.run_id, parent.root_id or parent.run_id
     child.depth = parent.depth + 1
     child.keep_secrets(parent.secrets | secret_values(arguments))

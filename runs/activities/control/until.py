@@ -4,7 +4,7 @@ from factory.definitions.times import format_timespan
 from factory.expressions import Chance
 from runs.activities.control import checks
 from runs.activities.control.containers import end_as
-from runs.engine import values
+from runs.engine import debug, values
 from runs.engine.activity_types import ActivityError, Later, Output, control
 from runs.engine.control_context import ControlContext
 from runs.engine.rerun.earlier import as_before
@@ -20,6 +20,8 @@ def until(context: ControlContext) -> Output | Later:
         timeout = values.timeout(context.properties("timeout").get("timeout"), timedelta(days=7))
         state.update(iteration=0, timeout=timeout.total_seconds())
     while outcome := context.run_body("activities", state["iteration"]):
+        if debug.stops_inside(context):
+            return end_as(outcome)
         context.chance = Chance(_kept_time(context))
         expression = context.activity.type_properties["expression"]
         if values.condition(context.evaluate(expression), "expression"):

@@ -93,7 +93,7 @@ def _attached(properties: Json, key: str) -> list[str]:
 
 
 def _definition(context: TaskContext, kind: str, name: str) -> Json:
-    definition = context.run.factory.definitions.filter(kind=kind, key=key_of(name)).first()
+    definition = context.run.definition(kind, name)
     if definition is None:
         raise ActivityError(f"There is no {kind} named '{name}'.", "InvalidReference")
     return {"name": definition.name, "properties": mask(definition.properties)}

@@ -18,6 +18,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from django.db.models import Q
+
 from factory.models import key_of
 from runs.engine.batch import stored
 from runs.engine.plan import Node
@@ -61,9 +63,10 @@ class Earlier:
 
     @cached_property
     def _prior(self) -> "Earlier | None":
-        """The pass that this one was itself recovering, if it was cancelled."""
+        """The pass that this one was itself recovering, if it was cancelled or ran one activity."""
         if not self.container_id:
-            run = PipelineRun.objects.filter(run_id=self.recovery["of"], status=RunStatus.CANCELLED)
+            cut_short = Q(status=RunStatus.CANCELLED) | Q(is_debug=True)
+            run = PipelineRun.objects.filter(cut_short, run_id=self.recovery["of"])
             return next(map(of_run, run.only("recovery")), None)
         rows = ActivityRun.objects.filter(
             activity_run_id=self.container_id, status=ActivityStatus.CANCELLED

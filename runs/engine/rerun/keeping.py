@@ -135,7 +135,8 @@ def _is_unchanged(context: "ControlContext", before: ActivityRun) -> bool:
     if not _gives_again(context, before, request, None if unasked else asked):
         return False
     if before.type == "ExecutePipeline" and not mock:
-        return children.is_intact(context, before)
+        # A debug run has compared its children's definitions before it started.
+        return context.run.is_debug or children.is_intact(context, before)
     return not _definitions_read_a_change(context, asked)
 
 
@@ -203,9 +204,8 @@ def _definitions_read_a_change(context: "ControlContext", asked: Any) -> bool:
     changed = context.run.recovery["changed"]
     named = [(each.kind, key_of(each.name)) for each in references_in(asked)] if changed else []
     for kind, key in named:
-        found = context.run.factory.definitions.filter(kind=kind, key=key)
-        if kind != kinds.PIPELINE and (version := found.values_list("version", flat=True).first()):
-            expressions, further = _contents(version)
+        if kind != kinds.PIPELINE and (found := context.run.definition(kind, key)):
+            expressions, further = _contents(found.version_id)
             if any(name in expressions for name in changed):
                 return True
             named += [each for each in further if each not in named]

@@ -37,7 +37,8 @@ def recover(
         if not same(before[section].get(name), now[section].get(name))
     }
     # What a cancelled rerun did not come to is taken from the run before it.
-    unspent = (earlier.status == RunStatus.CANCELLED and earlier.recovery) or {}
+    cut_short = earlier.status == RunStatus.CANCELLED or earlier.is_debug
+    unspent = (cut_short and earlier.recovery) or {}
     run.keep_secrets(earlier.secrets)
     run.recovery = {
         "of": str(earlier.run_id),

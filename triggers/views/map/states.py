@@ -35,7 +35,7 @@ def states_of(factory: Factory, network: Network, keys: Collection[str]) -> dict
 
 def _of_pipelines(factory: Factory, keys: Collection[str]) -> dict[str, State]:
     wanted = [key.partition(":")[2] for key in keys if key.startswith(kinds.PIPELINE)]
-    newest = factory.runs.order_by("-created_at", "-pk")
+    newest = factory.runs.usual().order_by("-created_at", "-pk")
     runs = PipelineRun.objects.filter(in_any(newest.filter(pipeline_key=key)[:1] for key in wanted))
     rows = runs.values_list("pipeline_name", "status", "created_at") if wanted else ()
     return {node(kinds.PIPELINE, name): State(status, at=at) for name, status, at in rows}

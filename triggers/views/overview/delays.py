@@ -34,7 +34,7 @@ class Running:
 
 def running(factory: Factory, now: datetime) -> list[Running]:
     """The runs that have been going longest."""
-    going = factory.runs.filter(ended_at=None, status__in=RUNNING).only(*SHOWN_FIELDS)
+    going = factory.runs.usual().filter(ended_at=None, status__in=RUNNING).only(*SHOWN_FIELDS)
     runs = list(going.order_by("started_at", "pk")[:MOST_TIMED])
     usual = _usual(factory, {run.pipeline_key for run in runs})
     return [
@@ -44,7 +44,7 @@ def running(factory: Factory, now: datetime) -> list[Running]:
 
 def queues(factory: Factory, now: datetime) -> list[tuple[str, int, datetime]]:
     """Pipelines whose runs wait for their concurrency: the name, how many, and since when."""
-    queued = factory.runs.filter(ended_at=None, status=RunStatus.QUEUED)
+    queued = factory.runs.usual().filter(ended_at=None, status=RunStatus.QUEUED)
     groups = queued.values_list("pipeline_name").annotate(Count("pk"), since=Min("created_at"))
     return list(groups.filter(since__lt=now - GRACE).order_by("since")[:MOST_LISTED])
 
@@ -67,7 +67,7 @@ def overdue(factory: Factory, now: datetime) -> list[Trigger]:
 
 
 def _usual(factory: Factory, pipeline_keys: set[str]) -> dict[str, timedelta]:
-    newest = factory.runs.order_by("-created_at")
+    newest = factory.runs.usual().order_by("-created_at")
     samples = in_any(newest.filter(pipeline_key=key)[:SAMPLE] for key in pipeline_keys)
     rows = PipelineRun.objects.filter(samples).values_list(
         "pipeline_key", "status", "started_at", "ended_at"

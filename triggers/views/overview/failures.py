@@ -58,7 +58,7 @@ class Failures:
 
 def of_pipelines(factory: Factory, since: datetime) -> tuple[list[Failures], bool]:
     """The groups that matter most come first. Also whether there are others."""
-    failed = factory.runs.filter(status=RunStatus.FAILED, ended_at__gte=since)
+    failed = factory.runs.usual().filter(status=RunStatus.FAILED, ended_at__gte=since)
     newest = failed.order_by("-ended_at", "-pk")
     runs = list(newest.only(*FIELDS)[: MOST_READ + 1])
     if more := len(runs) > MOST_READ:  # One pipeline that keeps failing must not hide the others.
@@ -109,7 +109,7 @@ def _kind(run: PipelineRun) -> tuple[str, ...]:
 
 def _last_success(factory: Factory, pipeline_key: str) -> tuple[PipelineRun | None, bool]:
     """That run, if within reach, and whether the whole history was searched."""
-    newest = factory.runs.filter(pipeline_key=pipeline_key).order_by("-created_at", "-pk")
+    newest = factory.runs.usual().filter(pipeline_key=pipeline_key).order_by("-created_at", "-pk")
     for reach in (5, LOOK_BACK):
         runs = list(newest.only("factory", "status", "ended_at")[:reach])
         if success := next((run for run in runs if run.status == RunStatus.SUCCEEDED), None):

@@ -36,7 +36,7 @@ def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     since = now - PERIODS[period][1]
     running = delays.running(factory, now)
     findings = _findings(factory, now, since)
-    latest = factory.runs.only(*SHOWN_FIELDS).order_by("-created_at")[:MOST_BARS]
+    latest = factory.runs.usual().only(*SHOWN_FIELDS).order_by("-created_at")[:MOST_BARS]
     context = {
         "period": period,
         "period_name": PERIODS[period][0],
@@ -65,8 +65,8 @@ def _findings(factory: Factory, now: datetime, since: datetime) -> dict[Place, l
 
 def _counts(factory: Factory, since: datetime) -> dict[str, str]:
     # Unordered, PostgreSQL would look for the newest runs by reading from the oldest.
-    recent = factory.runs.filter(ended_at__gte=since).order_by("-ended_at")
-    unfinished = factory.runs.filter(ended_at=None)
+    recent = factory.runs.usual().filter(ended_at__gte=since).order_by("-ended_at")
+    unfinished = factory.runs.usual().filter(ended_at=None)
     return {
         "failed": _count(recent.filter(status=RunStatus.FAILED)),
         "succeeded": _count(recent.filter(status=RunStatus.SUCCEEDED)),
