@@ -2,7 +2,7 @@ import re
 from datetime import timedelta
 
 from django import template
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from factory.templatetags.ui import status
@@ -11,7 +11,6 @@ from runs.models import PipelineRun
 from runs.views import timeline
 
 _MOCKED = SafeString('<span class="badge wait" title="A mock stood in for work">Mocked</span>')
-_DEBUG = SafeString('<span class="badge busy" title="It ran unpublished drafts">Debug</span>')
 
 register = template.Library()
 register.filter("elapsed", timeline.elapsed)
@@ -23,9 +22,8 @@ register.filter("stamp", stamp)
 
 @register.simple_tag
 def run_status(run: PipelineRun) -> SafeString:
-    """Use it wherever a run is listed, so that no mocked or debug run passes for a real one."""
-    parts = [status(run.status), *[_DEBUG] * run.is_debug, *[_MOCKED] * run.mocked]
-    return format_html_join(" ", "{}", ([each] for each in parts))
+    """Use it wherever a pipeline run is listed, so that no mocked run passes for a real one."""
+    return format_html("{} {}", status(run.status), _MOCKED) if run.mocked else status(run.status)
 
 
 @register.simple_tag
