@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from runs.views.debug import output, pane
+
+urlpatterns = [
+    path("pipelines/<str:name>/debug/", pane.debug, name="debug"),
+    path("pipelines/<str:name>/debug/output/", output.show, name="debug-output"),
+]
