@@ -30,7 +30,7 @@ def create_run(
 ) -> PipelineRun:
     """Start a run. A request that is sent again, with its `request_id`, gets the same run."""
     run = launch.prepare(pipeline, arguments, launch.Invoker(), timezone.now())
-    return _launch_once(run, request_id, "ran")
+    return launch_once(run, request_id, "ran")
 
 
 def rerun(
@@ -49,7 +49,7 @@ def rerun(
     wanted = Rerun(run, from_activity, from_failure, arguments or {})
     if recovery:
         wanted.forecast()
-    return _launch_once(wanted.prepare(join=recovery), request_id, "reran", wanted)
+    return launch_once(wanted.prepare(join=recovery), request_id, "reran", wanted)
 
 
 def request(wanted: Rerun, *, request_id: str = "") -> PipelineRun | Turn:
@@ -63,7 +63,7 @@ def request(wanted: Rerun, *, request_id: str = "") -> PipelineRun | Turn:
             _audit("reran", run or wanted.earlier)
             return run or turn
     with transaction.atomic():
-        run = _launch_once(wanted.prepare(), request_id, "reran", wanted)
+        run = launch_once(wanted.prepare(), request_id, "reran", wanted)
         wanted.refuse_if_mended(run)
     return run
 
@@ -75,7 +75,7 @@ def explain(wanted: Rerun) -> str:
     return owner.explain(wanted) if owner else ""
 
 
-def _launch_once(
+def launch_once(
     run: PipelineRun, request_id: str, action: str, wanted: Rerun | None = None
 ) -> PipelineRun:
     # Some clients keep one id for all their calls, so it counts only for the same request.

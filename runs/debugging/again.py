@@ -20,7 +20,7 @@ def check(run: PipelineRun, earlier: PipelineRun, nodes: Collection[Node]) -> li
     forecast = Forecast(run, timezone.now())
     reasons = [
         *(x.error["message"] for x in forecast.attempts if _lacks_result(x)),
-        *_outdated(run, forecast.attempts),
+        *_outdated(run, forecast),
         *_unset_variables(run, nodes),
         forecast.obstacle.partition(" Rerun from")[0].replace("The rerun", "The run"),
     ]
@@ -33,14 +33,16 @@ def _lacks_result(attempt: ActivityRun) -> bool:
     return not attempt.reused and (attempt.error or {}).get("errorCode") == NO_RESULT
 
 
-def _outdated(run: PipelineRun, attempts: list[ActivityRun]) -> Iterator[str]:
+def _outdated(run: PipelineRun, forecast: Forecast) -> Iterator[str]:
     """A rerun compares what an activity is asked. Its datasets and so on are compared here."""
     reads = run.debug["reads"]
     kept = {
         (each.name, each.state["kept"]["PipelineRunId"])
-        for each in attempts
+        for each in forecast.attempts
         if each.reused and key_of(each.name) in reads
     }
+    if not forecast.complete:
+        kept |= {(key, run.recovery["of"]) for key in reads if key not in run.debug["only"]}
     runs = PipelineRun.objects.filter(run_id__in={origin for _, origin in kept})
     then = {str(run_id): debug["reads"] for run_id, debug in runs.values_list("run_id", "debug")}
     for name, origin in sorted(kept):

@@ -18,7 +18,7 @@ from factory.definitions.base import Problem, json_path
 from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import has_mask, telling_values
 from factory.errors import Refused
-from factory.models import Definition, Version, key_of
+from factory.models import Definition, Draft, Version, key_of
 from runs import launch, lifecycle
 from runs.debugging import again, effects, history
 from runs.debugging.secrecy import WITHHELD, Lender
@@ -33,6 +33,12 @@ class Obstacle:
     kind: str
     name: str
     problem: Problem
+    activity: str = ""
+
+    @property
+    def label(self) -> str:
+        setting = self.problem.path.rpartition(".")[2] * (not self.problem.path.endswith("]"))
+        return " › ".join(filter(None, [self.name, self.activity, setting]))
 
 
 class Debug:
@@ -121,7 +127,7 @@ class Debug:
             is_own = (draft.kind, draft.key) == self.used[0] and draft.text is None
             for problem in self.drafts.problems(draft):
                 if problem.is_error and not (is_own and f"{problem.path}.".startswith(beyond)):
-                    yield Obstacle(draft.kind, draft.name, problem)
+                    yield Obstacle(draft.kind, draft.name, problem, _activity_at(draft, problem))
 
     def _withheld(self) -> Iterator[Obstacle]:
         siblings = self.survey.siblings
@@ -130,7 +136,8 @@ class Debug:
                 yield Obstacle(kind, found[0], Problem("properties.typeProperties", WITHHELD))
         for step in self._lender.withheld_from(self._executed):
             steps = activities.find(siblings.get(kinds.PIPELINE, step.pipeline) or {}, step.node.key)
-            yield Obstacle(kinds.PIPELINE, step.pipeline, Problem(json_path("", steps), WITHHELD))
+            problem = Problem(json_path("", steps), WITHHELD)
+            yield Obstacle(kinds.PIPELINE, step.pipeline, problem, step.node.activity.name)
 
     def _pin(self) -> list[Definition]:
         factory, pinned = self.drafts.factory, []
@@ -172,8 +179,8 @@ class Debug:
         }
         launch.mark_debug(run, debug)
         run.debugged_by = self.drafts.user.pk
-        for each in pinned:
-            run.keep_secrets(telling_values(each.document, run.siblings))
+        for key in self.used:
+            run.keep_secrets(telling_values(survey.siblings.get(*key), run.siblings))
         if self.is_alone and self._target:
             debug["only"] = sorted({self._target.key, *self._target.inner_keys})
             recovery.join(run, self._earlier())
@@ -182,3 +189,8 @@ class Debug:
             )
         launch.show_parameters(run)
         return run
+
+
+def _activity_at(draft: Draft, problem: Problem) -> str:
+    places = reversed(list(activities.everywhere(draft.document)))
+    return next((x.name for x in places if problem.path.startswith(json_path("", x.steps))), "")

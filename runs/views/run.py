@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from factory.access.roles import Role
+from factory.authoring.drafts import Drafts
 from factory.definitions import kinds
 from factory.definitions.activity_types import LOOPS
 from factory.definitions.secrets import mask
@@ -45,6 +46,7 @@ def detail(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
         "graph": lay_out(run.pipeline.activities),
         "labels": _labels(request, run, tallies),
         "has_pipeline": _has_pipeline(run),
+        "is_editable": run.is_debug and _is_editable(request, run),
         "triggers": existing_triggers(factory, [run]),
         "orphan": run.parent_id and not others.filter(run_id=run.parent_id).exists(),
         "repeated": repeated,
@@ -53,15 +55,19 @@ def detail(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
         "child_count": children.total(),
         "children_go_on": any(children[status] for status in UNFINISHED),
         **_reruns(run, others),
-        "has_loops": any(activity.type in LOOPS for activity in run.pipeline.walk()),
-        "axis": Axis.around([run]),
-        **_attempts(request, run),
+        **attempts_context(request, run),
     }
     return render(request, "runs/run.html", context)
 
 
 def _has_pipeline(run: PipelineRun) -> bool:
     return run.factory.definitions.filter(kind=kinds.PIPELINE, key=run.pipeline_key).exists()
+
+
+def _is_editable(request: HttpRequest, run: PipelineRun) -> bool:
+    """A pipeline that was never published opens only for its author."""
+    names = Drafts(run.factory, request.user).names(kinds.PIPELINE)
+    return key_of(run.debug["pipeline"]) in map(key_of, names)
 
 
 def _children_by_status(run: PipelineRun) -> Counter[str]:
@@ -77,7 +83,8 @@ def _reruns(run: PipelineRun, others: Runs) -> dict[str, Any]:
     return {"reruns": sorted(shown, key=lambda each: -each.pk), "rerun_count": reruns.count()}
 
 
-def _attempts(request: HttpRequest, run: PipelineRun) -> dict[str, Any]:
+def attempts_context(request: HttpRequest, run: PipelineRun) -> dict[str, Any]:
+    """What `runs/attempts.html` needs."""
     filters = AttemptFilters(request.GET)
     filters.offer(run)
     if filters.has_changed():
@@ -86,7 +93,13 @@ def _attempts(request: HttpRequest, run: PipelineRun) -> dict[str, Any]:
     else:
         rows = paginate(request, listed(run.activities.filter(container_id=None)), "id", 150)
         lines = list(Outline().lines(rows.rows))
-    return {"filters": filters, "page": rows, "lines": captioned(run, lines)}
+    return {
+        "filters": filters,
+        "page": rows,
+        "lines": captioned(run, lines),
+        "has_loops": any(activity.type in LOOPS for activity in run.pipeline.walk()),
+        "axis": Axis.around([run]),
+    }
 
 
 def _labels(request: HttpRequest, run: PipelineRun, tallies: list[Tally]) -> dict[str, Any]:

@@ -32,7 +32,18 @@ def explain(run: PipelineRun, tallies: list[Tally], children: Counter[str]) -> V
         remarks.append("A mock stood in for an activity of a child run.")
     if run.finished and (going := sum(children[status] for status in UNFINISHED)):
         remarks.append(f"{counted(going, 'child run')} {pluralize(going, 'has,have')} not ended.")
-    return Verdict(_sentence(run, tallies), tone, remarks)
+    sentence = " ".join(filter(None, [_sentence(run, tallies), _breakpoint(run, tallies)]))
+    return Verdict(sentence, tone, remarks)
+
+
+def _breakpoint(run: PipelineRun, tallies: list[Tally]) -> str:
+    if not (run.finished and (name := (run.debug or {}).get("until"))):
+        return ""
+    if not any(each.name == name and each.status != "Skipped" for each in tallies):
+        return f"It did not come to '{name}', where it was to stop."
+    if run.debug.get("only"):
+        return f"Only '{name}' ran again."
+    return f"It stopped at the breakpoint '{name}', so later activities did not run."
 
 
 def _sentence(run: PipelineRun, tallies: list[Tally]) -> str:

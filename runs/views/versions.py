@@ -9,6 +9,8 @@ from factory.catalog.contents import Difference
 from factory.catalog.history import revisions, since
 from factory.catalog.history.secrecy import Secrecy
 from factory.definitions import kinds
+from factory.definitions.secrets import mask
+from factory.errors import NotFound
 from factory.models import Factory, document_of, key_of
 from factory.ui.pages import page
 from factory.views.history import version_context
@@ -23,12 +25,16 @@ def version(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse
     run = lifecycle.find_run(factory, run_id)
     document = document_of(run.version_id)
     context = version_context(factory, kinds.PIPELINE, run.pipeline_name, run.version_id, document)
+    if run.is_debug:  # The factory's history knows nothing of what drafts made secret.
+        context["shown"] = mask(context["shown"], run.siblings, known=run.secrets)
     return render(request, "history/version.html", context | {"run": run})
 
 
 @page(Role.VIEWER)
 def changes(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
     run = lifecycle.find_run(factory, run_id)
+    if run.is_debug:
+        raise NotFound("A debug run is not compared with the pipeline's history.")
     earlier = factory.runs.usual().filter(
         pipeline_key=run.pipeline_key,
         status=RunStatus.SUCCEEDED,

@@ -78,10 +78,12 @@ def _identity(service: LinkedService) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).lower().encode()).hexdigest()[:20]
 
 
-def _usual(factory: Factory) -> dict[str, str]:
+def _usual(asking: Resolver) -> dict[str, str]:
     """Each linked service's identity with the defaults of its parameters, by its name."""
-    resolver, found = Resolver(factory), dict[str, str]()
-    for each in factory.definitions.filter(kind=LINKED_SERVICE).order_by("key"):
+    resolver, found = Resolver(asking.factory), dict[str, str]()
+    resolver.drafts = asking.drafts
+    published = asking.factory.definitions.filter(kind=LINKED_SERVICE).order_by("key")
+    for each in [*published, *(x for x in asking.drafts.values() if x.kind == LINKED_SERVICE)]:
         with suppress(Refused):
             service = resolver.linked_service({"referenceName": each.name})
             found |= {each.name: _identity(service)} if service.sandboxed else {}
@@ -129,7 +131,7 @@ def _enter(register: dict[str, Place], service: LinkedService) -> Place:
     identity, folder, usual = (
         _identity(service),
         folder_of(service.factory),
-        _usual(service.factory),
+        _usual(service.resolver),
     )
     owners = [name for name, each in usual.items() if each == identity]
     # A linked service that now names another server keeps its file, unless that is shared.

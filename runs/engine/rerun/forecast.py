@@ -100,6 +100,10 @@ class Forecast:
         self.obstacle = self._obstacle(run) or next(self._lost_stages(), "")
 
     @property
+    def attempts(self) -> list[ActivityRun]:
+        return self._batch.new
+
+    @property
     def splits_run_id(self) -> bool:
         """Whether some activities would have seen the earlier run's id, and others the new one."""
         readers = [line for line in self.lines if line.reads_run_id]
