@@ -42,7 +42,9 @@ def of(survey: Survey, steps: Sequence[Step], pipeline: str) -> dict[Effect, lis
         for effect in _of_step(survey, step, name):
             found.setdefault(effect, {})[name] = None
     in_order = sorted(found, key=lambda effect: list(Reality).index(effect.reality))
-    return {effect: [name for name in found[effect] if name != effect.subject] for effect in in_order}
+    return {
+        effect: [name for name in found[effect] if name != effect.subject] for effect in in_order
+    }
 
 
 def _of_step(survey: Survey, step: Step, name: str) -> Iterator[Effect]:

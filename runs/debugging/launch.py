@@ -135,7 +135,9 @@ class Debug:
             if (found := siblings.named(kind, key)) and self._lender.document(kind, key) is None:
                 yield Obstacle(kind, found[0], Problem("properties.typeProperties", WITHHELD))
         for step in self._lender.withheld_from(self._executed):
-            steps = activities.find(siblings.get(kinds.PIPELINE, step.pipeline) or {}, step.node.key)
+            steps = activities.find(
+                siblings.get(kinds.PIPELINE, step.pipeline) or {}, step.node.key
+            )
             problem = Problem(json_path("", steps), WITHHELD)
             yield Obstacle(kinds.PIPELINE, step.pipeline, problem, step.node.activity.name)
 
@@ -185,7 +187,11 @@ class Debug:
             debug["only"] = sorted({self._target.key, *self._target.inner_keys})
             recovery.join(run, self._earlier())
             recovery.recover(
-                run, self._earlier(), from_activity=self.until, from_failure=False, keep_failures=True
+                run,
+                self._earlier(),
+                from_activity=self.until,
+                from_failure=False,
+                keep_failures=True,
             )
         launch.show_parameters(run)
         return run

@@ -95,7 +95,9 @@ class Batch:
             mocks = _mocks(*map(set, zip(*self._mocked, strict=True)))
             self._mocks = {(m.factory_id, m.pipeline_key, m.activity_key): m for m in mocks}
         if run.debug:  # A mock takes its activity's new name only when that is published.
-            activity_key = run.debug["mocks"].get(run.pipeline_key, {}).get(activity_key, activity_key)
+            activity_key = (
+                run.debug["mocks"].get(run.pipeline_key, {}).get(activity_key, activity_key)
+            )
         return self._mocks.get((run.factory_id, run.pipeline_key, activity_key))
 
     def pipeline(self, run: PipelineRun, name: str) -> Definition:

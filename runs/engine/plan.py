@@ -95,7 +95,9 @@ def _find_pacing_waits(nodes: list[Node]) -> None:
                     wait.paces |= wait.key in reader.visible ^ writer.visible
 
 
-def arrange(activities: list[Activity], visible_outside: frozenset[str] = frozenset()) -> list[Node]:
+def arrange(
+    activities: list[Activity], visible_outside: frozenset[str] = frozenset()
+) -> list[Node]:
     by_key = {key_of(activity.name): activity for activity in activities}
     upstream = {
         key: [key_of(d.activity) for d in activity.depends_on if key_of(d.activity) in by_key]

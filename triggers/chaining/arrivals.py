@@ -41,7 +41,8 @@ def on_their_way(trigger: Trigger, *conditions: Q) -> list[QuerySet[PipelineRun]
     ours = unindexed(Q(*conditions, factory=trigger.factory_id, pipeline_key__in=keys))
     owed = Announcement.objects.filter(receiver=name_of(record)).values("run")
     return [
-        PipelineRun.objects.usual().filter(ours, each) for each in (Q(unannounced=True), Q(pk__in=owed))
+        PipelineRun.objects.usual().filter(ours, each)
+        for each in (Q(unannounced=True), Q(pk__in=owed))
     ]
 
 

@@ -13,7 +13,6 @@ from factory.definitions import documents, vaults
 from factory.definitions.base import Json, member
 from factory.definitions.secrets import mask
 from factory.expressions.foreseeing import is_unknown
-from factory.models import key_of
 from runs.activities.tasks import calls
 from runs.engine.activity_types import ActivityError, Later, Output, task
 from runs.engine.prospect import Prospect

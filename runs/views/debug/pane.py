@@ -20,7 +20,12 @@ from runs.models import PipelineRun
 from runs.views.forms import RunForm
 
 TEMPLATE = "authoring/debug/pane.html"
-TONES = {Reality.REAL: "warn", Reality.SANDBOX: "good", Reality.MOCKED: "wait", Reality.FAILS: "bad"}
+TONES = {
+    Reality.REAL: "warn",
+    Reality.SANDBOX: "good",
+    Reality.MOCKED: "wait",
+    Reality.FAILS: "bad",
+}
 
 
 @page(Role.EDITOR)

@@ -45,7 +45,9 @@ def web(url, password):
         (database("a.invalid", STORED, "other"), False),
     ],
 )
-def test_a_service_s_stored_secret_goes_to_no_other_host(factory, live, author, drafted, is_refused):
+def test_a_service_s_stored_secret_goes_to_no_other_host(
+    factory, live, author, drafted, is_refused
+):
     define(factory, "linkedService", "db", **database("a.invalid", STORED))
     author.draft("linkedService", "db", **drafted)
     author.pipeline(script("Read", "SELECT 1"))

@@ -102,7 +102,9 @@ def _coming(
 @lru_cache(maxsize=16)
 def _usual(factory_id: int, _period: float) -> dict[str, float]:
     """In seconds, for the pipelines that triggers start."""
-    runs = PipelineRun.objects.usual().filter(factory=factory_id, pipeline_key=OuterRef("pipeline_key"))
+    runs = PipelineRun.objects.usual().filter(
+        factory=factory_id, pipeline_key=OuterRef("pipeline_key")
+    )
     newest = runs.order_by("-created_at").values("pk")
     keys = Link.objects.filter(trigger__factory=factory_id).order_by().values("pipeline_key")
     samples = keys.values_list(*(Subquery(newest[n : n + 1]) for n in range(SAMPLE)))
