@@ -38,7 +38,7 @@ class Obstacle:
     @property
     def label(self) -> str:
         setting = self.problem.path.rpartition(".")[2] * (not self.problem.path.endswith("]"))
-        return " › ".join(filter(None, [self.name, self.activity, setting]))
+        return " / ".join(filter(None, [self.name, self.activity, setting]))
 
 
 class Debug:

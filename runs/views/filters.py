@@ -107,9 +107,8 @@ class RunFilters(forms.Form):
         given: dict[str, Any] = {key: value for key, value in self.cleaned_data.items() if value}
         runs = runs.filter(*(make(given[key]) for key, make in TIMES.items() if key in given))
         conditions = {key: make(given[key]) for key, make in CONDITIONS.items() if key in given}
-        # The relatives of a run are debug runs if it is one.
-        if "debug" in given or not given.keys() & {"parent", "group"}:
-            runs = runs.filter(is_debug="debug" in given)
+        if "debug" in given:
+            runs = runs.filter(is_debug=True)
         if "group" in conditions:  # these are few, and no index has them in order
             return runs.filter(_found_first(conditions.pop("group"))), Q(*conditions.values())
         # The likeliest to leave few runs goes first. Most runs succeed.
@@ -118,7 +117,10 @@ class RunFilters(forms.Form):
             indexed.sort(key=lambda key: key == "status")
         if best := next((key for key in indexed if key in conditions), None):
             runs = runs.filter(conditions.pop(best))
-        return runs, Q(*conditions.values())
+        # The children of a debug run are debug runs too.
+        usual = Q() if given.keys() & {"debug", "parent"} else Q(is_debug=False)
+        # Where rows are sifted anyway, the index alone still says how far a stretch reaches.
+        return (runs, Q(*conditions.values()) & usual) if conditions else (runs.filter(usual), Q())
 
     def named(self) -> Runs:
         """The runs whose ID was searched for. An index finds them at once, however old they are."""

@@ -95,8 +95,12 @@ class Query:
         asked: RunFilter,
         period: Q,
         span: Callable[[], Span | None] = lambda: None,
+        most: Q | None = None,
     ) -> tuple[list[M], str | None]:
-        """`period` picks the rows that were updated as asked, and `span` bounds their times."""
+        """`period` picks the rows that were updated as asked, and `span` bounds their times.
+
+        `most` holds for nearly all rows. It is tested last, so that indexes alone can count them.
+        """
         filters = [each for each in map(self._condition, asked.filters) if each]
         keys = self._keys(asked.order_by)
         if few := next((each for each in [period, *filters] if are_few(rows.filter(each))), None):
@@ -105,7 +109,7 @@ class Query:
             # Too many to sort for every page: walk the index of the order until the page is full.
             rows, bounds = rows.filter(unindexed(period), *filters), span()
             keys = [replace(key, span=bounds) if key.field in self.times else key for key in keys]
-        return pagination.page(rows, keys, asked.continuation_token)
+        return pagination.page(rows.filter(most or Q()), keys, asked.continuation_token)
 
     def _keys(self, orders: list[Order]) -> list[Key]:
         keys: dict[str, Key] = {}
