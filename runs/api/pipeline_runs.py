@@ -131,7 +131,9 @@ def cancel(call: Call, run_id: str) -> None:
 def query(call: Call) -> Json:
     runs, asked = call.factory.runs.all(), call.body_as(RunFilter)
     updated = Q(updated_at__range=asked.period)
-    found, token = PIPELINE_RUNS.page(runs, asked, updated, lambda: _span(runs, *asked.period), most=Q(is_debug=False))
+    found, token = PIPELINE_RUNS.page(
+        runs, asked, updated, lambda: _span(runs, *asked.period), most=Q(is_debug=False)
+    )
     return continued([resource(call, run) for run in found], token)
 
 

@@ -1,8 +1,8 @@
 """Runs of a user's drafts. They go through the engine as any run does.
 
-`PipelineRun.debug` has these members, of which a child run gets the first four:
+`PipelineRun.debug` has these members, of which a child run gets the first three:
 
-- `by`, `pipeline`: who debugs, and which pipeline.
+- `by`: the name of the user who debugs.
 - `drafts`: the kind, name and version of each draft that stands in for what is published.
 - `mocks`: by pipeline, the published key of each activity that a draft has renamed.
 - `until`, `reach`: the breakpoint, and the keys of the activities that lead to it.

@@ -1,7 +1,6 @@
 """A request to debug a pipeline: what stands in its way, and the run that it makes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,27 +17,15 @@ from factory.definitions.base import Problem, json_path
 from factory.definitions.pipelines import Pipeline, ValueType
 from factory.definitions.secrets import has_mask, telling_values
 from factory.errors import Refused
-from factory.models import Definition, Draft, Version, key_of
+from factory.models import Definition, Version, key_of
 from runs import launch, lifecycle
 from runs.debugging import again, effects, history
+from runs.debugging.findings import Finding, located
 from runs.debugging.secrecy import WITHHELD, Lender
 from runs.debugging.survey import Key, Step, Survey, leading_to
 from runs.engine.rerun import recovery
 from runs.models import PipelineRun
 from runs.reruns import Rerun
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    kind: str
-    name: str
-    problem: Problem
-    activity: str = ""
-
-    @property
-    def label(self) -> str:
-        setting = self.problem.path.rpartition(".")[2] * (not self.problem.path.endswith("]"))
-        return " / ".join(filter(None, [self.name, self.activity, setting]))
 
 
 class Debug:
@@ -60,8 +47,12 @@ class Debug:
         return list(dict.fromkeys([own, *self.survey.used_by(self._steps)]))
 
     @cached_property
-    def obstacles(self) -> list[Obstacle]:
-        return list(self._errors()) or list(self._withheld())
+    def obstacles(self) -> list[Finding]:
+        return [each for each in self._findings if each.problem.is_error] or list(self._withheld())
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [each for each in self._findings if not each.problem.is_error]
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -116,30 +107,35 @@ class Debug:
             return self.survey.steps(self.name, [self._target])
         return self._steps
 
-    def _errors(self) -> Iterator[Obstacle]:
+    @cached_property
+    def _findings(self) -> list[Finding]:
         """A mistake beyond the breakpoint is in nobody's way."""
         beyond = tuple(
             f"{json_path('', each.steps)}."
             for each in activities.everywhere(self.draft.document)
             if self._reach and key_of(each.name) not in self._reach
         )
+        found = []
         for draft in filter(None, map(self.survey.drafted.get, self.used)):
             is_own = (draft.kind, draft.key) == self.used[0] and draft.text is None
-            for problem in self.drafts.problems(draft):
-                if problem.is_error and not (is_own and f"{problem.path}.".startswith(beyond)):
-                    yield Obstacle(draft.kind, draft.name, problem, _activity_at(draft, problem))
+            problems = self.drafts.problems(draft)
+            found += located(
+                draft.kind,
+                draft.name,
+                draft.document,
+                [each for each in problems if not (is_own and f"{each.path}.".startswith(beyond))],
+            )
+        return found
 
-    def _withheld(self) -> Iterator[Obstacle]:
+    def _withheld(self) -> Iterator[Finding]:
         siblings = self.survey.siblings
         for kind, key in self.used:
             if (found := siblings.named(kind, key)) and self._lender.document(kind, key) is None:
-                yield Obstacle(kind, found[0], Problem("properties.typeProperties", WITHHELD))
+                yield Finding(kind, found[0], Problem("properties.typeProperties", WITHHELD))
         for step in self._lender.withheld_from(self._executed):
-            steps = activities.find(
-                siblings.get(kinds.PIPELINE, step.pipeline) or {}, step.node.key
-            )
-            problem = Problem(json_path("", steps), WITHHELD)
-            yield Obstacle(kinds.PIPELINE, step.pipeline, problem, step.node.activity.name)
+            document = siblings.get(kinds.PIPELINE, step.pipeline) or {}
+            problem = Problem(json_path("", activities.find(document, step.node.key)), WITHHELD)
+            yield Finding(kinds.PIPELINE, step.pipeline, problem, step.node.activity.name)
 
     def _pin(self) -> list[Definition]:
         factory, pinned = self.drafts.factory, []
@@ -171,7 +167,6 @@ class Debug:
         digests = {node.key: survey.digest(self.name, node) for node in own}
         debug = {
             "by": self.drafts.user.get_username(),
-            "pipeline": self.name,
             "drafts": [[each.kind, each.name, str(each.version_id)] for each in pinned],
             "mocks": survey.former_keys,
             "until": self.until,
@@ -195,8 +190,3 @@ class Debug:
             )
         launch.show_parameters(run)
         return run
-
-
-def _activity_at(draft: Draft, problem: Problem) -> str:
-    places = reversed(list(activities.everywhere(draft.document)))
-    return next((x.name for x in places if problem.path.startswith(json_path("", x.steps))), "")

@@ -46,7 +46,7 @@ def detail(request: HttpRequest, factory: Factory, run_id: str) -> HttpResponse:
         "graph": lay_out(run.pipeline.activities),
         "labels": _labels(request, run, tallies),
         "has_pipeline": _has_pipeline(run),
-        "is_editable": run.is_debug and _is_editable(request, run),
+        "debugged": run.is_debug and _debugged(request, run),
         "triggers": existing_triggers(factory, [run]),
         "orphan": run.parent_id and not others.filter(run_id=run.parent_id).exists(),
         "repeated": repeated,
@@ -64,10 +64,11 @@ def _has_pipeline(run: PipelineRun) -> bool:
     return run.factory.definitions.filter(kind=kinds.PIPELINE, key=run.pipeline_key).exists()
 
 
-def _is_editable(request: HttpRequest, run: PipelineRun) -> bool:
-    """A pipeline that was never published opens only for its author."""
+def _debugged(request: HttpRequest, run: PipelineRun) -> str:
+    """The pipeline in whose editor it began. If unpublished, that opens only for its author."""
+    top = run.factory.runs.filter(run_id=run.root_id or run.run_id).first() or run
     names = Drafts(run.factory, request.user).names(kinds.PIPELINE)
-    return key_of(run.debug["pipeline"]) in map(key_of, names)
+    return top.pipeline_name if top.pipeline_key in map(key_of, names) else ""
 
 
 def _children_by_status(run: PipelineRun) -> Counter[str]:

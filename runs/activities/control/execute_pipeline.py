@@ -10,7 +10,7 @@ from runs.models import PipelineRun, RunStatus
 
 MAX_DEPTH = 20
 # What a child of a debug run shares with it.
-INHERITED = ("by", "pipeline", "drafts", "mocks")
+INHERITED = ("by", "drafts", "mocks")
 
 
 @control("ExecutePipeline")

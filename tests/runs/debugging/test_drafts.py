@@ -61,8 +61,8 @@ def test_a_sandbox_s_database_stays_with_a_service_that_is_given_another_server(
 
 
 def test_errors_refuse_it_only_in_what_it_would_use(author):
-    author.pipeline(wait("Bad", "@nonsense("), name="kid")
-    author.pipeline(wait("A"), wait("Broken", "@variables(", after="A"), call("kid"))
+    author.pipeline(activity("Bad", "Wait"), name="kid")
+    author.pipeline(wait("A"), activity("Broken", "Wait", "A"), call("kid"), wait("Odd", "@add("))
 
     found = {(each.name, each.activity, each.problem.path) for each in author.request().obstacles}
     assert found == {

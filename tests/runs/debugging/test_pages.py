@@ -67,12 +67,16 @@ def test_the_pane_says_what_is_real(factory, author, editor):
 
 
 def test_an_error_leads_to_its_field(factory, author, editor):
-    author.pipeline(wait("A", "@nonsense("))
+    author.pipeline(activity("A", "Wait"))
     field = "?field=properties.activities%5B0%5D.typeProperties.waitTimeInSeconds"
 
     assert field in editor.get(PANE).text
     assert field in editor.post(PANE).text
     assert not factory.runs.exists()
+
+    author.pipeline(wait("A", "@nonsense("))
+    assert field in editor.get(PANE).text
+    assert editor.post(PANE).status_code == 204
 
 
 def test_only_editors_debug_and_each_sees_their_own(factory, author, editor):
