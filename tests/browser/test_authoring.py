@@ -3,31 +3,13 @@ import json
 from playwright.sync_api import expect
 
 from tests.support import starters
-from tests.support.build import activity, wait
+from tests.support.build import activity
 
 
 def type_json(page, document):
     page.locator(".ace_content").click()
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text(json.dumps(document, indent=2))
-
-
-def test_from_an_empty_server_to_a_saved_pipeline(product, page):
-    page.get_by_role("link", name="New factory").click()
-    page.get_by_label("Factory name").fill("shop")
-    page.get_by_role("button", name="Create").click()
-    page.get_by_role("link", name="Start from a template").click()
-    expect(page.locator(".ace_content")).to_contain_text("pipeline1")
-
-    type_json(page, {"name": "mine", "properties": {"concurrency": 0}})
-    expect(page.locator("#problems")).to_contain_text("Error on line 4")
-    expect(page.locator(".ace_gutter .ace_error")).to_have_text("4")
-    good = {"concurrency": 3, "activities": [wait("Rest")]}
-    type_json(page, {"name": "mine", "properties": good})
-    expect(page.locator("#problems")).to_contain_text("No problems found")
-    page.keyboard.press("ControlOrMeta+S")
-    expect(page.get_by_text("Saved mine.")).to_be_visible()
-    assert product.rest("GET", "shop", "pipelines/mine")["properties"] == good
 
 
 def test_an_upload_is_mocked_and_run(page):

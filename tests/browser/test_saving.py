@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_authoring import type_json
+from tests.browser.test_canvas import publish
 from tests.support.build import wait
 
 MAIN = "/factories/shop/pipelines/main/json/"
@@ -18,70 +19,53 @@ def stored(product):
 
 
 @pytest.fixture
-def typed(product, page):
+def opened(product, page):
     product.load("shop", pipeline={"main": named("first")["properties"]})
     page.goto(MAIN)
-    type_json(page, named("mine"))
     return page
 
 
-@pytest.mark.parametrize("cookie", ["headrace_session", None])
-def test_the_text_outlasts_the_session(product, typed, cookie):
-    cookies = typed.context.cookies()
-    typed.context.clear_cookies(name=cookie)
-    typed.locator("#save").click()
-    expect(typed.locator(".toast.error")).to_contain_text("You are signed out")
-    expect(typed.locator(".ace_content")).to_contain_text("mine")
-    expect(typed.locator("#unsaved")).to_be_visible()
+def test_the_text_outlasts_the_session(product, opened):
+    cookies = opened.context.cookies()
+    opened.context.clear_cookies()
+    type_json(opened, named("mine"))
+    expect(opened.get_by_text("You are signed out")).to_be_visible()
+    expect(opened.locator("#unsaved")).to_contain_text("Not saved yet")
 
-    typed.context.add_cookies(cookies)
-    typed.locator("#save").click()
-    expect(typed.get_by_text("Saved main.")).to_be_visible()
+    opened.context.add_cookies(cookies)
+    expect(opened.locator("#draft-status")).to_have_text("Draft")
+    assert stored(product) == "first"
+    publish(opened)
     assert stored(product) == "mine"
 
 
-def test_the_text_outlasts_a_save_without_an_answer(product, typed, console_errors):
-    typed.route(f"**{MAIN}", lambda route: route.abort())
-    typed.locator("#save").click()
-    expect(typed.locator(".toast.error")).to_contain_text("did not answer")
-    expect(typed.locator("#unsaved")).to_be_visible()
-    typed.unroute(f"**{MAIN}")
-
-    type_json(typed, named("later"))
-    typed.keyboard.press("ControlOrMeta+S")
-    expect(typed.get_by_text("Saved main.")).to_be_visible()
-    assert stored(product) == "later"
+def test_the_text_outlasts_a_lost_connection(opened, console_errors):
+    opened.route(f"**{MAIN}", lambda route: route.abort())
+    type_json(opened, named("mine"))
+    expect(opened.locator("#unsaved")).to_contain_text("Not saved yet")
+    type_json(opened, named("later"))
+    opened.unroute(f"**{MAIN}")
+    opened.get_by_role("link", name="Canvas").click()
+    expect(opened.locator(".node .name")).to_have_text("later")
     console_errors.clear()
 
 
-def test_a_double_click_saves_once(product, page):
-    product.load("shop", pipeline={"main": named("first")["properties"]})
-    page.goto("/factories/shop/new/pipelines/")
-    held = []
-    page.route("**/new/pipelines/", lambda route: held.append(route))
-    with page.expect_request("**/new/pipelines/"):
-        page.locator("#save").dblclick()
-    expect(page.locator("#editor")).to_contain_class("htmx-request")
-    [route] = held
-    route.continue_()
-    expect(page.locator(".toast")).to_have_text(["Saved pipeline1."])
+def test_errors_are_marked_as_they_are_typed(opened):
+    type_json(opened, {"name": "main", "properties": {"concurrency": 0}})
+    expect(opened.locator("#problems")).to_contain_text("Error on line 4")
+    expect(opened.locator(".ace_gutter .ace_error")).to_have_text("4")
 
 
-def test_a_conflict_is_shown_until_their_version_is_replaced(product, typed):
+def test_a_conflict_is_shown_until_their_version_is_replaced(product, opened):
+    type_json(opened, named("mine"))
+    expect(opened.locator("#draft-status")).to_have_text("Draft")
     product.rest("PUT", "shop", "pipelines/main", named("theirs"))
-    typed.locator("#save").click()
-    expect(typed.locator(".diff")).to_contain_text("theirs")
-
-    type_json(typed, named("mine", concurrency=0))
-    typed.get_by_role("button", name="Replace their version").click()
-    expect(typed.get_by_text("Mend the errors")).to_be_visible()
-    expect(typed.locator(".ace_gutter .ace_error")).to_be_visible()
-    expect(typed.locator(".diff")).to_contain_text("theirs")
-    assert stored(product) == "theirs"
-
-    type_json(typed, named("mine"))
-    typed.get_by_role("button", name="Replace their version").click()
-    expect(typed.get_by_text("Saved main.")).to_be_visible()
+    opened.locator("#publish").click()
+    expect(opened.locator(".diff")).to_contain_text("theirs")
+    expect(opened.locator("#pane .primary")).to_have_count(0)
+    opened.get_by_label("Replace their version").check()
+    opened.get_by_role("button", name="Publish 1 draft").dblclick()
+    expect(opened.locator(".toast")).to_have_text(["Published main."])
     assert stored(product) == "mine"
 
 
@@ -96,8 +80,8 @@ def test_the_connection_of_unsaved_text_is_tested(product, page):
     product.load("shop", linkedService={"share": service("saved")})
     page.goto("/factories/shop/linked-services/share/json/")
     type_json(page, {"name": "share", "properties": service("typed")})
-    page.get_by_role("button", name="Test connection").click()
+    page.get_by_role("link", name="Test connection").click()
     page.get_by_label("year").fill("2027")
     page.locator("#pane").get_by_role("button", name="Test connection").click()
     expect(page.locator("#pane .notice.good")).to_contain_text("typed/2027")
-    expect(page.locator("#unsaved")).to_be_visible()
+    expect(page.locator("#draft-status")).to_have_text("Draft")

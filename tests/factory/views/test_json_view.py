@@ -6,7 +6,7 @@ import pytest
 
 from factory.catalog import definitions
 from factory.models import Draft
-from tests.factory.authoring.test_canvas import do
+from tests.factory.views.test_canvas import do
 from tests.support.access import client_for
 from tests.support.authoring import JsonView, publish
 from tests.support.build import activity, define, pipeline, reference, wait

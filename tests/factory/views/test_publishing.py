@@ -8,7 +8,7 @@ from factory.authoring.merging import merged
 from factory.catalog import definitions
 from factory.errors import Refused
 from factory.models import Draft
-from tests.factory.authoring.test_canvas import do, drawn
+from tests.factory.views.test_canvas import do, drawn
 from tests.support.access import client_for
 from tests.support.authoring import PUBLISH, JsonView, form_in, publish
 from tests.support.build import activity, define, pipeline, reference, wait
