@@ -204,11 +204,12 @@ $(".panels").addEventListener("keydown", ({ key, defaultPrevented }) => {
 // The divider between the canvas and the panels
 
 const divider = $("#divider");
+const SHARE = "canvas share";
 
 function divide(share) {
   divider.ariaValueNow = Math.round(Math.min(Math.max(share, 15), 85));
   $(".workbench").style.setProperty("--canvas-share", `${divider.ariaValueNow}%`);
-  localStorage.setItem("canvas share", divider.ariaValueNow);
+  localStorage.setItem(SHARE, divider.ariaValueNow);
 }
 
 divider.addEventListener("pointerdown", ({ pointerId }) => divider.setPointerCapture(pointerId));
@@ -220,4 +221,4 @@ divider.addEventListener("keydown", (event) => {
   event.preventDefault();
   divide(Number(divider.ariaValueNow) + 5 * STEPS[event.key][1]);
 });
-divide(Number(localStorage.getItem("canvas share") ?? divider.ariaValueNow));
+if (localStorage.getItem(SHARE)) divide(Number(localStorage.getItem(SHARE)));

@@ -30,7 +30,7 @@ function show() {
   command("breakpoint").ariaPressed = selected.length === 1 && selected[0] === breakpoint;
   const areInactive = selected.length && selected.every((name) => nodeOf(name).matches(".faint"));
   command("switch").lastChild.textContent = areInactive ? "Activate" : "Deactivate";
-  document.querySelector("#adding").textContent = selected.length === 1 ? `A click adds after ${selected[0]}` : "Click or drag to add";
+  document.querySelector("#adding").textContent = selected.length === 1 ? `A click adds after “${selected[0]}”` : "Click or drag to add";
   const debug = document.querySelector("#debug");
   debug.search = breakpoint ? new URLSearchParams({ until: breakpoint }) : "";
   debug.lastChild.textContent = breakpoint ? "Debug to breakpoint" : "Debug";
