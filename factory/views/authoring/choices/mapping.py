@@ -14,6 +14,7 @@ from factory.connectors.exploring.pairing import suggest
 from factory.connectors.files.datasets import format_name
 from factory.connectors.rows.base import Column
 from factory.connectors.rows.translator import pairs_in
+from factory.connectors.rows.types import UNDECLARED
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
 from factory.errors import Refused
@@ -123,7 +124,7 @@ def _recorded(end: End) -> list[Column]:
     """The names in its schema."""
     schema = end.get("schema")
     names = [plain(member(each, "name")) for each in schema] if isinstance(schema, list) else []
-    return [Column(name, is_inferred=True) for name in names if name]
+    return [Column(name, UNDECLARED, is_inferred=True) for name in names if name]
 
 
 def _mappings_in(translator: Any) -> list[Any]:

@@ -74,7 +74,8 @@ class Side:
 
     def type_of(self, label: str) -> str:
         column = self.column(label)
-        return types.to_interim(column.type) if column else ""
+        is_known = column and (self.is_fixed or column.type != types.UNDECLARED)
+        return types.to_interim(column.type) if column and is_known else ""
 
     def written(self, label: str, before: Any, like: Column | None = None) -> Json:
         """A column that the Copy will make is `like` its source."""
