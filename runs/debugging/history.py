@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from factory.definitions.pipelines import Activity
-from factory.models import Factory, key_of
-from runs.debugging.survey import Survey
+from factory.definitions import kinds
+from factory.models import Factory, document_of, key_of
+from runs.debugging.survey import Survey, declarations
 from runs.engine.plan import Node, plan_of
 from runs.engine.rerun.recovery import same
 from runs.models import PipelineRun
@@ -22,11 +22,13 @@ def outdated(run: PipelineRun, survey: Survey, pipeline: str) -> set[str]:
     """The keys of the activities that have been edited since, or that follow one which has."""
     then = {each.key: each for node in plan_of(run.version_id) for each in node.walk()}
     now, reads = survey.nodes(pipeline), run.debug["reads"]
+    ran = document_of(run.version_id)["properties"]
+    drafted = survey.siblings.properties(kinds.PIPELINE, pipeline)
     edited = then.keys() - now.keys() | {
         key
         for key, node in now.items()
         if key not in then
-        or not same(_meaning(node), _meaning(then[key]))
+        or not same(_meaning(node, drafted), _meaning(then[key], ran))
         or (key in reads and reads[key] != survey.digest(pipeline, node))
     }
     return {
@@ -37,7 +39,6 @@ def outdated(run: PipelineRun, survey: Survey, pipeline: str) -> set[str]:
     }
 
 
-def _meaning(node: Node) -> object:
-    activity: Activity = node.activity
-    rest = activity.model_dump(include={"type", "depends_on", "state", "on_inactive_mark_as"})
-    return node.own, rest, list(node.bodies)
+def _meaning(node: Node, properties: Any) -> object:
+    rest = node.activity.model_dump(include={"type", "depends_on", "state", "on_inactive_mark_as"})
+    return node.own, rest, list(node.bodies), declarations(node, properties)

@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from factory.connectors.errors import ConnectorError
 from factory.connectors.exploring.resolver import DraftResolver
 from factory.definitions import kinds
-from factory.definitions.base import Json
+from factory.definitions.base import Json, member
 from factory.definitions.documents import walk
+from factory.definitions.global_parameters import declared_in
 from factory.definitions.pipelines import Activity
 from factory.definitions.secrets import secret_values
 from factory.definitions.siblings import Siblings
 from factory.definitions.vaults import is_reference
 from factory.models import key_of
 from runs.debugging import effects
-from runs.debugging.survey import Step, Survey, named_in
+from runs.debugging.survey import Step, Survey, declarations, named_in
+from runs.engine.plan import Node, plan_of
+from runs.engine.rerun.edits import reaches_outside
 
 WITHHELD = (
     "holds a stored secret or a Key Vault reference, and may send it where no published "
@@ -46,32 +50,40 @@ class Lender(DraftResolver):
 
     def withheld_from(self, steps: Sequence[Step]) -> Iterator[Step]:
         """The activities that would send a stored secret of their own somewhere new."""
-        holders = [each for each in steps if not each.mock and self._secrets(each.node.own)]
-        stored = list(self._published_activities()) if holders else []
-        for step in holders:
+        for step in steps:
             own, activity = step.node.own, step.node.activity
-            if self._is_local(own) and activity.type not in effects.CALLS:
+            if step.mock or not reaches_outside(step.node) or activity.called_pipeline:
                 continue
-            borrowed = _references(own).union(*(held for _, held in stored)) & self._secrets(own)
-            borrowed |= self._once_published(step) & self._secrets(own)
+            held = self._held(step.node, step.pipeline, self.siblings)
+            if not held or (activity.type not in effects.CALLS and self._is_local(own)):
+                continue
+            once = self.published.versions(kinds.PIPELINE, step.pipeline)
+            stored = _references(own).union(
+                secret_values(declared_in(self.factory.document)),
+                *(secret_values(each, self.published) for each in once),
+                *(sent for _, sent in self._sent),
+            )
             place = None if self._is_moved(own) else _destination(activity)
-            if borrowed.difference(*(held for each, held in stored if _destination(each) == place)):
+            if (held & stored).difference(*(sent for to, sent in self._sent if to == place)):
                 yield step
 
-    def _published_activities(self) -> Iterator[tuple[Activity, set[str]]]:
-        for name, _ in self.published.all(kinds.PIPELINE):
-            pipeline = self.published.pipeline(name)
-            for activity in pipeline.walk() if pipeline else ():
-                if not activity.bodies:
-                    yield activity, self._secrets(activity.model_dump(), self.published)
+    @cached_property
+    def _sent(self) -> list[tuple[object, set[str]]]:
+        """Where each published activity leads, and with which secrets."""
+        return [
+            (_destination(node.activity), self._held(node, each.name, self.published))
+            for each in self.factory.definitions.filter(kind=kinds.PIPELINE)
+            for top in plan_of(each.version_id)
+            for node in top.walk()
+        ]
 
-    def _once_published(self, step: Step) -> set[str]:
-        versions = self.published.versions(kinds.PIPELINE, step.pipeline)
-        activities = (each.get("properties", {}).get("activities") for each in versions)
-        return set().union(*(secret_values(each, self.published) for each in activities))
-
-    def _secrets(self, value: Any, siblings: Siblings | None = None) -> set[str]:
-        return secret_values(value, siblings or self.siblings) | _references(value)
+    def _held(self, node: Node, pipeline: str, siblings: Siblings) -> set[str]:
+        """Its own secrets, and those of the defaults and global parameters that it reads."""
+        declared = declarations(node, siblings.properties(kinds.PIPELINE, pipeline))
+        names = [key for kind, key in node.reads if kind == "globalParameters"]
+        read = {key: member(declared_in(self.factory.document), key) for key in names}
+        values = [node.own, {"properties": declared}, read]
+        return _references(node.own).union(*(secret_values(each, siblings) for each in values))
 
     def _services(self, value: Any) -> list[str]:
         named = list(named_in(value))

@@ -10,7 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from factory.authoring.drafts import Drafts
 from factory.definitions import kinds
-from factory.definitions.base import member
+from factory.definitions.base import Json, member
 from factory.definitions.documents import walk
 from factory.definitions.references import references_in
 from factory.models import Mock, key_of
@@ -111,3 +111,12 @@ def leading_to(target: Node, nodes: Collection[Node]) -> set[str]:
     """The activity, those that it needs, those inside it and the containers around it."""
     around = {each.key for each in nodes if target.key in each.inner_keys}
     return {target.key, *target.visible, *target.inner_keys, *around}
+
+
+def declarations(node: Node, properties: Any) -> Json:
+    """Those of the pipeline's parameters and variables that the activity reads."""
+    found: Json = {"parameters": {}, "variables": {}}
+    for kind, key in node.reads:
+        if kind in found:
+            found[kind][key] = member(properties, kind, key)
+    return found

@@ -56,10 +56,14 @@ class Node:
         return unset_secrets(self.own)
 
     @cached_property
-    def variables_read(self) -> set[str]:
+    def reads(self) -> set[tuple[str, str]]:
+        """The kind and key of each parameter, variable and so on that its expressions name."""
         texts = (text for _, text in walk(self.own) if isinstance(text, str) and "@" in text)
-        found = {each for text in texts for each in references(text)}
-        return {key_of(name) for kind, name in found if kind == "variables"}
+        return {(kind, key_of(name)) for text in texts for kind, name in references(text)}
+
+    @cached_property
+    def variables_read(self) -> set[str]:
+        return {key for kind, key in self.reads if kind == "variables"}
 
     @property
     def variable_written(self) -> str | None:

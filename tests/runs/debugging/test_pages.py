@@ -16,6 +16,8 @@ from tests.runs.debugging.test_drafts import call, step
 from tests.support.access import client_for, token_for
 from tests.support.build import activity, azure_sql, define, fail, pipeline, script, wait
 from tests.support.engine import finish, run_pipeline
+from triggers.alerts.models import Rule
+from triggers.alerts.scope import Scope
 
 PANE = "/factories/shop/pipelines/main/debug/"
 OUTPUT = f"{PANE}output/"
@@ -136,6 +138,14 @@ def test_debug_runs_stay_out_of_the_usual_history(factory, author):
         headers={"Authorization": f"Bearer {token_for('viewer')}"},
     )
     assert [each["runId"] for each in found.json()["value"]] == [str(usual.run_id)]
+
+
+def test_no_alert_rule_watches_a_debug_run(factory, author):
+    pipeline(factory, wait("A", 60))
+    assert author.debug().status == "InProgress"
+
+    scope = Scope(Rule(factory=factory), "shop")
+    assert (scope.running.count(), scope.runs.count()) == (0, 0)
 
 
 def test_a_debug_run_s_page_leads_to_the_editor_and_offers_no_rerun(factory, author):

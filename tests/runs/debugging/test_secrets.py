@@ -75,6 +75,18 @@ def test_nor_does_an_activity_s(factory, live, author, drafted, is_refused):
             author.request().start({})
 
 
+@pytest.mark.parametrize("source", ["parameters", "globalParameters"])
+def test_nor_does_a_secure_default_or_global_parameter(factory, live, author, source):
+    declared = {"parameters": {"pw": {"type": "SecureString", "defaultValue": "default-s3cret"}}}
+    define(factory, "factory", "shop", globalParameters={"pw": STORED})
+    read = f"@pipeline().{source}.pw"
+    pipeline(factory, web("https://a.invalid/x", read), **declared)
+
+    for host, is_refused in [("a", False), ("b", True)]:
+        author.pipeline(web(f"https://{host}.invalid/y", read), **declared)
+        assert bool(author.request().obstacles) == is_refused
+
+
 def test_a_binding_wins_over_a_draft(factory, live, author, settings):
     define(factory, "linkedService", "db", **database("a.invalid", STORED))
     bindings.bind(factory, "db", "sqlite:///bound.db")
