@@ -64,6 +64,8 @@ document.addEventListener("closePane", () => pane.close());
 pane.addEventListener("htmx:afterSwap", (event) => {
   if (event.target !== pane) return;
   if (!pane.open) pane.showModal();
+  // A pane that opens on many pages brings its own script.
+  for (const { dataset } of pane.querySelectorAll("[data-module]")) import(dataset.module);
   const first = (selector) => pane.querySelector(selector);
   const firstField = ".pane-body :is(input, select, textarea):not([type=hidden], [readonly])";
   (first("[aria-invalid=true]") ?? first("[autofocus]") ?? first(firstField))?.focus();

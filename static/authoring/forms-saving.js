@@ -1,16 +1,15 @@
-// Saves what is typed into a sheet, one request at a time, and draws the answer around it.
+// Saves what is typed into a sheet, and draws the answer around it.
 // A sheet goes on saving after it has left the page, so selecting another activity loses nothing.
-import { report } from "../live.js";
 import { morph } from "../morph.js";
+import * as outbox from "./outbox.js";
 
 const PAUSE_MS = 700;
-const RETRY_MS = 2000;
-// What a proxy answers when the server is down, and the server when its database is.
-const PASSING = [502, 503, 504];
+const NOT_SAVED = { text: "This is not saved. Edit it again to try once more." };
 const states = new WeakMap();
-const busy = new Set(); // the sheets with something to save
+const typedIn = new Set(); // the sheets with edits that no answer has settled
 const refused = new Map(); // what could not be saved, by subject and input, until it is mended
-let waiting = [];
+let underway = 0;
+export let answers = 0;
 
 export const inputs = (sheet) => [...sheet.querySelectorAll("[data-drawn]")];
 const inputNamed = (sheet, name) => inputs(sheet).find((input) => input.name === name);
@@ -19,7 +18,7 @@ const tell = (type, detail) => document.body.dispatchEvent(new CustomEvent(type,
 const keyOf = (sheet, name) => `${sheet.dataset.sheet} ${name}`;
 
 function stateOf(sheet) {
-  if (!states.has(sheet)) states.set(sheet, { edits: new Map(), presses: [], timer: 0, isSending: false });
+  if (!states.has(sheet)) states.set(sheet, { edits: new Map(), timer: 0, isQueued: false });
   return states.get(sheet);
 }
 
@@ -29,13 +28,12 @@ export function edit(input, text, { isFinished }) {
   const { edits, timer } = stateOf(sheet);
   const earlier = edits.get(input.name) ?? refused.get(keyOf(sheet, input.name));
   const isReady = isFinished || (text !== "" && !("whole" in input.dataset));
-  if (earlier?.text === text && edits.has(input.name)) earlier.isReady = isReady;
-  else edits.set(input.name, { text, drawn: earlier?.drawn ?? input.dataset.drawn, isReady });
+  edits.set(input.name, { text, drawn: earlier?.drawn ?? input.dataset.drawn, isReady });
   refused.delete(keyOf(sheet, input.name));
-  busy.add(sheet);
+  typedIn.add(sheet);
   clearTimeout(timer);
-  if (isFinished) send(sheet);
-  else stateOf(sheet).timer = setTimeout(send, PAUSE_MS, sheet);
+  if (isFinished) flush(sheet);
+  else stateOf(sheet).timer = setTimeout(flush, PAUSE_MS, sheet);
 }
 
 export function finish(input) {
@@ -43,85 +41,63 @@ export function finish(input) {
   const typed = stateOf(sheet).edits.get(input.name);
   if (!typed) return;
   typed.isReady = true;
-  send(sheet);
+  flush(sheet);
 }
 
-// `values` is asked when the request leaves, as an earlier answer may have redrawn the button.
-export function press(sheet, values) {
-  busy.add(sheet);
-  return new Promise((done) => {
-    stateOf(sheet).presses.push({ values, done });
-    send(sheet);
-  });
-}
-
-const isDue = ({ edits, presses, isSending }) => isSending || presses.length > 0 || [...edits.values()].some((e) => e.isReady);
-export const isSaving = () => [...busy].some((sheet) => isDue(stateOf(sheet)));
-export const hasUnsaved = () => busy.size > 0;
+export const isSaving = () => underway > 0;
+export const hasUnsaved = () => underway > 0 || typedIn.size > 0;
 export const hasRefused = (sheet) => inputs(sheet).some((input) => refused.has(keyOf(sheet, input.name)));
 export const hasAnyRefused = () => refused.size > 0;
 
-export function forget(sheet) {
-  for (const key of [...refused.keys()]) if (key.startsWith(keyOf(sheet, ""))) refused.delete(key);
+export function forget(subject) {
+  for (const key of [...refused.keys()]) if (key.startsWith(`${subject} `)) refused.delete(key);
 }
 
 // Resolves when all is saved. What is still being typed is left alone, unless `all` is asked for.
 export function saved({ all = false } = {}) {
-  for (const sheet of busy) {
+  for (const sheet of typedIn) {
     for (const [name, typed] of stateOf(sheet).edits) {
       typed.isReady ||= all || inputNamed(sheet, name) !== document.activeElement;
     }
-    send(sheet);
+    flush(sheet);
   }
-  return isSaving() ? new Promise((done) => waiting.push(done)) : Promise.resolve();
+  return outbox.settled();
 }
 
-async function send(sheet) {
+const due = (sheet) => [...stateOf(sheet).edits].filter(([, typed]) => typed.isReady && !typed.isSent);
+
+function flush(sheet) {
+  if (due(sheet).length && !stateOf(sheet).isQueued) send(sheet);
+}
+
+// All is read when the request leaves, since an earlier answer may have changed it.
+export function send(sheet, pressed = () => ({})) {
   const state = stateOf(sheet);
-  if (state.isSending) return;
-  while (isDue(state)) {
-    state.isSending = true;
-    const sent = new Map([...state.edits].filter(([, typed]) => typed.isReady));
-    const pressed = state.presses.shift();
-    try {
-      receive(sheet, sent, await post(sheet, sent, pressed?.values()));
-    } finally {
-      for (const [name, typed] of sent) if (state.edits.get(name) === typed) state.edits.delete(name);
-      state.isSending = false;
-      pressed?.done();
+  let sent;
+  function values() {
+    state.isQueued = false;
+    sent = new Map(due(sheet));
+    const carried = sheet.querySelector("[name=state]");
+    const body = { saving: "", activity: sheet.dataset.activity ?? "", ...(carried && { state: carried.value }), ...pressed() };
+    for (const [name, typed] of sent) {
+      typed.isSent = true;
+      Object.assign(body, { [name]: typed.text, [`drawn:${name}`]: typed.drawn });
     }
+    answering = sheet;
+    return body;
   }
-  if (!state.edits.size) busy.delete(sheet);
-  if (!isSaving()) for (const done of waiting.splice(0)) done();
+  state.isQueued = true;
+  underway++;
+  return outbox.send(sheet.dataset.url, values, (html) => {
+    [underway, answers, answering] = [underway - 1, answers + 1, null];
+    receive(sheet, sent, html);
+    if (!state.edits.size) typedIn.delete(sheet);
+  });
 }
 
-// Tries until the server answers, through a lost connection or sign-in.
-async function post(sheet, sent, values = {}) {
-  const body = new URLSearchParams({ saving: "", ...values });
-  for (const carried of sheet.querySelectorAll("[name=state]")) body.set("state", carried.value);
-  for (const [name, { text, drawn }] of sent) {
-    body.set(name, text);
-    body.set(`drawn:${name}`, drawn);
-  }
-  for (let hasFailed = false; ; hasFailed = true) {
-    const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
-    const headers = { "HX-Request": "true", "X-CSRFToken": token };
-    let trouble = "offline";
-    try {
-      const response = await fetch(sheet.dataset.url, { method: "POST", headers, body });
-      const html = await response.text();
-      if (response.headers.has("HX-Redirect")) trouble = "signed-out";
-      else if (!PASSING.includes(response.status)) {
-        if (hasFailed) report(null);
-        return { html, status: response.status, events: JSON.parse(response.headers.get("HX-Trigger") ?? "{}") };
-      }
-    } catch {
-      // It is tried again below.
-    }
-    report(trouble);
-    await new Promise((done) => setTimeout(done, RETRY_MS));
-  }
-}
+// The answer to a rename selects the activity, but the user may have gone on to another.
+let answering = null;
+addEventListener("drafted", ({ detail }) => answering && (answering.isLeaving || !answering.isConnected) && (detail.select = null), true);
 
 export function sheetIn(html, id) {
   const template = document.createElement("template");
@@ -129,11 +105,10 @@ export function sheetIn(html, id) {
   return template.content.getElementById(id);
 }
 
-function receive(sheet, sent, { html, status, events }) {
+function receive(sheet, sent, html) {
   const { edits } = stateOf(sheet);
-  const next = status === 200 && sheetIn(html, sheet.id);
-  const failure = { text: events.toast?.text ?? `Not saved: the server answered ${status}.` };
-  const refusals = next ? JSON.parse(next.dataset.refusals) : Object.fromEntries([...sent.keys(), ""].map((name) => [name, failure]));
+  const next = html && sheetIn(html, sheet.id);
+  const refusals = next ? JSON.parse(next.dataset.refusals) : Object.fromEntries([...sent.keys()].map((name) => [name, NOT_SAVED]));
   for (const [name, typed] of sent) if (edits.get(name) === typed) edits.delete(name);
   // What was typed meanwhile builds on this answer, unless someone else has changed that field.
   const drawnNow = (name, typed) => {
@@ -148,13 +123,11 @@ function receive(sheet, sent, { html, status, events }) {
     const typed = sent.get(name);
     const hasPlace = typed && inputNamed(next || sheet, name) && (isSame || !next);
     if (hasPlace && !edits.has(name)) refused.set(keyOf(next || sheet, name), { text: typed.text, drawn: drawnNow(name, typed), why: text });
-    if (!(hasPlace && next && sheet.isConnected)) tell("toast", { level: "error", text });
+    if (next && !(hasPlace && sheet.isConnected && !sheet.isLeaving)) tell("toast", { level: "error", text });
   }
-  if (!next) return;
+  if (!next) return restore(sheet);
   if (!isSame) edits.clear();
   redraw(sheet, next, sent);
-  // The user may have gone on to another activity since.
-  if (events.drafted) tell("drafted", { select: sheet.isConnected && !sheet.isLeaving ? events.drafted.select : null });
 }
 
 export function redraw(sheet, next, sent = new Map()) {

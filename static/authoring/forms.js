@@ -6,6 +6,7 @@ const inspected = () => document.getElementById("sheet");
 const isInspector = (element) => element?.id === "inspector";
 const sheetOf = (element) => element.closest("[data-sheet]");
 let lastTab = "";
+let answersWhenAsked = 0;
 
 function on(type, selector, handle) {
   document.addEventListener(type, (event) => {
@@ -61,7 +62,7 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   event.stopPropagation();
 }, true);
-for (const type of ["close", "htmx:afterSwap"]) pane.addEventListener(type, () => saving.forget({ dataset: { sheet: "" } }));
+for (const type of ["close", "htmx:afterSwap"]) pane.addEventListener(type, () => saving.forget(""));
 
 on("click", "a[href]:not([data-pane], [data-open-tab], [target], [href^='#'])", (link, event) => {
   if (!saving.hasUnsaved() || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -87,8 +88,9 @@ on("click", "[data-open-tab]", async (link, event) => {
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (detail.verb !== "get" || !isInspector(detail.target) || !lastTab) return;
-  if (!new URL(detail.path, location.href).searchParams.get("tab")) detail.formData.set("tab", lastTab);
+  if (detail.verb !== "get" || !isInspector(detail.target)) return;
+  answersWhenAsked = saving.answers;
+  if (lastTab && !new URL(detail.path, location.href).searchParams.get("tab")) detail.formData.set("tab", lastTab);
 });
 
 let hadFocusInTabs = false;
@@ -99,6 +101,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   hadFocusInTabs = sheet.querySelector(".tabs").contains(document.activeElement);
   if (next.dataset.sheet === sheet.dataset.sheet && next.dataset.tab === sheet.dataset.tab) {
     detail.shouldSwap = false;
+    if (saving.answers !== answersWhenAsked) return; // a save has drawn it since
     saving.redraw(sheet, next);
     seek(sheet);
   } else saving.saved({ all: true });
@@ -139,8 +142,8 @@ on("click", "[data-sheet] [data-press]", async (button) => {
   if (press === "remove") rows.inert = true;
   const given = [...(fold?.querySelectorAll("[data-with]") ?? [])].map((input) => [input.dataset.with, input.value]);
   await saving.saved({ all: true });
-  if (press === "remove") rows.inert = true;
-  await saving.press(sheet, () => ({ button: press, at, row: button.dataset.drawnRow ?? "", ...Object.fromEntries(given) }));
+  if (press === "remove") rows.inert = true; // an answer has drawn it anew
+  await saving.send(sheet, () => ({ button: press, at, row: button.dataset.drawnRow ?? "", ...Object.fromEntries(given) }));
   if (rows) rows.inert = false;
   if (fold) fold.open = false;
   if (![button, document.body].includes(document.activeElement) && !fold) return;
@@ -168,7 +171,9 @@ on("keydown", "[data-sheet] .control", (control, event) => {
   openBuilder(button);
 });
 
-// The gallery
+// The New pane
+
+document.addEventListener("browse", ({ detail }) => htmx.ajax("GET", detail.url, { source: pane, target: pane }));
 
 on("input", "[data-find-type]", (box) => {
   const words = box.value.toLowerCase().split(/\s+/);

@@ -32,7 +32,8 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     drafts = Drafts(factory, request.user)
     activity, tab, sought = (request.GET.get(key, "") for key in ("activity", "tab", "field"))
     refusals: dict[str, str] = {}
-    selected = activity
+    # An earlier save may have renamed it since the address was taken.
+    selected = activity = request.POST.get("activity", activity)
     if request.method == "POST":
         selected, refusals = _save(drafts, kind, name, activity, tab, request.POST)
     draft = drafts.open(kind, name)

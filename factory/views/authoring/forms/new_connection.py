@@ -39,7 +39,7 @@ def new_connection(request: HttpRequest, factory: Factory, kind: str) -> HttpRes
         if "create" in data and step.document:
             name = _create(drafts, step)
             if len(steps) == 1:
-                return _finish(request, drafts, kind, name)
+                return _finish(request, drafts, step)
             steps.pop()
             steps[-1].refer(drafts, name)
             return drafted(_draw(request, drafts, steps, {"made": name}, {}))
@@ -104,14 +104,21 @@ def _create(drafts: Drafts, step: Unmade) -> str:
     return drafts.create(step.kind, step.name, step.document | {"name": step.name}).name
 
 
-def _finish(request: HttpRequest, drafts: Drafts, kind: str, name: str) -> HttpResponse:
+def _finish(request: HttpRequest, drafts: Drafts, step: Unmade) -> HttpResponse:
+    kind, name = step.kind, step.name
     said, onward = f"Created {name} as a draft.", request.GET.get("next", "")
     if "from" in request.GET:
         is_chosen = False
         with suppress(Refused):
             is_chosen = _choose(drafts, request.GET, kind, name)
         said += "" if is_chosen else " The field that asked for it has changed, so choose it there."
-        return trigger_client_event(drafted(done(request, said)), "inspect")
+        response = trigger_client_event(drafted(done(request, said)), "inspect")
+        # Only a draft can be browsed.
+        if (part := step.sheet(drafts).named.get(request.POST["create"])) and part.setting.browse:
+            query = urlencode({"field": part.path, "what": part.setting.browse})
+            url = f"{reverse('browse', args=[drafts.factory.name, kind, name])}?{query}"
+            trigger_client_event(response, "browse", {"url": url})
+        return response
     if url_has_allowed_host_and_scheme(onward, request.get_host(), request.is_secure()):
         parts = urlsplit(onward)
         query = "&".join(filter(None, [parts.query, urlencode({"made": name})]))
