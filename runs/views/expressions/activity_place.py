@@ -56,6 +56,9 @@ class ActivityPlace(Place):
         self.iteration = iteration
         self.evidence = Evidence(run, node, 0 if self._filter else iteration) if run else None
         self.items = cache(self._items)
+        if node and self.evidence:
+            versions = filter(None, (node, self.evidence.as_run(node)))
+            self.is_secure_input = any(each.activity.policy.secure_input for each in versions)
 
     def earlier(self, node: Node) -> set[str]:
         return self._earlier.get(node, set())

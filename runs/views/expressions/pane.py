@@ -12,7 +12,7 @@ from factory.access.roles import Role
 from factory.authoring.drafts import Drafts
 from factory.definitions import kinds, limits
 from factory.definitions.checks.outline import TooMany
-from factory.errors import NotFound, Refused
+from factory.errors import Refused
 from factory.expressions.preview import Unknown
 from factory.models import Factory, key_of
 from factory.ui.pages import is_htmx, page
@@ -46,8 +46,6 @@ def latest_run(factory: Factory, name: str, user: Any) -> PipelineRun | None:
 
 @page(Role.EDITOR)
 def expression(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpResponse:
-    if kind not in (kinds.PIPELINE, kinds.DATASET, kinds.LINKED_SERVICE):
-        raise NotFound("Only pipelines, datasets and linked services have an expression builder.")
     typing = Typing(request.POST)
     if not typing.is_valid():
         raise Refused(f"The builder takes up to {MAX_CHARACTERS:,} characters, and no NUL.")

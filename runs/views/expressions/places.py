@@ -43,6 +43,8 @@ def declared(document: Json, section: str) -> dict[str, Variable]:
 class Place:
     """A field of a dataset or a linked service."""
 
+    is_secure_input = False
+
     def __init__(self, kind: str, name: str, shown: Json, siblings: Siblings) -> None:
         """`shown` is the draft's document, masked."""
         self.kind, self.name, self.siblings = kind, name, siblings

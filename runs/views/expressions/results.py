@@ -8,7 +8,7 @@ from factory.definitions.secrets import MASK
 from factory.expressions import ExpressionError, azure_warnings, is_expression, type_name
 from factory.expressions.errors import quote
 from factory.expressions.limits import Deadline
-from factory.expressions.preview import BLANK, gap_in, preview
+from factory.expressions.preview import BLANK, Unknown, gap_in, preview
 from factory.fields import storable
 from runs.views.expressions.places import Place
 
@@ -32,6 +32,8 @@ def result_of(text: str, place: Place) -> Result:
     scope = place.scope
     try:
         value = preview(text, scope)
+        if place.is_secure_input and is_expression(text):
+            value = Unknown("This activity's input is secure, so its value in a run is not shown.")
         gap = gap_in(value, Deadline(), masks=False)
         result = Result(unknown=gap.why) if gap else Result(type_name(value), _written(value))
     except ExpressionError as error:

@@ -2,4 +2,4 @@ from django.urls import path
 
 from runs.views.expressions import pane
 
-urlpatterns = [path("expression/<str:kind>/<str:name>/", pane.expression, name="expression")]
+urlpatterns = [path("<kind:kind>/<str:name>/edit/expression/", pane.expression, name="expression")]

@@ -114,4 +114,3 @@ def test_a_connection_has_its_own_parameters(factory, builder, kind):
 def test_it_is_for_editors_and_for_what_exists(main, builder):
     assert client_for("operator").get(builder("Log").url, headers=HTMX).status_code == 403
     assert builder("Gone").open().status_code == 404
-    assert builder(kind="trigger").open().status_code == 404

@@ -169,6 +169,7 @@ def test_nothing_secure_is_shown_completed_or_derived(factory, builder, has_run)
             assert pane.value("@" + derived.format(source)) is None, source
     for secret in (SECRET, "from-the-vault", "private", base64.b64encode(SECRET.encode()).decode()):
         assert secret not in "".join(pages)
+    assert ("input is secure" in builder("Quiet").says("@concat('a')")) == has_run
     # Masking a result would confirm a guess.
     assert pane.value(f"@concat('{SECRET}')") == SECRET
 
