@@ -86,8 +86,8 @@ class Debug:
 
     @transaction.atomic
     def start(self, arguments: Mapping[str, Any], request_id: str = "") -> PipelineRun:
-        for each in self.obstacles:
-            raise Refused(f"The {subject(each.kind, each.name)} cannot run: {each.problem}")
+        if first := next(iter(self.obstacles), None):
+            raise Refused(f"The {subject(first.kind, first.name)} cannot run: {first.problem}")
         self.drafts.lock()
         pinned = self._pin()
         if self.is_alone:
@@ -115,7 +115,7 @@ class Debug:
             for each in activities.everywhere(self.draft.document)
             if self._reach and key_of(each.name) not in self._reach
         )
-        found = []
+        found: list[Finding] = []
         for draft in filter(None, map(self.survey.drafted.get, self.used)):
             is_own = (draft.kind, draft.key) == self.used[0] and draft.text is None
             problems = self.drafts.problems(draft)
