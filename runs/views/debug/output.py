@@ -36,12 +36,11 @@ def show(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
 def _of_run(run: PipelineRun, survey: Survey, name: str) -> dict[str, Any]:
     tallies, outdated = tally(run), history.outdated(run, survey, name)
     children = Counter(run.children.values_list("status", flat=True))
-    present = survey.nodes(name)
     return {
         "run": run,
         "verdict": explain(run, tallies, children),
         "marks": [(each, key_of(each.name) in outdated) for each in tallies],
         "outdated": [each.name for each in tallies if key_of(each.name) in outdated],
-        "repeatable": [each.name for each in tallies if key_of(each.name) in present],
+        "repeatable": [each.activity.name for each in survey.nodes(name).values()],
         "goes_on": not run.finished or run.children.filter(ended_at=None).exists(),
     }
