@@ -150,29 +150,19 @@ class DeltaSink(Sink):
     )
 
 
-def _sides(name: str, source: type[Shape], sink: type[Shape]) -> dict[str, Part]:
-    return {
-        "source": Part(f"{name}Source", source),
-        "sink": Part(f"{name}Sink", sink),
-        "translator": TRANSLATOR,
-    }
-
-
-@DATASETS.add(
-    "AzureDatabricksDeltaLakeDataset",
-    "Databricks Delta table",
-    **_sides("AzureDatabricksDeltaLake", DeltaSource, DeltaSink),
-)
 class DatabricksTable(Shape):
     database: Text = ask()
     table: Text = ask()
 
 
-# These are not offered: Azure lacks the first, and a factory the linked services of the others.
-DATASETS.add("Delta", "Delta table", **_sides("Delta", DeltaSource, DeltaSink))(Located)
-DATASETS.add(
-    "LakeHouseTable", "Lakehouse table", **_sides("LakeHouseTable", DeltaSource, DeltaSink)
-)(tables.Table)
-DATASETS.add(
-    "SqlPoolTable", "SQL pool table", **_sides("SqlPool", tables.SqlSource, tables.WarehouseSink)
-)(tables.Table)
+_DELTA, _POOL = (DeltaSource, DeltaSink), (tables.SqlSource, tables.WarehouseSink)
+
+# These are not offered: Azure lacks the first, and Headrace the linked services of the others.
+for _type, _side, _shape, (_source, _sink) in (
+    ("Delta", "Delta", Located, _DELTA),
+    ("AzureDatabricksDeltaLakeDataset", "AzureDatabricksDeltaLake", DatabricksTable, _DELTA),
+    ("LakeHouseTable", "LakeHouseTable", tables.Table, _DELTA),
+    ("SqlPoolTable", "SqlPool", tables.Table, _POOL),
+):
+    _from, _to = Part(f"{_side}Source", _source), Part(f"{_side}Sink", _sink)
+    DATASETS.add(_type, _type, source=_from, sink=_to, translator=TRANSLATOR)(_shape)

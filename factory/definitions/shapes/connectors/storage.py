@@ -47,7 +47,7 @@ class Account(Service):
 
 
 @SERVICES.add("AzureBlobStorage", "Azure Blob Storage", FILE, **_BLOBS)
-@SERVICES.add("AzureStorage", "Azure Storage", **_BLOBS)
+@SERVICES.add("AzureStorage", "Azure Storage", "", **_BLOBS)
 class Blobs(Principal, Account):
     unlisted = "accountKind authenticationType containerUri"
 
