@@ -71,7 +71,11 @@ def test_one_error_keeps_all_back(factory, editor):
     begin(editor, "good")
     begin(editor, "main").type({"name": "main", "properties": {"concurrency": 0}})
     answer = publish(editor)
-    assert tree(answer).xpath("//*[@class='notice bad']//a/@href")[0].endswith("/edit/?field=properties.concurrency")
+    assert (
+        tree(answer)
+        .xpath("//*[@class='notice bad']//a/@href")[0]
+        .endswith("/edit/?field=properties.concurrency")
+    )
     assert not factory.definitions.exists()
 
 

@@ -42,6 +42,15 @@ def test_answers_survive_back_and_a_reload(wizard, lake):
     assert "from-pick" not in wizard.send(go="source").send(source="erp").values
 
 
+def test_the_browser_s_back_keeps_later_answers_and_an_address_works_alone(review):
+    earlier = review.send(go="destination").address
+    latest = review.next(to_write="replace").next(mode="schedule").address
+    assert review.open(earlier).values["to-write"] == ["replace"]
+    assert review.next().values["mode"] == ["schedule"]
+    review.client = client_for("editor")
+    assert "Trigger copy_a_trigger" in review.open(latest).texts("//*[@id='made']//summary")
+
+
 def test_the_preview_shows_the_file_as_it_will_be_read(wizard, lake):
     lake.write("in/a.csv", "id;price\n1;1,5\n")
     lake.write("in/b.csv", "id,price\n1,2\n")

@@ -1,1 +1,1 @@
-"""The Copy data wizard. Its answers travel in the address, so it stores nothing until its end."""
+"""The Copy data wizard. Its answers travel in the address, and it makes nothing until its end."""

@@ -12,7 +12,14 @@ from factory.models import Factory
 from factory.ui.pages import go, is_htmx, page
 from triggers.views.copy_data.destination import Destination
 from triggers.views.copy_data.review import Review
-from triggers.views.copy_data.sheet import Sheet, packed, unpacked, with_answer, with_posted
+from triggers.views.copy_data.sheet import (
+    Sheet,
+    packed,
+    recalled,
+    remembered,
+    with_answer,
+    with_posted,
+)
 from triggers.views.copy_data.source import Source
 from triggers.views.copy_data.step import Step
 from triggers.views.copy_data.when import When
@@ -25,19 +32,21 @@ _FOLDERS = {Source.key: "from-folder", Destination.key: "to-folder"}
 @page(Role.EDITOR)
 def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     given = request.POST if request.method == "POST" else request.GET
-    drafts, sheet = Drafts(factory, request.user), unpacked(given.get("answers", ""))
     key = given["step"] if given.get("step") in STEPS else Source.key
+    drafts, folder = Drafts(factory, request.user), _FOLDERS.get(key, "")
+    sheet = recalled(request, given.get("answers", ""), folder)
     if request.method != "POST":
         if (made := given.get("made")) and key in _SERVICES:
-            return redirect(_address(request, key, with_answer(sheet, _SERVICES[key], made)))
+            sheet = remembered(request, with_answer(sheet, _SERVICES[key], made))
+            return redirect(_address(request, key, sheet))
         return _draw(request, _walk(drafts, sheet, key))
     sheet = with_posted(sheet, given)
-    if "open" in given and key in _FOLDERS:
-        sheet = with_answer(sheet, _FOLDERS[key], given["open"])
-        sheet.pop("from-filter", None)
-        return go(request, _address(request, key, sheet))
+    if "open" in given and folder:
+        sheet = with_answer(with_answer(sheet, "from-filter", ""), folder, given["open"])
+        return go(request, _address(request, key, remembered(request, sheet)))
     if "look" in given:
         sheet = with_answer(sheet, "from-look", given["look"])
+    remembered(request, sheet)
     order, wanted = list(STEPS), given.get("go", "")
     if wanted in order[: order.index(key)]:
         return go(request, _address(request, wanted, sheet))

@@ -2,15 +2,17 @@
 
 import base64
 import json
+import uuid
 import zlib
 from typing import Any
 
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from factory.errors import Refused
 from factory.fields import storable
 
 Sheet = dict[str, list[str]]
+_LATEST = "copy-data"
 _MAX_BYTES = 1024 * 1024
 # An answer that means nothing once another has changed starts with that one's prefix.
 _DEPENDANTS = {"source": "from-", "sink": "to-"}
@@ -29,6 +31,24 @@ def unpacked(text: str) -> Sheet:
         return _checked(json.loads(content))
     except (ValueError, zlib.error, RecursionError):
         raise Refused("This address is cut off or damaged. Open Copy data again.") from None
+
+
+def recalled(request: HttpRequest, text: str, own: str) -> Sheet:
+    """The browser's Back leads to an older address. The answers given since then stay.
+
+    `own` is the answer that the address decides: which folder is open.
+    """
+    sheet = unpacked(text) or {"id": [uuid.uuid4().hex[:8]]}
+    latest = unpacked(request.session.get(_LATEST, ""))
+    if "id" not in sheet or latest.get("id") != sheet["id"]:
+        return sheet
+    latest.pop(own, None)
+    return latest | ({own: sheet[own]} if own in sheet else {})
+
+
+def remembered(request: HttpRequest, sheet: Sheet) -> Sheet:
+    request.session[_LATEST] = packed(sheet)
+    return sheet
 
 
 def with_posted(sheet: Sheet, posted: QueryDict) -> Sheet:

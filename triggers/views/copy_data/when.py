@@ -11,6 +11,7 @@ from factory.authoring.copy_data import rules
 from factory.authoring.copy_data.answers import Item
 from factory.connectors.rows.base import Column
 from factory.connectors.rows.types import MOMENTS, Kind, kind_of
+from factory.definitions.times import iso
 from factory.errors import Refused
 from factory.expressions.zones import find_zone, windows_name
 from factory.text import counted, duration
@@ -110,8 +111,12 @@ class When(Step):
                     f"{column} has no time of day, so rows that come later in a day would be "
                     "missed. Use windows of whole days, from midnight UTC."
                 )
-        if (due := (now - delay - start) // size) > 0:
-            self.outlook = f"{counted(due, 'window')} will run as soon as it is started."
+        due = max(0, (now - delay - start) // size)
+        self.outlook = f"{counted(due, 'window')} will run at once. " * bool(due)
+        self.outlook += (
+            f"What is dated from {iso(start + due * size)} is first copied at "
+            f"{iso(start + (due + 1) * size + delay)}."
+        )
         return Timing(count, unit, start, delay=delay)
 
     def _start(self, name: str, label: str, suggestion: datetime) -> datetime:
