@@ -4,7 +4,7 @@ from tests.support.lake import LAKE
 
 
 def test_two_files_are_upserted_into_a_new_linked_service(product, page):
-    product.load("shop", "--sandbox", linkedService={"lake": LAKE})
+    product.load("shop", "--sandbox", linkedService={"lake": LAKE, "pond": LAKE})
     folder = product.home / "storage/shop/acme/landing"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "orders.csv").write_text("id;amount\n1;9,50\n1;9,75\n")
@@ -16,6 +16,8 @@ def test_two_files_are_upserted_into_a_new_linked_service(product, page):
     page.goto("/factories/shop/pipelines/")
     page.get_by_role("link", name="Copy data").click()
     page.get_by_label("Linked service", exact=True).select_option("lake")
+    expect(page.get_by_role("button", name="landing")).to_be_visible()
+    expect(page.get_by_label("Linked service", exact=True)).to_have_value("lake")
     press("landing")
     page.get_by_label("orders.csv", exact=True).wait_for()
     page.get_by_label("Tick all").check()

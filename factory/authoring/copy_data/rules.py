@@ -28,7 +28,7 @@ def of_destinations(answers: Answers) -> Iterator[str]:
         if answers.source.service.casefold() == answers.sink.service.casefold():
             read = (each.source for each in answers.items if _reads(each.source, item))
             if source := next(read, None):
-                yield f"{item.source} would go to {item.sink}, and so change the source {source}."
+                yield f"Writing to {item.sink} would change the source {source}."
 
 
 def of_path(end: End, files: Files) -> Iterator[str]:

@@ -25,6 +25,15 @@ class Unanswered(Refused):
     """No mistake, until the user tries to go on."""
 
 
+class SteadySelect(forms.Select):
+    """Without ids, a redraw that drops an option would move the choice to its neighbour."""
+
+    def create_option(self, name: str, value: Any, *args: Any, **more: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **more)
+        option["attrs"]["id"] = f"option-{tag((name, value))}"
+        return option
+
+
 class Step(forms.Form):
     key: ClassVar[str]
     title: ClassVar[str]
@@ -84,9 +93,8 @@ class Step(forms.Form):
         """An answer that is no longer on offer is asked for again, and not replaced."""
         options = dict(choices)
         is_open = self.sheet.get(name, [suggestion])[:1] not in [[each] for each in options]
-        field = forms.ChoiceField(
-            label=label, required=False, choices=[("", "Choose…")] * is_open + [*options.items()]
-        )
+        listed = [("", "Choose…")] * is_open + [*options.items()]
+        field = forms.ChoiceField(label=label, required=False, choices=listed, widget=SteadySelect)
         return self.ask(name, field, suggestion) or ""
 
     def tick(self, name: str, label: str, suggestion: bool = False) -> bool:
