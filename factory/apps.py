@@ -6,9 +6,12 @@ class FactoryConfig(AppConfig):
     verbose_name = "Factories"
 
     def ready(self) -> None:
-        from factory.catalog import belongings, bindings, culture, environments, registry
+        from factory.access.renames import Secrets
+        from factory.authoring.following import AllDrafts
+        from factory.catalog import belongings, bindings, culture, environments, registry, renaming
         from factory.definitions import kinds
 
         registry.kinds[kinds.PIPELINE] = belongings.PipelineHandler()
         registry.kinds[kinds.LINKED_SERVICE] = belongings.LinkedServiceHandler()
         registry.parts.extend([bindings.Holds(), environments.Remembered(), culture.Culture()])
+        registry.followers.extend([AllDrafts(), renaming.Belongings(), Secrets()])

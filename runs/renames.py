@@ -21,12 +21,13 @@ class Runs(Follower):
         its_own = {
             kinds.PIPELINE: Q(pipeline_key=rename.old_key)
             | Q(invoked_by_type="PipelineActivity", invoked_by_name__iexact=old),
+            kinds.DATASET: Q(is_debug=True),  # drafts may name it
+            kinds.LINKED_SERVICE: Q(is_debug=True),
             kinds.TRIGGER: Q(origin_type__endswith="Trigger", origin_name__iexact=old),
         }
-        if kind in (kinds.DATASET, kinds.LINKED_SERVICE):
-            through = _reaching(rename)
-        else:
-            through = [(kind, old)]
+        if kind == kinds.LINKED_SERVICE and rename.factory.sandbox:
+            its_own[kind] = Q(ended_at=None)  # its database moves, and others may share that
+        through = _reaching(rename)
         _refuse_under_way(
             rename.factory,
             f"The {subject(kind, old)} cannot be renamed",
@@ -52,6 +53,7 @@ class Runs(Follower):
         started = runs.filter(origin_type__endswith=ending, origin_name__iexact=rename.old)
         started.filter(invoked_by_type__endswith=ending).update(invoked_by_name=new)
         started.update(origin_name=new)
+        self.check(rename)  # that may have taken long, and nothing keeps a run from starting
 
 
 def _reaching(rename: Rename) -> list[tuple[str, str]]:
@@ -75,7 +77,7 @@ def _refuse_under_way(
     using = Q(version__in=[each for each in versions if needs(document_of(each))])
     if run := unfinished.filter(using | also if also else using).order_by("id").first():
         raise Refused(
-            f"{what} while a run that goes by this name is under way: {run.run_id}, of "
+            f"{what} while a run that may need it is under way: {run.run_id}, of "
             f"'{run.pipeline_name}'. Wait for it or cancel it. If a trigger keeps starting such "
             "runs, stop that first.",
             "Conflict",

@@ -12,6 +12,7 @@ class TriggersConfig(AppConfig):
         from triggers.catalog import TriggerHandler
         from triggers.closing import stop_triggers
         from triggers.options import OptionsSection, StartedTriggers
+        from triggers.renames import Triggers
         from triggers.views.extensions import next_firings
 
         registry.kinds["trigger"] = TriggerHandler()
@@ -21,3 +22,4 @@ class TriggersConfig(AppConfig):
         registry.cautions.append(settings.cautions)
         registry.closers.insert(0, stop_triggers)  # triggers are locked before anything else
         extensions.firings.append(next_firings)
+        registry.followers.append(Triggers())

@@ -65,6 +65,15 @@ class Rename:
     def new_key(self) -> str:
         return self.new.casefold()
 
+    @property
+    def is_other_key(self) -> bool:
+        """Whether more changes than its letter case."""
+        return self.old_key != self.new_key
+
+    def of(self, name: str) -> str:
+        """What a name of this kind becomes."""
+        return self.new if name.casefold() == self.old_key else name
+
 
 class Follower:
     """Another app's rows that go by the names of definitions. All triggers are locked."""

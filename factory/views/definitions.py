@@ -46,6 +46,13 @@ def page_of(definition: Definition) -> str:
     return reverse("edit", args=[definition.factory.name, definition.kind, definition.name])
 
 
+def address_of(factory: Factory, kind: str, name: str) -> str:
+    """A published definition's page. Empty for a kind that has none."""
+    if kind == kinds.TRIGGER:
+        return reverse("trigger", args=[factory.name, name])
+    return page_of(Definition(factory=factory, kind=kind, name=name)) if kind in SLUGS else ""
+
+
 def masked_pipeline(definition: Definition) -> Pipeline:
     return Pipeline.model_validate(definition.shown["properties"])
 

@@ -11,7 +11,9 @@ class ChainingConfig(AppConfig):
         from triggers import kinds
         from triggers.chaining import arrivals, checks
         from triggers.chaining.kind import ChainingKind
+        from triggers.chaining.renames import Chains
 
         kinds.register(ChainingKind())
         runs_finished.connect(arrivals.record)
         registry.demands["pipeline"] = checks.of_pipeline
+        registry.followers.append(Chains())

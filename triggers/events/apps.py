@@ -12,8 +12,10 @@ class EventsConfig(AppConfig):
         from triggers.events import rechecks
         from triggers.events.closing import end_watches
         from triggers.events.kind import BlobEventsKind, CustomEventsKind
+        from triggers.events.renames import Events
 
         kinds.register(BlobEventsKind())
         kinds.register(CustomEventsKind())
         holds.register(rechecks.hold)
         registry.closers.append(end_watches)
+        registry.followers.append(Events())

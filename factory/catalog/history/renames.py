@@ -1,20 +1,67 @@
 """The renames in a factory's history, by which what is older finds today's names."""
 
+import uuid
 from collections.abc import Collection
 from copy import deepcopy
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from factory.catalog.contents import Difference
 from factory.catalog.history import revisions
 from factory.definitions import documents, kinds, renaming
 from factory.definitions.base import Json
+from factory.definitions.siblings import Siblings
 from factory.errors import Refused
-from factory.models import Factory, Load, Revision, key_of
+from factory.models import Definition, Factory, Load, Revision, document_of, key_of
 
 # The change of a revision whose `sides` are the old name and the new.
 RENAMED = "renamed"
+# By the kind of definition, the parts whose items are named after one.
+BELONGINGS = {
+    kinds.LINKED_SERVICE: ("binding", "binding hold", "database project"),
+    kinds.PIPELINE: ("mock", "repeatable"),
+    kinds.TRIGGER: ("triggerOptions", "triggerState"),
+}
+
+
+def move(factory: Factory, kind: str, old: str, new: str) -> None:
+    """Give the new name to the revisions of a definition, and of what belongs to it."""
+    rows, key = revisions.every(factory), key_of(old)
+    kept = _with_secure_parameters(factory, kind, key) if key != key_of(new) else []
+    its_own = rows.filter(
+        Q(key=key) | Q(key__startswith=f"{key}/"),
+        kind__in=(kind, parameter_kind(kind), *BELONGINGS.get(kind, ())),
+    )
+    for name in set(its_own.values_list("name", flat=True)):
+        _, slash, rest = name.partition("/")
+        its_own.filter(name=name).update(name=new + slash + rest, key=key_of(new + slash + rest))
+    Revision.objects.bulk_create(
+        Revision(
+            factory=factory, kind=kind, name=old, key=key, change=revisions.FORMER, version_id=each
+        )
+        for each in kept
+    )
+
+
+def mark(definition: Definition, old: str) -> None:
+    """Its latest version is that of a rename."""
+    saved = definition.factory.revisions.filter(version=definition.version_id)
+    saved.update(change=RENAMED, sides=[old, definition.name])
+
+
+def _with_secure_parameters(factory: Factory, kind: str, key: str) -> list[uuid.UUID]:
+    """Old versions and runs name it as it was, and their arguments must stay hidden."""
+    found: dict[str, uuid.UUID] = {}
+    saved = revisions.of(factory, kind, key).exclude(version=None).values_list("version", flat=True)
+    present = factory.definitions.filter(kind=kind, key=key).values_list("version", flat=True)
+    for version in (*present, *saved):
+        alone = Siblings()
+        alone.add(kind, key, document := document_of(version))
+        for name in renaming.names_in(document, "parameter"):
+            if alone.is_secure(kind, key, name):
+                found.setdefault(key_of(name), version)
+    return list(set(found.values()))
 
 
 def parameter_kind(kind: str) -> str:

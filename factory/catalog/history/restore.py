@@ -2,7 +2,7 @@
 
 from factory.catalog import bindings, contents
 from factory.catalog.contents import Item
-from factory.catalog.history import loads, revisions
+from factory.catalog.history import loads, renames, revisions
 from factory.catalog.history.rewind import BINDING, HOLD, Rewind, put_back
 from factory.catalog.mocks import MocksSection
 from factory.catalog.plans import planning
@@ -31,7 +31,9 @@ def restore(
     if revision.version_id is None:
         raise Refused("Only a version of a definition can be restored.")
     with planning(factory, dry=dry, agreed=agreed) as plan, loads.watching(factory):
-        now, wanted = plan.before.items, [Item(revision.kind, revision.name, revision.after)]
+        revision.refresh_from_db()  # it may just have been renamed
+        document = renames.as_of_now(revision)
+        now, wanted = plan.before.items, [Item(revision.kind, revision.name, document)]
         if (revision.kind, revision.key) not in now:
             wanted += _belongings(factory, revision, now)
         result = Rewind(plan, put_back(factory, now, wanted, may_bind=may_bind))

@@ -7,7 +7,7 @@ from django.db import transaction
 from factory.access import audit
 from factory.catalog import contents
 from factory.catalog.contents import Difference, Item
-from factory.catalog.history import loads, revisions, since
+from factory.catalog.history import loads, renames, revisions, since
 from factory.catalog.history.rewind import BINDING, Rewind, put_back
 from factory.catalog.mocks import MocksSection
 from factory.catalog.plans import TRIGGER_STATE, Plan, planning
@@ -51,6 +51,7 @@ def undo(
             left = [each for each in done if not revisions.same(_value(now, each), each.before)]
             if not left:
                 raise Refused(f"There is nothing to undo: all is as it was before {result.load}.")
+            renames.refuse_undo(result.load, left)
             result.losses = _changed_since(factory, now, left) + _other_mode(result.load, left)
             wanted, result.notes = _wanted(result.load, left)
             with loads.recording(factory, undoes=result.load) as recorded:

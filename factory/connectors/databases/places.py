@@ -78,7 +78,7 @@ def _identity(service: LinkedService) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).lower().encode()).hexdigest()[:20]
 
 
-def _usual(asking: Resolver) -> dict[str, str]:
+def usual(asking: Resolver) -> dict[str, str]:
     """Each linked service's identity with the defaults of its parameters, by its name."""
     resolver, found = Resolver(asking.factory), dict[str, str]()
     resolver.drafts = asking.drafts
@@ -97,6 +97,13 @@ def registered(factory: Factory) -> dict[str, Place]:
     return {}
 
 
+def store_register(factory: Factory, register: dict[str, Place]) -> None:
+    """Hold the lock."""
+    draft = folder_of(factory) / f"{REGISTER}.new"
+    draft.write_text(json.dumps({k: asdict(v) for k, v in register.items()}, indent=1))
+    draft.replace(folder_of(factory) / REGISTER)
+
+
 def _known(register: dict[str, Place], service: LinkedService) -> Place | None:
     identity = _identity(service)
     return register.get(f"{identity}:{key_of(service.name)}") or register.get(identity)
@@ -110,9 +117,7 @@ def path_of(service: LinkedService) -> Path:
         with locked(factory):
             if not (place := _known(register := registered(factory), service)):
                 place = _enter(register, service)
-                draft = folder_of(factory) / f"{REGISTER}.new"
-                draft.write_text(json.dumps({k: asdict(v) for k, v in register.items()}, indent=1))
-                draft.replace(folder_of(factory) / REGISTER)
+                store_register(factory, register)
     return folder_of(factory) / place.file
 
 
@@ -128,15 +133,12 @@ def locked(factory: Factory) -> Iterator[None]:
 
 
 def _enter(register: dict[str, Place], service: LinkedService) -> Place:
-    identity, folder, usual = (
-        _identity(service),
-        folder_of(service.factory),
-        _usual(service.resolver),
-    )
-    owners = [name for name, each in usual.items() if each == identity]
+    identity, folder = _identity(service), folder_of(service.factory)
+    identities = usual(service.resolver)
+    owners = [name for name, each in identities.items() if each == identity]
     # A linked service that now names another server keeps its file, unless that is shared.
     for key, place in list(register.items()):
-        is_left = key.partition(":")[0] not in usual.values()
+        is_left = key.partition(":")[0] not in identities.values()
         if is_left and place.service in owners and place.file == own_file(place.service):
             del register[key]
     taken = {each.file for each in register.values()}

@@ -1,8 +1,9 @@
 """Renaming in JSON: each function changes its document in place, and no more than it must.
 
-Each returns its doubts: the places that may mean the old name, but cannot be followed.
+Those of members return their doubts: the places that may mean the old name, but cannot be followed.
 """
 
+from factory.definitions.renaming.doubts import doubts_about
 from factory.definitions.renaming.members import (
     names_in,
     passes,
@@ -14,6 +15,7 @@ from factory.definitions.renaming.members import (
 from factory.definitions.renaming.references import may_refer, rename_definition, rename_references
 
 __all__ = [
+    "doubts_about",
     "may_refer",
     "names_in",
     "passes",

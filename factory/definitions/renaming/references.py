@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from factory.definitions import kinds
-from factory.definitions.base import Json, Problem, member
+from factory.definitions.base import Json, member
 from factory.definitions.references import kind_at
-from factory.definitions.renaming import mentions
 from factory.definitions.renaming.places import Place
 from factory.expressions import ExpressionError, is_expression
 from factory.expressions.templates import Expression, read
@@ -19,6 +18,7 @@ _COMPUTED = re.compile(
 
 
 class Reference(NamedTuple):
+    kind: str
     name: Place
     arguments: list[Place]
 
@@ -39,9 +39,9 @@ class Reference(NamedTuple):
         return bool(re.fullmatch("".join(pattern), name.casefold()))
 
 
-def references_of(document: Json | None, kind: str) -> list[Reference]:
-    """Those to any definition of this kind, computed ones too."""
-    return list(_references(Place.root(document), None, kind))
+def references_of(document: Json | None, kind: str | None = None) -> list[Reference]:
+    """Those to any definition, or to any of this kind. Computed ones are among them."""
+    return [x for x in _references(Place.root(document), None) if kind in (None, x.kind)]
 
 
 def may_refer(document: Json | None, kind: str, name: str) -> bool:
@@ -52,14 +52,10 @@ def may_refer(document: Json | None, kind: str, name: str) -> bool:
     return any(each.may_name(name) for each in references_of(document, kind))
 
 
-def rename_references(document: Json, kind: str, old: str, new: str) -> list[Problem]:
-    doubts = []
+def rename_references(document: Json, kind: str, old: str, new: str) -> None:
     for reference in references_of(document, kind):
-        if reference.may_name(old) and reference.is_computed:
-            doubts.append(Problem(reference.name.path, mentions.COMPUTED))
-        elif reference.may_name(old):
+        if reference.may_name(old) and not reference.is_computed:
             reference.name.set(new)
-    return doubts
 
 
 def rename_definition(document: Json, new: str) -> None:
@@ -75,13 +71,13 @@ def rename_definition(document: Json, new: str) -> None:
             address.set(address.value.removesuffix(old) + new)
 
 
-def _references(place: Place, parent: Place | None, kind: str) -> Iterator[Reference]:
-    if kind_at(place.steps, place.value, member(parent and parent.value, "type")) == kind:
+def _references(place: Place, parent: Place | None) -> Iterator[Reference]:
+    if kind := kind_at(place.steps, place.value, member(parent and parent.value, "type")):
         # A pipeline's arguments stand beside the reference, and all others inside it.
         caller = parent if kind == kinds.PIPELINE and parent else place
         for name in place.inner("referenceName") or [place]:
             for text in name.inner("value") or [name]:
                 if isinstance(text.value, str):
-                    yield Reference(text, caller.inner("parameters"))
+                    yield Reference(kind, text, caller.inner("parameters"))
     for each in place.inner():
-        yield from _references(each, place, kind)
+        yield from _references(each, place)

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from factory.definitions import renaming
+from factory.definitions.siblings import Siblings
 from factory.expressions import Scope, evaluate
 
 
@@ -137,13 +138,15 @@ def test_references_follow_with_or_without_a_type():
         )
 
     found = document("v")
-    assert renaming.rename_references(found, "linkedService", "V", "w") == []
+    renaming.rename_references(found, "linkedService", "V", "w")
     assert found == document("w")
 
 
 def test_a_computed_reference_is_doubted_unless_its_text_rules_the_name_out():
     call = {"typeProperties": {"pipeline": {"referenceName": "load_@{item()}"}}}
     found = pipeline(copy.deepcopy(call))
-    assert renaming.rename_references(found, "pipeline", "report", "x") == []
-    assert len(renaming.rename_references(found, "pipeline", "Load_a", "x")) == 1
+    siblings = Siblings.of(pipeline=[found])
+    assert list(renaming.doubts_about(siblings, "pipeline", "report")) == []
+    assert len(list(renaming.doubts_about(siblings, "pipeline", "Load_a"))) == 1
+    renaming.rename_references(found, "pipeline", "Load_a", "x")
     assert found == pipeline(call)
