@@ -20,6 +20,7 @@ class Runs(Follower):
         kind, old = rename.kind, rename.old
         its_own = {
             kinds.PIPELINE: Q(pipeline_key=rename.old_key)
+            | Q(is_debug=True)
             | Q(invoked_by_type="PipelineActivity", invoked_by_name__iexact=old),
             kinds.DATASET: Q(is_debug=True),  # drafts may name it
             kinds.LINKED_SERVICE: Q(is_debug=True),

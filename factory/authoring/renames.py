@@ -45,14 +45,13 @@ def rename(drafts: Drafts, kind: str, name: str, sort: str, old: str, new: str) 
     }
     _refuse_shared(draft, siblings, sort, old)
     with drafts.editing(kind, name, secrets=True) as edit:
+        if sort == PARAMETER:  # a pipeline may call itself
+            edit.document = _passing(siblings, (kind, name), kind, name, old, new)
         doubts = renaming.rename_member(edit.document, kind, sort, old, new)
-        if sort == PARAMETER:
-            doubts += renaming.rename_argument(edit.document, kind, name, old, new)
         _refuse_doubts(old, kind, name, [] if is_new else doubts)
         edit.renames.append({"sort": sort, "old": old, "new": new})
     for caller in callers:
-        document = deepcopy(siblings.get(*caller) or {})
-        _refuse_doubts(old, *caller, renaming.rename_argument(document, kind, name, old, new))
+        document = _passing(siblings, caller, kind, name, old, new)
         if not documents.same(document, siblings.get(*caller)):
             with drafts.editing(*caller, secrets=True) as edit:
                 edit.document = document
@@ -82,6 +81,23 @@ def verify(factory: Factory, chosen: Iterable[Draft]) -> None:
     """Once all are saved: refuse to leave out a draft that is part of a parameter's rename."""
     for draft in chosen:
         _refuse_half(draft, factory.siblings())
+
+
+def _passing(
+    siblings: Siblings, caller: tuple[str, str], kind: str, name: str, old: str, new: str
+) -> Json:
+    """The caller's document. It hides its secrets even if the other draft is undone."""
+    hidden = secrets.secret_values(siblings.get(*caller), siblings)
+    for secure in (False, True):
+        document = deepcopy(siblings.get(*caller) or {})
+        doubts = renaming.rename_argument(document, kind, name, old, new, secure=secure)
+        _refuse_doubts(old, *caller, doubts)
+        if hidden <= secrets.secret_values(document, siblings):
+            return document
+    raise Refused(
+        f"The {subject(*caller)} passes a secret to '{old}', which '{new}' might show. "
+        "Pass it as a SecureString first."
+    )
 
 
 def _refuse_name(draft: Draft, sort: str, old: str, new: str) -> None:

@@ -50,11 +50,12 @@ def kind_at(steps: Steps, item: Any, parent_type: Any = None) -> str | None:
     """The kind that a value refers to, if it is a reference or a name in place of one."""
     if not isinstance(item, str) and member(item, "referenceName") is None:
         return None
-    *above, place = ["", "", *(step.casefold() for step in steps if isinstance(step, str))]
+    keys = ["", "", *(step.casefold() for step in steps if isinstance(step, str))]
+    above, place = keys[-2:]
     if isinstance(item, str):
         is_store = place == "store" and str(parent_type).casefold() == "azurekeyvaultsecret"
-        is_setting = above[-1] in ("properties", "typeproperties", "dependson") or (
-            above[-1].endswith(("activities", "settings"))
+        is_setting = above in ("properties", "typeproperties", "dependson") or (
+            above.endswith(("activities", "settings"))
         )
         return _BY_PLACE[place] if is_store or (place in _BARE and is_setting) else None
     declared = str(member(item, "type")).casefold().removesuffix("reference")

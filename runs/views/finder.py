@@ -65,7 +65,7 @@ class Finder:
         for entry in self.entries:
             for text in entry.matching(self.wanted):
                 (activities if text.is_activity_name else texts).append((entry, text))
-        groups = [
+        groups: list[tuple[str, list[tuple[Entry, Text | None]], int]] = [
             ("Definitions", [(each, None) for each in named], MOST),
             ("Activities", activities, MOST),
             ("In definitions", texts, MOST_TEXTS),

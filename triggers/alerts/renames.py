@@ -14,9 +14,8 @@ class Alerts(Follower):
         for rule in rules:
             setattr(rule, rename.kind, rename.of(getattr(rule, rename.kind)))
             rule.save(update_fields=[rename.kind])
-        alerts, failures = (
-            model.objects.filter(rule__in=rules, about=rename.kind) for model in (Alert, Failure)
-        )
+        alerts = Alert.objects.filter(rule__in=rules, about=rename.kind)
+        failures = Failure.objects.filter(rule__in=rules, about=rename.kind)
         if rename.is_other_key:  # those of a deleted namesake
             alerts.filter(subject=rename.new_key, closed_at=None).update(closed_at=timezone.now())
         for findings in (alerts, failures):

@@ -88,8 +88,13 @@ def _rename_parameter(document: Json, kind: str, old: str, new: str) -> list[Pro
     return rewrite(Place.root(document), mentions.PARAMETERS[kind], means, new)
 
 
-def rename_argument(document: Json, kind: str, name: str, old: str, new: str) -> list[Problem]:
-    """Wherever a document passes the parameter `old` to the definition `name`."""
+def rename_argument(
+    document: Json, kind: str, name: str, old: str, new: str, *, secure: bool = False
+) -> list[Problem]:
+    """Wherever a document passes the parameter `old` to the definition `name`.
+
+    With `secure`, a literal becomes a SecureString, which is secret under any name.
+    """
     doubts = []
     for reference in references_of(document, kind):
         if not reference.may_name(name):
@@ -105,6 +110,8 @@ def rename_argument(document: Json, kind: str, name: str, old: str, new: str) ->
                 doubts.append(Problem(reference.name.path, mentions.COMPUTED))
             elif passed:
                 rename_key(given, old if old in given else passed[-1], new)
+                if secure and isinstance(given[new], str) and not is_expression(given[new]):
+                    given[new] = {"type": "SecureString", "value": given[new]}
     return doubts
 
 

@@ -71,6 +71,13 @@ def test_half_a_rename_is_not_published(drafts, family, undone, reason):
         publish(drafts, drafts.all())
 
 
+def test_verify_refuses_a_draft_that_was_left_out(factory, drafts, family):
+    rename_day(drafts)
+    chosen = [drafts.open("pipeline", "child")]
+    with pytest.raises(Refused, match="still passed by the pipeline parent, trigger hourly"):
+        publish(drafts, chosen) and renames.verify(factory, chosen)
+
+
 def test_a_parameter_keeps_its_name_while_a_run_may_pass_it(factory, drafts, family):
     lifecycle.create_run(definitions.find(factory, "pipeline", "parent"), {})
     rename_day(drafts)
@@ -98,10 +105,15 @@ def test_a_secret_stays_and_stays_hidden(factory, drafts):
         renames.rename(drafts, "pipeline", "child", "parameter", "password", "word")
     assert drafts.all() == []
     renames.rename(drafts, "pipeline", "child", "parameter", "key", "word")
-    assert drafts.open("pipeline", "parent").document["properties"]["activities"] == [
-        call(word="sesame34")
-    ]
+    [passing] = drafts.open("pipeline", "parent").document["properties"]["activities"]
+    assert passing == call(word={"type": "SecureString", "value": "sesame34"})
+    assert "sesame" not in str(drafts.shown(drafts.open("pipeline", "child")))
+    drafts.step("pipeline", "child", -1)
     assert "sesame" not in str([drafts.shown(each) for each in drafts.all()])
+    drafts.step("pipeline", "child", 1)
+    publish(drafts, drafts.all())
+    run = run_pipeline(definitions.find(factory, "pipeline", "parent"))
+    assert run.children.get().arguments["word"] == "sesame34"
 
 
 @pytest.mark.parametrize(
