@@ -4,6 +4,7 @@ import { morph } from "../morph.js";
 import * as outbox from "./outbox.js";
 
 const PAUSE_MS = 700;
+const LONGEST_CLICK_MS = 400;
 const NOT_SAVED = { text: "This is not saved. Edit it again to try once more." };
 const states = new WeakMap();
 const typedIn = new Set(); // the sheets with edits that no answer has settled
@@ -88,12 +89,24 @@ export function send(sheet, pressed = () => ({})) {
   }
   state.isQueued = true;
   underway++;
-  return outbox.send(sheet.dataset.url, values, (html) => {
-    [underway, answers, answering] = [underway - 1, answers + 1, null];
+  return outbox.send(sheet.dataset.url, values, async (html) => {
+    answering = null;
+    await released;
+    underway--;
+    answers++;
     receive(sheet, sent, html);
     if (!state.edits.size) typedIn.delete(sheet);
   });
 }
+
+// Leaving a box saves it. If the answer moved the button that is being pressed, the click would miss.
+let released = null;
+addEventListener("pointerdown", () => {
+  released = new Promise((done) => {
+    addEventListener("click", () => setTimeout(done), { once: true, capture: true });
+    setTimeout(done, LONGEST_CLICK_MS);
+  });
+});
 
 // The answer to a rename selects the activity, but the user may have gone on to another.
 let answering = null;

@@ -112,7 +112,7 @@ def test_a_dataset_and_its_linked_service_are_made_from_an_activity(page, edit):
     expect(box(page, "Linked service", "#pane")).to_have_value("lake")
     box(page, "Name", "#pane").fill("orders")
     pane.get_by_role("button", name="Create and browse").first.click()
-    expect(pane.locator("h2")).to_contain_text("Browse")
+    expect(pane.locator("h2")).to_have_text("Choose a file or folder")
     expect(box(page, "Source dataset")).to_have_value("orders")
 
 

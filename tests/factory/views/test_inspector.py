@@ -269,3 +269,17 @@ def test_a_taken_name_keeps_the_pane_open(orders, editor, drafts):
     pane.submit(type="Sftp")
     assert "already" in text(pane.type("Host", "h").type("Name", "DB").submit(create=""))
     assert (pane["Host"], drafts.all()) == ("h", [])
+
+
+def test_a_request_that_is_sent_again_is_done_once(show, editor, properties):
+    sheet = show(wait("Rest"), tab="General")
+    box = sheet.box("Name")
+    rename = {box.name: "Pause", f"drawn:{box.name}": box.get("data-drawn"), "request": "1"}
+    add = {"button": "add", "at": "/parameters", "request": "2"}
+    url = sheet.root.get("data-url")
+    for _ in range(2):
+        again = OpenSheet(editor, editor.post(url, rename, headers=HTMX))
+        assert (again["Name"], again.refusals) == ("Pause", [])
+    for _ in range(2):
+        editor.post(url.partition("?")[0] + "?tab=Parameters", add, headers=HTMX)
+    assert list(properties()["parameters"]) == ["parameter1"]

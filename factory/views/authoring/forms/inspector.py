@@ -15,7 +15,7 @@ from factory.definitions import kinds
 from factory.definitions.base import Json, Problem, member
 from factory.definitions.documents import Steps
 from factory.errors import NotFound, Refused
-from factory.models import Factory
+from factory.models import Draft, Factory
 from factory.ui.pages import page
 from factory.views.authoring.base import drafted
 from factory.views.authoring.forms.buttons import VARIABLE_TYPES, press
@@ -35,7 +35,13 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     # An earlier save may have renamed it since the address was taken.
     selected = activity = request.POST.get("activity", activity)
     if request.method == "POST":
-        selected, refusals = _save(drafts, kind, name, activity, tab, request.POST)
+        data = request.POST.dict()
+        with drafts.once(kind, name, data.get("request", "")) as is_new:
+            if not is_new:
+                # Writing its fields again does no harm, and tells again which are refused.
+                data.pop("button", None)
+                selected = _renamed(drafts.open(kind, name), activity)
+            selected, refusals = _save(drafts, kind, name, selected, tab, data)
     draft = drafts.open(kind, name)
     document = drafts.shown(draft)
     steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
@@ -86,6 +92,13 @@ def _save(
         except Refused as refusal:
             refusals[field] = refusal.message
     return activity, refusals
+
+
+def _renamed(draft: Draft, activity: str) -> str:
+    """Its name now, if the latest rename was its own."""
+    latest = draft.renames[-1] if draft.renames else {}
+    is_own = (latest.get("sort"), latest.get("old")) == ("activity", activity)
+    return str(latest["new"]) if is_own and not _steps_of(draft.document, activity) else activity
 
 
 def _steps_of(document: Json, activity: str) -> Steps:
