@@ -1,7 +1,10 @@
 // Saves what is typed into a sheet, and draws the answer around it.
 // A sheet goes on saving after it has left the page, so selecting another activity loses nothing.
 import { morph } from "../morph.js";
-import * as outbox from "./outbox.js";
+
+// The outbox reports to the editor's badge, and the New pane opens on other pages too.
+if (!document.getElementById("unsaved")) document.body.insertAdjacentHTML("beforeend", '<div hidden><span id="unsaved"></span></div>');
+const outbox = await import("./outbox.js");
 
 const PAUSE_MS = 700;
 const LONGEST_CLICK_MS = 400;
@@ -50,9 +53,12 @@ export const hasUnsaved = () => underway > 0 || typedIn.size > 0;
 export const hasRefused = (sheet) => inputs(sheet).some((input) => refused.has(keyOf(sheet, input.name)));
 export const hasAnyRefused = () => refused.size > 0;
 
-export function forget(subject) {
-  for (const key of [...refused.keys()]) if (key.startsWith(`${subject} `)) refused.delete(key);
+// Gives up what was refused in the inputs whose names have this beginning.
+export function forget(subject, beginning = "") {
+  for (const key of [...refused.keys()]) if (key.startsWith(`${subject} ${beginning}`)) refused.delete(key);
 }
+
+export const giveUp = (input) => refused.delete(keyOf(input.closest("[data-sheet]"), input.name));
 
 // Resolves when all is saved. What is still being typed is left alone, unless `all` is asked for.
 export function saved({ all = false } = {}) {

@@ -26,6 +26,11 @@ on("focusout", "[data-drawn]", (input) => {
   saving.finish(input);
   queueMicrotask(() => input.isConnected && saving.show(input));
 });
+on("keydown", "#sheet [data-drawn]", (input, { key }) => {
+  if (key !== "Escape" || !saving.giveUp(input)) return;
+  saving.show(input);
+  document.dispatchEvent(new Event("inspect"));
+});
 on("focusin", "[data-drawn][type=password]", (input) => input.select());
 
 document.addEventListener("fill", ({ detail: { path, value } }) => {
@@ -77,14 +82,22 @@ addEventListener("beforeunload", (event) => {
 
 // Loading the inspector
 
-on("click", "[data-open-tab]", async (link, event) => {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  lastTab = link.dataset.openTab;
+async function load(query) {
   await saving.saved({ all: true });
   const url = new URL(inspected().dataset.url, location.href);
-  url.searchParams.set("tab", lastTab);
+  url.searchParams.delete("columns");
+  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
   htmx.ajax("GET", url.pathname + url.search, { source: "#inspector", target: "#inspector" });
+}
+
+on("click", "[data-open-tab]", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  load({ tab: (lastTab = link.dataset.openTab) });
+});
+on("click", "[data-all-columns]", (button) => {
+  button.previousElementSibling.focus();
+  load({ columns: "all" });
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -143,6 +156,7 @@ on("click", "[data-sheet] [data-press]", async (button) => {
   const given = [...(fold?.querySelectorAll("[data-with]") ?? [])].map((input) => [input.dataset.with, input.value]);
   await saving.saved({ all: true });
   if (press === "remove") rows.inert = true; // an answer has drawn it anew
+  if (press === "remove") saving.forget(sheet.dataset.sheet, `${at}/`);
   await saving.send(sheet, () => ({ button: press, at, row: button.dataset.drawnRow ?? "", ...Object.fromEntries(given) }));
   if (rows) rows.inert = false;
   if (fold) fold.open = false;
@@ -177,17 +191,17 @@ document.addEventListener("browse", ({ detail }) => htmx.ajax("GET", detail.url,
 
 on("input", "[data-find-type]", (box) => {
   const words = box.value.toLowerCase().split(/\s+/);
-  for (const group of box.form.querySelectorAll(".types")) {
+  for (const group of box.form.querySelectorAll(".gallery")) {
     for (const button of group.querySelectorAll("button")) {
       const text = `${button.textContent} ${button.value}`.toLowerCase();
       button.hidden = !words.every((word) => text.includes(word));
     }
     group.hidden = !group.querySelector("button:not([hidden])");
   }
-  box.form.querySelector("[data-no-type]").hidden = Boolean(box.form.querySelector(".types:not([hidden])"));
+  box.form.querySelector("[data-no-type]").hidden = Boolean(box.form.querySelector(".gallery:not([hidden])"));
 });
 on("keydown", "[data-find-type]", (box, event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();
-  box.form.querySelector(".types button:not([hidden])")?.click();
+  box.form.querySelector(".gallery button:not([hidden])")?.click();
 });

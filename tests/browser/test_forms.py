@@ -58,6 +58,9 @@ def test_typing_survives_answers_and_selections(page, edit, console_errors):
     select(page, "Rest")
     expect(box(page, "Wait time in seconds")).to_have_value("soon")
     expect(page.locator("#sheet")).to_contain_text("must be a number")
+    box(page, "Wait time in seconds").press("Escape")
+    expect(page.locator("#sheet")).not_to_contain_text("must be a number")
+    expect(box(page, "Wait time in seconds")).to_have_value("1")
 
     page.context.set_offline(True)
     box(page, "Wait time in seconds").fill("7")
@@ -78,7 +81,9 @@ def test_rows_and_dynamic_content_by_keyboard(page, edit):
     edit(READ)
     page.get_by_role("button", name="Add to Parameters").press("Enter")
     expect(box(page, "Parameters 1: Name")).to_be_focused()
-    page.keyboard.type("first\tB\ttrue\t")
+    for text in ("first", "B", "true"):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
     page.get_by_role("button", name="Add to Parameters").click()
     expect(box(page, "Parameters 2: Name")).to_be_focused()
     page.get_by_role("button", name="Remove row 2 of Parameters").press("Enter")

@@ -283,3 +283,39 @@ def test_a_request_that_is_sent_again_is_done_once(show, editor, properties):
     for _ in range(2):
         editor.post(url.partition("?")[0] + "?tab=Parameters", add, headers=HTMX)
     assert list(properties()["parameters"]) == ["parameter1"]
+
+
+def test_an_edit_keeps_the_secrets_around_it(factory, editor, properties):
+    def call(name, url="https://shop.example"):
+        headers = {"Authorization": f"secret-of-{name}"}
+        return activity(name, "WebActivity", url=url, method="GET", headers=headers)
+
+    def around(inner):
+        return [
+            call("a"),
+            activity("Each", "ForEach", items="@range(0, 2)", activities=[call("b"), inner]),
+        ]
+
+    pipeline(factory, *around(call("c")))
+    sheet = OpenSheet.inspect(editor, "pipeline", "main", activity="c", tab="Settings")
+    assert "secret-of" not in sheet.type("URL", "https://shop.example/x").response.text
+    assert sheet.type("Headers 1: Name", "Plain").refusals
+    for tab in ("Parameters", "JSON"):
+        assert (
+            "secret-of" not in OpenSheet.inspect(editor, "pipeline", "main", tab=tab).response.text
+        )
+    OpenSheet.inspect(editor, "pipeline", "main", tab="Settings").type("Concurrency", "2")
+    assert properties() == {
+        "activities": around(call("c", "https://shop.example/x")),
+        "concurrency": 2,
+    }
+
+
+def test_rare_columns_show_when_used_or_asked_for(show, editor, orders):
+    ends = {key: [reference("Dataset", "orders")] for key in ("inputs", "outputs")}
+    rows = [{"source": {"name": "a", "format": "N"}, "sink": {"name": "a"}}]
+    sheet = show(activity("Move", "Copy", translator={"mappings": rows}, **ends), tab="Mapping")
+    assert {"Format", "Culture"} & set(texts(sheet.response, "//th")) == {"Format"}
+    query = {"activity": "Move", "tab": "Mapping", "columns": "all"}
+    wide = OpenSheet.inspect(editor, "pipeline", "main", **query).type("Columns 1: Source", "b")
+    assert "Culture" in texts(wide.response, "//th")

@@ -19,6 +19,7 @@ from factory.models import Draft, Factory
 from factory.ui.pages import page
 from factory.views.authoring.base import drafted
 from factory.views.authoring.forms.buttons import VARIABLE_TYPES, press
+from factory.views.authoring.forms.excerpts import Excerpt, editing
 from factory.views.authoring.forms.sheet import DRAWN, STALE, Sheet
 from factory.views.authoring.forms.subjects import JSON_TAB, Subject, activity_at, nearest
 
@@ -43,9 +44,12 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
                 selected = _renamed(drafts.open(kind, name), activity)
             selected, refusals = _save(drafts, kind, name, selected, tab, data)
     draft = drafts.open(kind, name)
-    document = drafts.shown(draft)
+    document = draft.document
     steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
-    subject = Subject(kind, document, drafts.siblings(), steps)
+    subject = Excerpt(
+        drafts, kind, document, steps, is_whole=bool(sought) or tab == JSON_TAB
+    ).subject
+    subject.has_all_columns = bool(sought) or "columns" in request.GET
     context = _tabs(subject, tab, sought, drafts.problems(draft))
     query = urlencode({"activity": subject.activity} if steps else {})
     context |= {"kind": kind, "name": draft.name, "query": query, "types": VARIABLE_TYPES}
@@ -72,9 +76,7 @@ def _save(
     """The activity's name afterwards, and what was not saved. "" is the button's key."""
     refusals: dict[str, str] = {}
     try:
-        with drafts.editing(kind, name) as edit:
-            steps = activities.find(edit.document, activity) if activity else ()
-            subject = Subject(kind, edit.document, drafts.siblings(), steps)
+        with editing(drafts, kind, name, activity, is_whole=tab == JSON_TAB) as subject:
             sheet = Sheet(subject, subject.tabs().get(tab, ()), data)
             sheet.save()
             try:

@@ -154,6 +154,11 @@ def _rows(scope: Scope, part: Part) -> None:
     columns, is_pairs = setting.columns or (value,), setting.control is Control.PAIRS
     is_large = any(column.control in _LARGE for column in columns)
     part.look = Look.CARDS if is_large else Look.TABLE
+    if not (is_large or scope.subject.has_all_columns):
+        items = part.value.values() if isinstance(part.value, dict) else part.value or ()
+        used = [c for c in columns if any(find(each, c.steps).value is not None for each in items)]
+        shown = tuple(column for column in columns if column in used or not column.advanced)
+        part.has_more, columns = shown != columns, shown
     part.headings = ["Name"] * is_pairs + [column.label for column in columns]
     for index, item in enumerate(part.value or ()):
         steps = (*part.steps, item if is_pairs else index)

@@ -12,7 +12,6 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import trigger_client_event
 
 from factory.access.roles import Role
-from factory.authoring import activities
 from factory.authoring.drafts import Drafts
 from factory.connectors import inspection
 from factory.connectors.unsaved import Unsaved
@@ -21,9 +20,9 @@ from factory.errors import Refused
 from factory.models import Factory
 from factory.ui.pages import done, go, page
 from factory.views.authoring.base import drafted
+from factory.views.authoring.forms.excerpts import editing
 from factory.views.authoring.forms.inspector import answer
 from factory.views.authoring.forms.sheet import Sheet
-from factory.views.authoring.forms.subjects import Subject
 from factory.views.authoring.forms.unmade import Unmade, sealed, unsealed
 
 
@@ -128,10 +127,8 @@ def _finish(request: HttpRequest, drafts: Drafts, step: Unmade) -> HttpResponse:
 
 def _choose(drafts: Drafts, origin: Any, kind: str, name: str) -> bool:
     """Write the new definition's name into the reference that the pane was opened from."""
-    with drafts.editing(origin["from"], origin.get("name", "")) as edit:
-        activity = origin.get("activity")
-        steps = activities.find(edit.document, activity) if activity else ()
-        subject = Subject(origin["from"], edit.document, drafts.siblings(), steps)
+    asked = (origin.get(key, "") for key in ("from", "name", "activity"))
+    with editing(drafts, *asked) as subject:
         sheet = Sheet(subject, subject.settings())
         for part in sheet.named.values():
             if part.setting.refers_to == kind and part.path == origin.get("field"):

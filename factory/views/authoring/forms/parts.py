@@ -68,6 +68,7 @@ class Part:
     members: list["Part"] = field(default_factory=list)  # a reference's arguments; a vault's fields
     rows: list[Row] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)
+    has_more: bool = False  # columns than are drawn
     target: str = ""  # the definition that a reference names, if it exists
     problems: list[Any] = field(default_factory=list)
     is_sought: bool = False

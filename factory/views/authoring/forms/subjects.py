@@ -26,6 +26,7 @@ class Subject:
     siblings: Siblings
     activity_steps: Steps = ()
     has_draft: bool = True
+    has_all_columns: bool = True  # or only the advanced ones that some row has a value in
 
     @property
     def steps(self) -> Steps:
