@@ -144,9 +144,9 @@ def test_a_refused_delete_and_a_page_list_all_that_use_a_definition(factory, edi
     address = "/factories/shop/pipelines/child/"
     for answer in (editor.post(f"{address}delete/", headers=HTMX), editor.get(address)):
         assert texts(answer, "//*[@id='used-by']//td") == [
-            "a",
+            "a in go",
             "Pipeline",
-            "b",
+            "b in go",
             "Pipeline",
             "t",
             "Trigger",
