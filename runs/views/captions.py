@@ -58,7 +58,8 @@ def _labels(run: PipelineRun, turns: list[Turn]) -> dict[Turn, str]:
             wanted[loop.pk].add(iteration)
     if not wanted:
         return {}
-    secure, secrets, labels = secure_loops(run), run.secrets, {}
+    secure, secrets = secure_loops(run), run.secrets
+    labels: dict[Turn, str] = {}
     loops = ActivityRun.objects.filter(pk__in=wanted).only("name", "secure_input", "input")
     for loop in loops:
         found = labels_of(open_items(loop, secure), wanted[loop.pk], secrets)

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlencode
 
 from django.core.cache import cache
@@ -97,7 +98,7 @@ def _tallies(runs: list[PipelineRun]) -> tuple[Tallies, Tallies]:
     rest = [run for run in runs if run.run_id not in counted]
     beyond = ActivityRun.objects.filter(run=OuterRef("run_id"))[QUICK_TO_COUNT:]
     long = PipelineRun.objects.filter(Exists(beyond), pk__in=[run.pk for run in rest])
-    long_ids = set(long.values_list("run_id", flat=True))
+    long_ids: set[Any] = set(long.values_list("run_id", flat=True))
     newest = [run.run_id for run in rest if run.finished and run.run_id in long_ids][-1:]
     postponed = long_ids - set(newest)
     now = [run for run in rest if run.run_id not in postponed]

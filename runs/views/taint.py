@@ -96,7 +96,8 @@ def _readings(text: str) -> Iterator[tuple[str, list[str | None]]]:
     while waiting:
         node, keys = waiting.pop(), list[nodes.Node]()
         while isinstance(node, nodes.Access):
-            node, keys = node.target, [node.key, *keys]
+            keys.insert(0, node.key)
+            node = node.target
         steps = [*node.children, *keys]
         waiting += steps
         if isinstance(node, nodes.Call):

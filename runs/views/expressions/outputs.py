@@ -61,7 +61,8 @@ def expected(activity: Activity, siblings: Siblings, why: str) -> Unknown:
 
 def _lookup(activity: Activity, siblings: Siblings) -> Json:
     row = _columns(activity.type_properties, siblings)
-    first, every = {"firstRow": row}, {"value": [row], "count": None}
+    first: Json = {"firstRow": row}
+    every: Json = {"value": [row], "count": None}
     first_only = str(activity.type_properties.get("firstRowOnly")).lower()
     return {"none": first, "true": first, "false": every}.get(first_only, first | every)
 

@@ -4,6 +4,7 @@ import pytest
 
 from factory.models import Mock
 from runs.models import PipelineRun
+from tests.runs.debugging.conftest import Author
 from tests.support.access import user_for
 from tests.support.build import activity, define, fail, pipeline, wait
 from tests.support.engine import run_pipeline
@@ -181,3 +182,15 @@ def test_an_output_that_the_run_holds_as_secure_stays_so_without_its_policy(fact
     )
     run.activities.filter(name="Vault").update(secure_output=True)
     assert "not shown" in builder("End").says("@activity('Vault').output.value")
+
+
+def test_a_draft_goes_by_its_debug_run_also_after_one_activity_ran_again(factory, builder):
+    author = Author(factory)
+    mock(factory, "find", firstRow={"mark": 7})
+    keep = put("Keep", "mark", "@string(body('Find').firstRow.mark)", "Find")
+    steps = activity("Find", "WebActivity", url="http://127.0.0.1:1", method="GET"), keep
+    author.pipeline(*steps, wait("End", after="Keep"), variables={"mark": {"type": "String"}})
+    both = "@{body('Find').firstRow.mark} @{variables('mark')}"
+    for where in ({}, {"only": "End"}):
+        author.debug(**where)
+        assert builder("End").value(both) == "7 7"
