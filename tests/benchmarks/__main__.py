@@ -19,6 +19,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()  # the tests' builders import models
 
 from tests.benchmarks import (  # noqa: E402
+    editing,
     footprint,
     history,
     loading,
@@ -42,6 +43,7 @@ ON_BOTH_DATABASES = [
     stopping.cancel_and_stop,
     history.million_runs,
     week.thousand_triggers,
+    editing.hundred_activities,
     loading.large_load,
     simulation.simulation,
     footprint.start_and_idle,
