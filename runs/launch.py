@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -16,9 +17,10 @@ from factory.definitions.arguments import bind, lacks_secret
 from factory.definitions.base import member
 from factory.definitions.pipelines import ValueType
 from factory.definitions.secrets import MASK, mask, telling_values
+from factory.definitions.shapes.spelling import Slip, refuse_harmful, slips_in
 from factory.errors import Refused, Throttled
 from factory.expressions import to_text
-from factory.models import Definition
+from factory.models import Definition, document_of
 from runs import dimensions, known_secrets
 from runs.models import PipelineRun, RunStatus, pipeline_of
 
@@ -42,6 +44,7 @@ def prepare(
 ) -> PipelineRun:
     """An unsaved run, or `Refused`. With `pipeline.factory` loaded, it only fills caches."""
     typed = pipeline_of(pipeline.version_id)
+    refuse_harmful(_slips(pipeline.version_id), f"the pipeline '{pipeline.name}'")
     bound = bind(typed.parameters, arguments)
     for name, parameter in typed.parameters.items():
         if lacks_secret(name, parameter, member(dict(arguments), name)):
@@ -72,6 +75,11 @@ def prepare(
     run.keep_secrets(telling_values(bound) | known_secrets.in_global_parameters(run.factory))
     show_parameters(run)
     return run
+
+
+@lru_cache(maxsize=1024)
+def _slips(version_id: uuid.UUID) -> list[Slip]:
+    return slips_in("pipeline", document_of(version_id)["properties"])
 
 
 def _queue(run: PipelineRun, concurrency: int) -> None:

@@ -9,9 +9,7 @@ from pydantic import ValidationError
 
 from factory.catalog.registry import Change, KindHandler
 from factory.db import notify
-from factory.definitions.base import Json, Model, Problem, member, problems_from, warning
-from factory.definitions.shapes.places import place_of_model
-from factory.definitions.shapes.spelling import slips_at
+from factory.definitions.base import Json, Problem, problems_from, warning
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import Definition, Factory, key_of
@@ -82,10 +80,8 @@ class TriggerHandler(KindHandler):
 
 def _with_misspelt(problems: list[Problem], document: Json) -> list[Problem]:
     """Some kinds have already warned of every key that they do not know."""
-    properties = member(document, "properties")
-    model: type[Model] = kinds.kind_of(member(properties, "type")).model
     told = {each.path for each in problems}
-    found = (slip.problem("properties") for slip in slips_at(place_of_model(model), properties))
+    found = (slip.problem("properties") for slip in kinds.slips_of(document))
     return [*problems, *(each for each in found if each.path not in told)]
 
 

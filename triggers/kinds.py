@@ -12,6 +12,8 @@ from typing import Any, Generic, TypeVar
 from django.db.models import Max, OuterRef, QuerySet
 
 from factory.definitions.base import Json, Problem, member, warning
+from factory.definitions.shapes.places import place_of_model
+from factory.definitions.shapes.spelling import Slip, slips_at
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.models import document_of
@@ -264,3 +266,8 @@ def explain(runs: Iterable[TriggerRun]) -> list[TriggerRun]:
 @lru_cache(maxsize=4096)
 def _typed(kind: Kind[Any], version_id: uuid.UUID, settings: str) -> Any:
     return _validated(kind, document_of(version_id)["properties"], json.loads(settings))
+
+
+def slips_of(document: Json) -> list[Slip]:
+    properties = member(document, "properties")
+    return slips_at(place_of_model(kind_of(member(properties, "type")).model), properties)

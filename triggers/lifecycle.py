@@ -9,11 +9,12 @@ from django.utils import timezone
 from factory.access import audit
 from factory.catalog import changes, definitions
 from factory.db import notify
+from factory.definitions.shapes.spelling import refuse_harmful
 from factory.errors import NotFound, Refused
 from factory.fields import storable
-from factory.models import Definition, Factory
+from factory.models import Definition, Factory, document_of
 from factory.text import counted
-from triggers.kinds import kind_of
+from triggers.kinds import kind_of, slips_of
 from triggers.models import NO_RUN, Missed, Overlap, Trigger, TriggerRun, TriggerState
 from triggers.overlap import queued
 
@@ -58,6 +59,7 @@ def start(trigger: Trigger) -> str | None:
         return None
     kind, now = kind_of(trigger.type), timezone.now()
     require_pipelines(trigger)
+    refuse_harmful(slips_of(document_of(trigger.version_id)), f"the trigger '{trigger.name}'")
     note = outlook(trigger)
     kind.starting(trigger, now)
     trigger.state, trigger.started_at, trigger.error = TriggerState.STARTED, now, ""

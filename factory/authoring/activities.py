@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from factory.definitions.activity_types import BODIES, BRANCHES, LOOPS, canonical_type
+from factory.definitions.activity_types import BODIES, canonical_type
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
 from factory.definitions.pipelines import case_label
@@ -76,10 +76,6 @@ class Place:
 def name_in(value: Any, key: str) -> str:
     name = member(value, key)
     return name if isinstance(name, str) else ""
-
-
-def azure_nests(inner: str, around: str) -> bool:
-    return not (inner in (*LOOPS, "Validation") or (inner in BRANCHES and around in BRANCHES))
 
 
 def root(document: Json) -> Body:

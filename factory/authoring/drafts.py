@@ -10,7 +10,7 @@ from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.utils import timezone
 
-from factory.authoring import steps
+from factory.authoring import steps, wording
 from factory.catalog import definitions, unmasking
 from factory.catalog.problems import Invalid, refuse_errors, stored_siblings, subject
 from factory.definitions import documents, secrets
@@ -82,16 +82,16 @@ class Drafts:
         shown: Json = secrets.mask(draft.document, self._secrecy())
         return shown
 
-    def problems(self, draft: Draft) -> list[Problem]:
+    def problems(self, draft: Draft, *, in_json: bool = False) -> list[Problem]:
         if draft.text is not None:
             try:
                 self._read(draft, draft.text)
             except Invalid as invalid:
                 return invalid.problems
             return [Problem("", UNREAD)]
-        return definitions.check(
-            self.factory, draft.kind, draft.name, draft.document, self.siblings()
-        )
+        siblings = self.siblings()
+        found = definitions.check(self.factory, draft.kind, draft.name, draft.document, siblings)
+        return found if in_json else wording.for_forms(found)
 
     @contextmanager
     def editing(self, kind: str, name: str, *, secrets: bool = False) -> Iterator[Edit]:

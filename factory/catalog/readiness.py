@@ -21,6 +21,7 @@ from factory.definitions.checks.graph import earlier_activities
 from factory.definitions.checks.outline import Outline
 from factory.definitions.pipelines import Activity, Parameter, Pipeline
 from factory.definitions.references import references_in
+from factory.definitions.shapes.spelling import refuse_harmful, slips_in
 from factory.definitions.siblings import Siblings
 from factory.errors import Refused
 from factory.expressions import ExpressionError, Scope
@@ -193,6 +194,10 @@ class Assessor:
                 if key_of(needed) not in beside:
                     fault = f"It depends on '{needed}', which is not beside it."
                     foresight.note(fault, is_fault=True)
+            if activity is pipeline.activities[0]:
+                with foresight.noting():
+                    slips = slips_in(kinds.PIPELINE, member(named[1], "properties"))
+                    refuse_harmful(slips, f"the pipeline '{name}'")
             self._check(activity, foresight, own.calls)
             own.uses += foresight.uses
             own.missing += (Gap(name, activity.name, lack) for lack in foresight.lacks)

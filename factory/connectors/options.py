@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from factory.connectors.errors import ConnectorError
-from factory.definitions.base import describe, json_path, member
-from factory.definitions.shapes.spelling import slips_in
+from factory.definitions.base import describe, member
+from factory.definitions.shapes.spelling import refuse_harmful, slips_in
 from factory.definitions.times import parse_time
+from factory.errors import Refused
 from factory.expressions import to_text
 
 
@@ -60,11 +61,10 @@ def choice(settings: Any, *keys: str, among: tuple[str, ...]) -> str:
 
 
 def refuse_misspelt(kind: str, value: Any, owner: str) -> None:
-    """A run without the setting would not be the one that was meant. See `slips_in`."""
-    for slip in slips_in(kind, value):
-        if slip.is_harmful:
-            message = f"In {owner}, {json_path('', slip.steps)} {slip.advice}"
-            raise ConnectorError(message, "InvalidParameter")
+    try:
+        refuse_harmful(slips_in(kind, value), owner)
+    except Refused as refusal:
+        raise ConnectorError(refusal.message, refusal.code) from None
 
 
 def _invalid(settings: Any, keys: tuple[str, ...], expected: str) -> ConnectorError:

@@ -17,6 +17,10 @@ BODIES = {
 }
 
 
+def azure_nests(inner: str, around: str) -> bool:
+    return not (inner in (*LOOPS, "Validation") or (inner in BRANCHES and around in BRANCHES))
+
+
 def canonical_type(name: str) -> str:
     entry = ACTIVITIES.find(name)
     return entry.type if entry else name

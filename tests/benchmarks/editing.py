@@ -14,7 +14,8 @@ ACTIVITIES, REPEATS = 100, 15
 # From a gesture until the event has been handled and the browser has drawn.
 TIMED = """([selector, event, value]) => new Promise((done) => {
   const began = performance.now();
-  const drawn = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began)));
+  const end = () => done(performance.now() - began);
+  const drawn = () => requestAnimationFrame(() => setTimeout(end));
   document.addEventListener(event, drawn, { once: true });
   const element = document.querySelector(selector);
   if (value === null) return element.click();
@@ -60,6 +61,8 @@ def hundred_activities(product):
             times = []
             for n in range(REPEATS):
                 times.append(page.evaluate(TIMED, [selector, event, f"{n}" if is_typed else None]))
-                time.sleep(0.4)  # as a person would, so that one edit's requests end before the next
+                time.sleep(
+                    0.4
+                )  # as a person would, so that one edit's requests end before the next
             yield Figure(f"{name}, median", statistics.median(times), "ms", most=200)
             yield Figure("  the slowest", max(times), "ms")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from factory.definitions import limits
-from factory.definitions.activity_types import BRANCHES, LOOPS
+from factory.definitions.activity_types import azure_nests
 from factory.definitions.base import Problem, warning
 from factory.definitions.checks.outline import Node, Outline
 from factory.definitions.names import check_name
@@ -33,7 +33,7 @@ def _check_nesting(node: Node) -> Iterator[Problem]:
         yield Problem(
             node.path, f"lies in more than {limits.NESTING} containers, which is the limit"
         )
-    elif inner in (*LOOPS, "Validation") or (inner in BRANCHES and around[0] in BRANCHES):
+    elif not azure_nests(inner, around[0]):
         message = f"Azure allows no {inner} inside {around[0]}; there, call another pipeline"
         yield warning(node.path, message)
 

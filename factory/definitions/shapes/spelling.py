@@ -1,6 +1,6 @@
 """Keys that are misspelt, or right but at the wrong level. Other unknown keys are let be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from factory.definitions.base import Problem, json_path, member, warning
 from factory.definitions.documents import Steps, children
 from factory.definitions.shapes.nearness import nearest
 from factory.definitions.shapes.places import Place, Route, root_of
+from factory.errors import Refused
 
 # A run has the same result without these, or without what is inside them.
 _HARMLESS = """
@@ -38,6 +39,14 @@ def slips_in(kind: str, value: Any) -> list[Slip]:
 
 def slips_at(place: Place, value: Any) -> list[Slip]:
     return list(_walk(place, value, (), ()))
+
+
+def refuse_harmful(slips: Iterable[Slip], owner: str) -> None:
+    """A run without the setting would not be the one that was meant."""
+    for slip in slips:
+        if slip.is_harmful:
+            message = f"In {owner}, {json_path('', slip.steps)} {slip.advice}"
+            raise Refused(message, "InvalidParameter")
 
 
 # The objects around one, the nearest first, each with its place.

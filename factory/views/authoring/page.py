@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from factory.access.roles import Role, has_role
-from factory.authoring.activities import Body, azure_nests, everywhere, root
+from factory.authoring.activities import Body, everywhere, root
 from factory.authoring.drafts import Drafts
 from factory.definitions import kinds, shapes
+from factory.definitions.activity_types import azure_nests
 from factory.definitions.base import Json
 from factory.definitions.pipelines import Condition
 from factory.models import Draft, Factory, key_of

@@ -21,13 +21,14 @@ class Listed(NamedTuple):
     field: str  # its path within the activity
 
 
-def context_of(drafts: Drafts, draft: Draft) -> dict[str, Any]:
-    problems = drafts.problems(draft)
+def context_of(drafts: Drafts, draft: Draft, *, is_json: bool = False) -> dict[str, Any]:
+    problems = drafts.problems(draft, in_json=is_json)
     others = Draft.objects.filter(factory=draft.factory, kind=draft.kind, key=draft.key)
     others = others.exclude(user=drafts.user).select_related("user")
     is_changed = draft.is_changed
     return {
         "draft": draft,
+        "is_json": is_json,
         "is_changed": is_changed,
         "label": kinds.label(draft.kind),
         "list_url": list_url(drafts.factory, draft.kind),
