@@ -94,6 +94,7 @@ def publish(
             if draft.renames:
                 renames.published(drafts.factory, draft)
             drafts.discard(draft.kind, draft.name)
+        renames.verify(drafts.factory, [mine[key] for key in keys])
     return plan
 
 

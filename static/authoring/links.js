@@ -69,6 +69,8 @@ canvas.addEventListener("pointerdown", ({ target }) => {
   listen("pointercancel", () => (dragging.abort(), end(null)));
   listen("pointerup", (event) => {
     dragging.abort();
+    // The browser now clicks whatever holds both ends, which would end the selection.
+    if (event.target !== target) canvas.addEventListener("click", (click) => click.stopPropagation(), { capture: true, signal: AbortSignal.timeout(0) });
     drawing = { source: node.dataset.name, on };
     end(nodeAt(event));
   });

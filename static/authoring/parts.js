@@ -9,13 +9,14 @@ export function draw(html) {
   if (!html) return;
   const template = document.createElement("template");
   template.innerHTML = html;
+  const hadFocus = Boolean(document.activeElement.closest("#canvas"));
   for (const next of [...template.content.children]) {
     const old = document.getElementById(next.id);
     if (!old) continue;
     morph(old, next);
     htmx.process(old);
   }
-  document.dispatchEvent(new Event("redrawn"));
+  document.dispatchEvent(new CustomEvent("redrawn", { detail: { hadFocus } }));
 }
 
 const where = () => new URLSearchParams({ body: $("#board")?.dataset.body ?? "" });

@@ -51,9 +51,8 @@ export function toggleBreakpoint() {
   show();
 }
 
-function follow() {
+function follow({ hadFocus }) {
   const board = canvas.firstElementChild;
-  const hadFocus = canvas.contains(document.activeElement);
   const isTold = "selects" in board.dataset;
   const names = isTold ? nodes().filter((node) => "chosen" in node.dataset).map((node) => node.dataset.name) : selected.filter(nodeOf);
   if (!JSON.parse(board.dataset.names).includes(sessionStorage.getItem(BREAKPOINT))) sessionStorage.removeItem(BREAKPOINT);
@@ -61,9 +60,9 @@ function follow() {
   selected = names;
   show();
   if (isTold) current()?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  if (hadFocus && (hasChanged || document.activeElement.matches(".node"))) (current() ?? canvas).focus({ preventScroll: true });
+  if (hadFocus && (hasChanged || document.activeElement.matches("body, .node"))) (current() ?? canvas).focus({ preventScroll: true });
   return hasChanged;
 }
 
-document.addEventListener("redrawn", () => follow() && document.dispatchEvent(new CustomEvent("selected", { detail: selected.at(-1) ?? "" })));
-follow();
+document.addEventListener("redrawn", ({ detail }) => follow(detail) && document.dispatchEvent(new CustomEvent("selected", { detail: selected.at(-1) ?? "" })));
+follow({});

@@ -41,7 +41,7 @@ def console_errors():
     """A test that provokes an error on purpose clears this list."""
     errors = []
     yield errors
-    assert not errors
+    assert not errors, errors
 
 
 @pytest.fixture

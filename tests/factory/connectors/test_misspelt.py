@@ -2,12 +2,15 @@
 
 import pytest
 
-from factory.catalog import readiness
+from factory.catalog import definitions, readiness
 from factory.catalog.bindings import bind
 from factory.definitions import shapes
+from factory.errors import Refused
 from tests.support.build import activity, define, pipeline, reference, wait
 from tests.support.engine import last, run_pipeline
 from tests.support.lake import failed, succeeded, table, text
+from tests.support.triggers_json import link
+from triggers import lifecycle
 
 UPSERT = {"upsertSettings": {"keys": ["id"]}}
 
@@ -84,3 +87,25 @@ def test_new_definitions_copy_a_table_to_a_file_and_back(lake, format):
     copy("out", "rows", "file")
     copy("back", "file", "rows")
     assert lake.lookup(table("t")) == [{"a": 'x"\\,y'}] * 2
+
+
+def test_a_pipeline_with_a_misspelt_default_does_not_start(factory):
+    main = pipeline(factory, wait("a"), parameters={"day": {"type": "String", "defaultValu": "1"}})
+    assert "Did you mean 'defaultValue'?" in readiness.report(factory, "main").missing[0].reason
+    with pytest.raises(Refused, match="Did you mean 'defaultValue'"):
+        run_pipeline(main)
+
+
+def test_a_trigger_with_a_misspelt_zone_does_not_start(factory):
+    pipeline(factory, wait("a"))
+    rule = {
+        "frequency": "Day",
+        "startTime": "2020-01-01T06:00:00",
+        "timeZon": "Tokyo Standard Time",
+    }
+    settings = {"typeProperties": {"recurrence": rule}, "pipelines": [link("main")]}
+    definitions.save(
+        factory, "trigger", "daily", {"properties": dict(type="ScheduleTrigger", **settings)}
+    )
+    with pytest.raises(Refused, match="Did you mean 'timeZone'"):
+        lifecycle.start(lifecycle.find(factory, "daily"))

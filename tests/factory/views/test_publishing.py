@@ -11,8 +11,9 @@ from factory.models import Draft
 from tests.factory.views.test_canvas import do, drawn
 from tests.support.access import client_for
 from tests.support.authoring import PUBLISH, JsonView, form_in, publish
-from tests.support.build import activity, define, pipeline, reference, wait
+from tests.support.build import activity, pipeline, reference, wait
 from tests.support.pages import text, texts, toast, tree
+from triggers import lifecycle
 
 MAIN = "?kind=pipeline&name=main"
 
@@ -146,17 +147,21 @@ def test_the_pane_names_the_started_trigger_that_will_run_the_change(factory, ed
     pipeline(factory, wait("first"), name="child")
     definitions.save(factory, "pipeline", "main", calling("main", "child"))
     recurrence = {"frequency": "Day", "interval": 1, "startTime": "2020-01-01T00:00:00Z"}
-    define(
+    definitions.save(
         factory,
         "trigger",
         "daily",
-        type="ScheduleTrigger",
-        typeProperties={"recurrence": recurrence},
-        pipelines=[{"pipelineReference": reference("Pipeline", "main")}],
+        {
+            "properties": {
+                "type": "ScheduleTrigger",
+                "typeProperties": {"recurrence": recurrence},
+                "pipelines": [{"pipelineReference": reference("Pipeline", "main")}],
+            }
+        },
     )
     JsonView(editor, "/factories/shop/pipelines/child/json/").replace("first", "mine")
     assert "daily runs main" not in text(editor.get(PUBLISH))
-    editor.post("/factories/shop/triggers/daily/start/")
+    lifecycle.start(lifecycle.find(factory, "daily"))
     assert "daily runs main" in text(editor.get(PUBLISH))
 
 
