@@ -9,6 +9,7 @@ let tail = Promise.resolve();
 let stalled = false;
 
 function show() {
+  if (!badge) return; // the New pane opens on other pages too
   badge.hidden = !waiting.size;
   badge.textContent = stalled ? "Not saved yet. Trying again…" : "Saving…";
   badge.className = `badge ${stalled ? "bad" : "idle"}`;

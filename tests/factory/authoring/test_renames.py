@@ -75,7 +75,7 @@ def test_verify_refuses_a_draft_that_was_left_out(factory, drafts, family):
     rename_day(drafts)
     chosen = [drafts.open("pipeline", "child")]
     with pytest.raises(Refused, match="still passed by the pipeline parent, trigger hourly"):
-        publish(drafts, chosen) and renames.verify(factory, chosen)
+        publish(drafts, chosen)
 
 
 def test_a_parameter_keeps_its_name_while_a_run_may_pass_it(factory, drafts, family):
