@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from posixpath import splitext
 from typing import Any
 
 from factory.authoring.copy_data import datasets, rules, sql
@@ -39,8 +39,7 @@ def documents(answers: Answers) -> list[Made]:
 
 def window_file(name: str, stamp: str) -> str:
     """What a window's file is called."""
-    path = PurePosixPath(name)
-    return f"{path.stem}_{stamp}{path.suffix}"
+    return f"_{stamp}".join(splitext(name))
 
 
 def choice_of(end: End, files: Files, as_json: Callable[[str], Any] = value) -> Json:
@@ -98,7 +97,7 @@ class _Builder:
         ):
             row |= {side + key.title(): text for key, text in datasets.place_of(end, where).items()}
         if self.has_file_per_window:
-            row["sinkFile"] = PurePosixPath(row["sinkFile"]).stem
+            row["sinkFile"], row["extension"] = splitext(row["sinkFile"])
         row["dateColumn"] = item.date_column if answers.incremental else ""
         row["keys"] = list(item.keys) if answers.upserts else []
         return row
@@ -132,7 +131,7 @@ class _Builder:
             place = {key: quoted(end.dialect, *parts) for key, parts in place.items()}
         if side == SINK and self.has_file_per_window:
             stamp = Code(f"formatDateTime({parameter(WINDOW_START)}, 'yyyyMMdd_HHmm')")
-            place["file"] += ["_", stamp, PurePosixPath(self.first.sink.name).suffix]
+            place["file"] += ["_", stamp, self._part("extension")]
         is_given = {key: any(isinstance(p, Code) for p in parts) for key, parts in place.items()}
         given = {key: value(*parts) for key, parts in place.items() if is_given[key]}
         fixed = {key: value(*parts) for key, parts in place.items() if not is_given[key]}

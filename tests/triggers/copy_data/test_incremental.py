@@ -93,6 +93,13 @@ def test_an_upsert_follows_its_source(wizard, lake, clock, sink):
     assert str(changed).startswith("2027-06-01 10:00")
 
 
+def test_names_that_differ_only_after_their_last_dot_keep_their_own_files(wizard, lake):
+    wizard.sql("erp", "CREATE TABLE t (at datetime2); CREATE TABLE u (at datetime2)")
+    wizard.tables("dbo.t", "dbo.u").send(sink="lake")
+    wizard.next(to_folder="out", to_name=["dbo.t", "dbo.u"]).next(mode="new").publish()
+    assert lake.files("out") == ["dbo_20270530_0000.t", "dbo_20270530_0000.u"]
+
+
 def test_what_is_older_can_be_left_out(wizard):
     fill(wizard).next(sink="warehouse").send(mode="new").next(older=[]).publish()
     assert wizard.sql("warehouse", "SELECT id FROM orders ORDER BY id") == [(2,), (4,), (5,)]
