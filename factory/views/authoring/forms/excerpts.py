@@ -31,12 +31,11 @@ class Excerpt:
 
     def unmasked(self) -> Json:
         """The whole document, as the subject now has it."""
-        document: Json
         document, lost = unmasking.typed(self.subject.document, self._real, self._secrecy)
         refuse_errors("The change", lost)
         for place in self._others:
             write(document, place.steps, place.activity)
-        return document
+        return dict(document)
 
 
 @contextmanager

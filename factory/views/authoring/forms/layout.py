@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -43,6 +44,10 @@ class Scope:
     within: str = ""
     is_item: bool = False
 
+    @cached_property
+    def value(self) -> Any:
+        return find(self.subject.document, self.steps).value
+
 
 def parts_of(subject: Subject, settings: Iterable[Setting]) -> list[Part]:
     return _parts(Scope(subject, subject.steps), settings)
@@ -57,7 +62,7 @@ def _parts(scope: Scope, settings: Iterable[Setting]) -> list[Part]:
 
 
 def _part(scope: Scope, setting: Setting) -> Part:
-    place = find(find(scope.subject.document, scope.steps).value, setting.steps)
+    place = find(scope.value, setting.steps)
     if place.is_blocked:
         steps = setting.steps[: len(place.steps)]
         label = next((step for step in reversed(steps) if isinstance(step, str)), "value")
@@ -129,7 +134,7 @@ def _reference(scope: Scope, part: Part) -> None:
     declared = declared if isinstance(declared, dict) else {}
     if setting.refers_to == kinds.PIPELINE:
         scope = replace(scope, steps=scope.steps[:-1])
-    given = find(subject.document, (*scope.steps, "parameters")).value
+    given = member(scope.value, "parameters")
     known = {key.casefold() for key in declared}
     extra = [key for key in given if key.casefold() not in known] if isinstance(given, dict) else []
     settings = [_argument(key, member(each, "defaultValue")) for key, each in declared.items()]
@@ -172,7 +177,7 @@ def _rows(scope: Scope, part: Part) -> None:
             cells.insert(0, key)
         for cell in cells:
             cell.label = f"{setting.label} {index + 1}: {cell.setting.label}"
-        drawn = digest(within, find(scope.subject.document, steps).value)
+        drawn = digest(within, row.value)
         part.rows.append(Row(steps, cells, drawn))
 
 
