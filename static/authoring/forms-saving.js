@@ -1,10 +1,7 @@
 // Saves what is typed into a sheet, and draws the answer around it.
 // A sheet goes on saving after it has left the page, so selecting another activity loses nothing.
 import { morph } from "../morph.js";
-
-// The outbox reports to the editor's badge, and the New pane opens on other pages too.
-if (!document.getElementById("unsaved")) document.body.insertAdjacentHTML("beforeend", '<div hidden><span id="unsaved"></span></div>');
-const outbox = await import("./outbox.js");
+import * as outbox from "./outbox.js";
 
 const PAUSE_MS = 700;
 const LONGEST_CLICK_MS = 400;

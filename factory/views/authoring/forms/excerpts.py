@@ -1,8 +1,8 @@
-"""A draft without the activities that a form does not show, as masking them all is slow."""
+"""A draft without the settings that a form does not show, as masking and checking all is slow."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 from factory.authoring import activities
@@ -10,10 +10,13 @@ from factory.authoring.drafts import Drafts
 from factory.catalog import unmasking
 from factory.catalog.problems import refuse_errors
 from factory.definitions import documents, kinds, secrets
-from factory.definitions.base import Json
+from factory.definitions.base import Json, Problem
 from factory.definitions.documents import Steps
+from factory.models import Draft
 from factory.views.authoring.forms.places import write
 from factory.views.authoring.forms.subjects import Subject
+
+_STUB = ("name", "type", "state", "dependson")
 
 
 class Excerpt:
@@ -22,12 +25,19 @@ class Excerpt:
     ) -> None:
         """`document` has its secrets. With `is_whole`, a pipeline's form keeps every activity."""
         has_others = kind == kinds.PIPELINE and bool(steps or not is_whole)
-        others = _others(document, activities.root(document), steps)
-        self._others = list(others) if has_others else []
-        self._real = _with_stubs(document, (), {place.steps: place.name for place in self._others})
+        self._others = _others(document, steps) if has_others else []
+        self._real = _with_stubs(document, (), {place.steps for place in self._others})
         self._secrecy = (drafts.factory.siblings(), drafts.siblings())
         shown = secrets.mask(self._real, self._secrecy)
         self.subject = Subject(kind, shown, drafts.siblings(), steps)
+
+    def problems(self, drafts: Drafts, draft: Draft) -> list[Problem]:
+        """Only those of the subject are right. Its checks ask no more of others than a stub has."""
+        cut = copy(draft)
+        # A chain's demands on a pipeline look at all of it, and concern no activity.
+        if self.subject.activity_steps and draft.text is None:
+            cut.document = self._real
+        return drafts.problems(cut)
 
     def unmasked(self) -> Json:
         """The whole document, as the subject now has it."""
@@ -52,20 +62,17 @@ def editing(
             edit.document = excerpt.unmasked()
 
 
-def _others(document: Json, body: activities.Body, steps: Steps) -> Iterator[activities.Place]:
-    for place in body.places(document):
-        if place.steps != steps[: len(place.steps)]:
-            yield place
-        elif place.steps != steps:
-            for inner in place.bodies:
-                yield from _others(document, inner, steps)
+def _others(document: Json, steps: Steps) -> list[activities.Place]:
+    """The activities that hold no others, and are neither the one at `steps` nor inside it."""
+    places = (place for place in activities.everywhere(document) if not place.bodies)
+    return [place for place in places if not steps or place.steps[: len(steps)] != steps]
 
 
-def _with_stubs(value: Any, steps: Steps, names: dict[Steps, str]) -> Any:
-    if steps in names:
-        return {"name": names[steps]}
+def _with_stubs(value: Any, steps: Steps, others: set[Steps]) -> Any:
+    if steps in others:
+        return {key: each for key, each in value.items() if key.casefold() in _STUB}
     if isinstance(value, dict):
-        return {key: _with_stubs(each, (*steps, key), names) for key, each in value.items()}
+        return {key: _with_stubs(each, (*steps, key), others) for key, each in value.items()}
     if isinstance(value, list):
-        return [_with_stubs(each, (*steps, at), names) for at, each in enumerate(value)]
+        return [_with_stubs(each, (*steps, at), others) for at, each in enumerate(value)]
     return value

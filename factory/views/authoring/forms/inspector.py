@@ -46,11 +46,10 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     draft = drafts.open(kind, name)
     document = draft.document
     steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
-    subject = Excerpt(
-        drafts, kind, document, steps, is_whole=bool(sought) or tab == JSON_TAB
-    ).subject
+    excerpt = Excerpt(drafts, kind, document, steps, is_whole=bool(sought) or tab == JSON_TAB)
+    subject = excerpt.subject
     subject.has_all_columns = bool(sought) or "columns" in request.GET
-    context = _tabs(subject, tab, sought, drafts.problems(draft))
+    context = _tabs(subject, tab, sought, excerpt.problems(drafts, draft))
     query = urlencode({"activity": subject.activity} if steps else {})
     context |= {"kind": kind, "name": draft.name, "query": query, "types": VARIABLE_TYPES}
     response = render(
