@@ -8,7 +8,7 @@ from factory.authoring.drafts import Drafts
 from factory.definitions.masks import MASK
 from tests.support.build import activity, azure_sql, define, pipeline, reference, script, wait
 from tests.support.pages import HTMX, text, texts, toast
-from tests.support.sheets import OpenSheet
+from tests.support.sheets import OpenSheet, as_posted
 
 
 def dynamic(text):
@@ -319,3 +319,11 @@ def test_rare_columns_show_when_used_or_asked_for(show, editor, orders):
     query = {"activity": "Move", "tab": "Mapping", "columns": "all"}
     wide = OpenSheet.inspect(editor, "pipeline", "main", **query).type("Columns 1: Source", "b")
     assert "Culture" in texts(wide.response, "//th")
+
+
+def test_a_default_gets_the_type_that_came_with_it(factory, editor, properties):
+    pipeline(factory, wait("Rest"), parameters={"n": {"type": "String"}})
+    sheet = OpenSheet.inspect(editor, "pipeline", "main")
+    typed = {"/parameters/0/type": "Int", "/parameters/0/defaultValue": "5"}
+    editor.post(sheet.root.get("data-url"), as_posted(sheet.root) | typed, headers=HTMX)
+    assert properties()["parameters"] == {"n": {"type": "Int", "defaultValue": 5}}

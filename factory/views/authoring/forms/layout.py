@@ -75,7 +75,7 @@ def _part(scope: Scope, setting: Setting) -> Part:
     # Studio writes a linked service's expressions, and a return value's, as plain text.
     is_plain = scope.subject.kind == kinds.LINKED_SERVICE or setting.steps == ("value", "content")
     part.wraps = not is_plain or setting is _VAULT[1]
-    part.holds = _declared_type(scope, part)
+    part.holds = declared_type(scope.subject, part)
     _shape(replace(scope, steps=part.steps, name=name, is_item=False), part)
     return part
 
@@ -181,15 +181,15 @@ def _rows(scope: Scope, part: Part) -> None:
         part.rows.append(Row(steps, cells, drawn))
 
 
-def _declared_type(scope: Scope, part: Part) -> ValueType | None:
-    key, document = str(part.steps[-1]).casefold(), scope.subject.document
+def declared_type(subject: Subject, part: Part) -> ValueType | None:
+    key, document = str(part.steps[-1]).casefold(), subject.document
     if key not in ("defaultvalue", "value"):
         return None
     holder = find(document, part.steps[:-1]).value
     if key == "defaultvalue":
         return _value_type(member(holder, "type"))
     variable = member(holder, "variableName")
-    if isinstance(variable, str) and is_typed(scope.subject.value, "setvariable"):
+    if isinstance(variable, str) and is_typed(subject.value, "setvariable"):
         return _value_type(member(document, "properties", "variables", variable, "type"))
     return None
 

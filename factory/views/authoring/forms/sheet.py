@@ -1,6 +1,7 @@
 """The form of one tab. It writes what the user changed, and nothing else."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django import forms
@@ -8,7 +9,7 @@ from django import forms
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
 from factory.definitions.shapes import Setting
-from factory.views.authoring.forms.layout import parts_of
+from factory.views.authoring.forms.layout import declared_type, parts_of
 from factory.views.authoring.forms.parts import Part, digest
 from factory.views.authoring.forms.places import erase, find, write
 from factory.views.authoring.forms.subjects import Subject
@@ -100,7 +101,7 @@ class Sheet(forms.Form):
             elif part.steps == self.subject.steps:
                 self._replace_all(part, value)
             elif not part.is_reference:
-                self.put(part, value)
+                self.put(part, self._retyped(part, value))
         # Last, since what follows from a reference may take other fields away.
         for part in changed:
             if part.is_reference:
@@ -127,6 +128,15 @@ class Sheet(forms.Form):
         if not is_there or find(document, (*part.steps, "type")).value is None:
             write(document, (*part.steps, "type"), f"{kind[0].upper()}{kind[1:]}Reference")
         self.subject.settle()
+
+    def _retyped(self, part: Part, value: Any) -> Any:
+        """A quick typist's new type and default value come in one request."""
+        holds = declared_type(self.subject, part)
+        if holds not in (None, part.holds):
+            part.holds = holds
+            with suppress(ValueError):
+                return value_of(part, as_sent(self.data[part.name]))
+        return value
 
     def _give_types(self, made: Steps, steps: Steps) -> None:
         """An object that was made to hold a value may need a `type`."""
