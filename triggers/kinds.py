@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import Max, OuterRef, QuerySet
 
-from factory.definitions.base import Json, Problem, member, warning
+from factory.definitions.base import Json, Model, Problem, member, warning
 from factory.definitions.shapes.places import place_of_model
 from factory.definitions.shapes.spelling import Slip, slips_at
 from factory.definitions.siblings import Siblings
@@ -270,4 +270,5 @@ def _typed(kind: Kind[Any], version_id: uuid.UUID, settings: str) -> Any:
 
 def slips_of(document: Json) -> list[Slip]:
     properties = member(document, "properties")
-    return slips_at(place_of_model(kind_of(member(properties, "type")).model), properties)
+    model: type[Model] = kind_of(member(properties, "type")).model
+    return slips_at(place_of_model(model), properties)

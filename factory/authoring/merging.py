@@ -28,13 +28,13 @@ def update(drafts: Drafts, kind: str, name: str) -> None:
     drafts.advance(draft, document=document, base_id=theirs.version_id)
 
 
-def merged(base: Any, mine: Any, theirs: Any, steps: Steps = ()) -> Any:
+def merged(base: Any, mine: Any, theirs: Any, *, steps: Steps = ()) -> Any:
     """Refuses where both changed one value. Activities are matched by name, not by place."""
     if _alike(mine, base) or _alike(mine, theirs):
         return theirs
     if _alike(theirs, base):
         return mine
-    sides = [{} if base is _ABSENT else base, mine, theirs]
+    sides: list[Any] = [{} if base is _ABSENT else base, mine, theirs]
     if all(isinstance(each, dict) for each in sides):
         found = {
             key: merged(*(each.get(key, _ABSENT) for each in sides), steps=(*steps, key))

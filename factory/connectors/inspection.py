@@ -15,7 +15,6 @@ from factory.connectors.resolve import Dataset, LinkedService, Resolver
 from factory.connectors.rows.sample import sample
 from factory.connectors.rows.sources import open_files
 from factory.connectors.rows.workspace import open_workspace
-from factory.connectors.unsaved import Unsaved, UnsavedResolver
 from factory.definitions.base import Json
 from factory.definitions.secrets import mask
 from factory.errors import Refused
@@ -45,9 +44,8 @@ def test_connection(
     factory: Factory,
     name: str,
     arguments: Mapping[str, Any] | None = None,  # noqa: PT028 (Studio's name for it; no test)
-    unsaved: Unsaved | None = None,  # noqa: PT028
 ) -> str:
-    resolver = UnsavedResolver(factory, unsaved) if unsaved else Resolver(factory)
+    resolver = Resolver(factory)
     with guarded(resolver, TEST_SECONDS):
         return connect(resolver.linked_service({"referenceName": name, "parameters": arguments}))
 

@@ -46,7 +46,7 @@ def test_a_pipeline_is_built_by_pointer(product, canvas):
     page.locator("#link-menu").get_by_role("button", name="Completed").click()
     expect_links(page, "Wait1 waits for first: Failed", "Wait2 waits for Wait1: Completed")
     node(page, "Wait1").click()
-    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("toolbar").get_by_role("button", name="Delete").click()
     expect_links(page)
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".link")).to_have_count(2)

@@ -156,4 +156,4 @@ def _edge_back(source: Node, target: Node, way: str) -> graph.Edge:
     x, y = source.x + source.width // 2, source.y + source.height
     to_x, to_y = target.x + target.width // 2, target.y + target.height
     low = max(y, to_y) + graph.ROW_GAP - 2
-    return graph.Edge(f"M{x} {y}V{low}H{to_x}V{to_y}", way, None, arrives=True)
+    return graph.Edge(f"M{x} {y}V{low}H{to_x}V{to_y}", way, None, source, target)

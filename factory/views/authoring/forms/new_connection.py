@@ -14,7 +14,7 @@ from django_htmx.http import trigger_client_event
 from factory.access.roles import Role
 from factory.authoring.drafts import Drafts
 from factory.connectors import inspection
-from factory.connectors.unsaved import Unsaved
+from factory.connectors.exploring import Explorer
 from factory.definitions import kinds, shapes
 from factory.errors import Refused
 from factory.models import Factory
@@ -43,8 +43,8 @@ def new_connection(request: HttpRequest, factory: Factory, kind: str) -> HttpRes
             steps[-1].refer(drafts, name)
             return drafted(_draw(request, drafts, steps, {"made": name}, {}))
         if "test" in data and step.document and step.kind == kinds.LINKED_SERVICE:
-            unsaved = Unsaved(step.kind, step.name, step.document, None)
-            context["result"] = inspection.test_connection(factory, step.name, None, unsaved)
+            explorer = Explorer(factory, drafts.siblings())
+            context["result"] = explorer.test({**step.document, "name": step.name})
         steps = _move(drafts, steps, data)
     except inspection.NothingToTest as nothing:
         context["untested"] = nothing.message
