@@ -21,7 +21,7 @@ export function morph(old, next) {
     if (old.data !== next.data && !getSelection().containsNode(old, true)) old.data = next.data;
     return;
   }
-  if (own(old).hasAttribute("data-keep")) return;
+  if (own(old).hasAttribute("data-keep") || own(old).isEqualNode(next)) return;
   morphAttributes(own(old), own(next));
   morphChildren(own(old), own(next));
 }

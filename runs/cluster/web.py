@@ -1,5 +1,6 @@
 """The web server, alone or as one of the sentinel's processes."""
 
+import gc
 import os
 import socket
 from typing import TYPE_CHECKING
@@ -34,6 +35,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(listener: socket.socket) -> None:
+    gc.set_threshold(10_000)  # a request's objects are freed when it ends, with no need of a search
     waitress.serve(
         get_wsgi_application(),
         sockets=[listener],

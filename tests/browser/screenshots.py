@@ -63,7 +63,25 @@ def trigger_pane(page):
     expect(pane.locator("#sentence")).to_contain_text("Last Friday of every month at 05:15")
 
 
-PICTURES = {overview: "light", run: "dark", window_grid: "dark", trigger_pane: "light"}
+def canvas(page):
+    page.goto("/factories/demo/pipelines/load_hour/edit/?activity=Load+the+sales")
+    page.locator("#sheet").get_by_label("Description").fill("Into the warehouse")
+    page.locator("#debug").click()
+    page.locator("#pane footer .primary").click()
+    expect(page.locator("#debug-status")).to_have_text("Succeeded")
+    page.get_by_role("button", name="Properties").click()
+    page.locator("[data-open-tab=Source]").click()
+    expect(page.locator("#sheet")).to_have_attribute("data-tab", "Source")
+    expect(page.locator(".toast")).to_have_count(0)
+
+
+PICTURES = {
+    overview: "light",
+    run: "dark",
+    window_grid: "dark",
+    trigger_pane: "light",
+    canvas: "light",
+}
 
 
 def main():

@@ -39,6 +39,8 @@ def spans(text: str, key: str) -> list[Span]:
     found = [piece for span in merged(_find(flat, key)) for piece in _pieces(flat, span)]
     if not found and is_secret(key) and re.fullmatch(r"@\{?string\([\d.\s]+\)\}?", text):
         return [Span(0, len(text), "")]
+    if len(found) < 2:
+        return found
     seen: Counter[str] = Counter()
     for index, span in enumerate(found):
         seen[span.label] += 1

@@ -30,12 +30,12 @@ def drawn(
     request: HttpRequest, drafts: Drafts, draft: Draft, selected: list[str] | None = None
 ) -> HttpResponse:
     context = state.context_of(drafts, draft)
-    shown = drafts.shown(draft)
-    context["listed"] = state.listed(shown, context["problems"])
+    document = draft.document  # only its names and links are drawn, so it needs no masks
+    context["listed"] = state.listed(document, context["problems"])
     if draft.kind == kinds.PIPELINE:
-        body, selected = _view(request, shown, selected)
+        body, selected = _view(request, document, selected)
         context |= {
-            "board": board.lay_out(shown, body, context["problems"]),
+            "board": board.lay_out(document, body, context["problems"]),
             "palette": _palette(body),
             "ports": board.PORTS,
             "conditions": list(Condition),
