@@ -1,5 +1,5 @@
 import uuid
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar
 
 from django.conf import settings
@@ -77,11 +77,26 @@ class Factory(models.Model):
         def fetch(kind: str) -> Named:
             return [(each.name, each.document) for each in self.definitions.filter(kind=kind)]
 
-        def versions(kind: str, key: str) -> list[dict[str, Any]]:
-            saved = self.revisions.filter(kind=kind, key=key).values_list("version", flat=True)
-            return [document_of(each) for each in saved if each]
+        @cache
+        def renames(kind: str) -> list[Revision]:
+            both = (kind, Revision.parameter_kind(kind))
+            return list(self.revisions.filter(kind__in=both, change=Revision.RENAMED))
 
-        return Siblings(fetch, self.name, versions, past)
+        def keys(kind: str, key: str) -> set[str]:
+            """A rename takes the history along, but old versions and runs keep the old name."""
+            moved = (x for x in renames(kind) if x.kind == kind and key_of(x.sides[0]) == key)
+            return {key, *(each.key for each in moved)}
+
+        def versions(kind: str, key: str) -> list[dict[str, Any]]:
+            saved = self.revisions.filter(kind=kind, key__in=keys(kind, key))
+            return [document_of(each) for each in saved.values_list("version", flat=True) if each]
+
+        def parameter_renames(kind: str, key: str) -> list[tuple[str, str]]:
+            owners = keys(kind, key)
+            rows = (x for x in renames(kind) if x.kind != kind)
+            return [(x.before, x.after) for x in rows if x.key.partition("/")[0] in owners]
+
+        return Siblings(fetch, self.name, versions, past, parameter_renames)
 
 
 class Leftover(models.Model):
@@ -241,6 +256,8 @@ class Load(models.Model):
 class Revision(models.Model):
     """One change to a definition, or to another item such as a binding."""
 
+    RENAMED = "renamed"  # the change whose `sides` are the old name and the new
+
     factory = models.ForeignKey(Factory, models.CASCADE, related_name="revisions")
     load = models.ForeignKey(Load, models.CASCADE, null=True, related_name="revisions")
     at = models.DateTimeField(default=timezone.now)
@@ -263,6 +280,11 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return f"{kinds.label(self.kind)} {self.name}"
+
+    @staticmethod
+    def parameter_kind(kind: str) -> str:
+        """That of a parameter's rename, whose name is "definition/parameter"."""
+        return f"{kind}Parameter"
 
     @property
     def before(self) -> Any:

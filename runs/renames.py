@@ -37,10 +37,11 @@ class Runs(Follower):
         )
 
     def check_parameter(self, factory: Factory, kind: str, name: str, parameter: str) -> None:
+        siblings = factory.siblings()
         _refuse_under_way(
             factory,
             f"The parameter '{parameter}' of the {subject(kind, name)} cannot be renamed",
-            lambda document: renaming.passes(document, kind, name, parameter),
+            lambda document: renaming.passes(document, kind, name, parameter, siblings),
         )
 
     def follow(self, rename: Rename) -> None:

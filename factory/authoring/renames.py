@@ -90,7 +90,7 @@ def _passing(
     hidden = secrets.secret_values(siblings.get(*caller), siblings)
     for secure in (False, True):
         document = deepcopy(siblings.get(*caller) or {})
-        doubts = renaming.rename_argument(document, kind, name, old, new, secure=secure)
+        doubts = renaming.rename_argument(document, kind, name, old, new, siblings, secure=secure)
         _refuse_doubts(old, *caller, doubts)
         if hidden <= secrets.secret_values(document, siblings):
             return document
@@ -143,7 +143,7 @@ def _users(siblings: Siblings, kind: str, name: str) -> Iterator[tuple[str, str]
     for other in kinds.KNOWN:
         for each, document in siblings.all(other):
             is_itself = (other, key_of(each)) == (kind, key_of(name))
-            if not is_itself and renaming.may_refer(document, kind, name):
+            if not is_itself and renaming.calls_of(document, kind, name, siblings):
                 yield other, each
 
 
@@ -173,7 +173,9 @@ def _passes_in_vain(
     caller: Json | None, siblings: Siblings, kind: str, name: str, key: str
 ) -> bool:
     declared = renaming.names_in(siblings.get(kind, name) or {}, PARAMETER)
-    return key_of(key) not in map(key_of, declared) and renaming.passes(caller, kind, name, key)
+    return key_of(key) not in map(key_of, declared) and renaming.passes(
+        caller, kind, name, key, siblings
+    )
 
 
 def _origins(draft: Draft, sort: str) -> dict[str, str | None]:

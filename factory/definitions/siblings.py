@@ -22,9 +22,10 @@ class Siblings:
         factory_name: str = "",
         versions: Callable[[str, str], Iterable[Json]] = lambda kind, key: (),
         past: bool = False,
+        parameter_renames: Callable[[str, str], list[tuple[str, str]]] = lambda kind, key: [],
     ) -> None:
         """With `past`, a parameter is secure if it is in any of a definition's `versions`."""
-        self._versions, self._past = versions, past
+        self._versions, self._past, self._parameter_renames = versions, past, parameter_renames
         self.factory_name = factory_name
         self._fetch = fetch
         self._kinds: dict[str, dict[str, tuple[str, Json]]] = {}
@@ -32,7 +33,7 @@ class Siblings:
         self._calls: dict[str, list[str]] = {}
         self._derived: dict[object, Any] = {}
         self._secure: dict[tuple[str, str | None], dict[str, bool]] = {}
-        self._once_secure: dict[tuple[str, str], dict[str, bool]] = {}
+        self._once_secure: dict[tuple[str, str], set[str]] = {}
 
     @classmethod
     def of(cls, **documents: Iterable[Json]) -> "Siblings":
@@ -65,7 +66,7 @@ class Siblings:
         return found[1] if found else None
 
     def versions(self, kind: str, name: str) -> list[Json]:
-        """Each document that has been saved under the name."""
+        """Each document that has been saved by a definition that has or had the name."""
         return list(self._versions(kind, name.casefold()))
 
     def properties(self, kind: str, name: str) -> Json | None:
@@ -95,8 +96,16 @@ class Siblings:
         if is_secure or key is None or (is_secure is False and not self._past):
             return bool(is_secure)
         if (kind, key) not in self._once_secure:
-            self._once_secure[kind, key] = _secureness(self._versions(kind, key))
-        return self._once_secure[kind, key].get(parameter.casefold(), False)
+            self._once_secure[kind, key] = self._ever_secure(kind, key)
+        return parameter.casefold() in self._once_secure[kind, key]
+
+    def _ever_secure(self, kind: str, key: str) -> set[str]:
+        """The parameters that any version makes secure, with the names that they had before."""
+        found = {name for name, it in _secureness(self._versions(kind, key)).items() if it}
+        moves = self._parameter_renames(kind, key) if found else []
+        for _ in moves:
+            found |= {old.casefold() for old, new in moves if new.casefold() in found}
+        return found
 
     def descendants(self, name: str) -> list[str]:
         """A pipeline's name, then those of all that it calls, directly or not, present or not."""

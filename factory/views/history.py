@@ -24,7 +24,7 @@ from factory.ui.pagination import paginate
 def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     text = key_of(request.GET.get("q", "").strip()[:500])
     deleted = request.resolver_match and request.resolver_match.url_name == "deleted-definitions"
-    rows = revisions.every(factory)
+    rows = factory.revisions.all()
     if deleted:
         rows = revisions.latest(factory).filter(change="deleted").exclude(previous=None)
     rows = rows.filter(key__contains=text).select_related("load").defer("sides")

@@ -1,6 +1,5 @@
 """The renames in a factory's history, by which what is older finds today's names."""
 
-import uuid
 from collections.abc import Collection
 from copy import deepcopy
 from datetime import datetime
@@ -11,12 +10,10 @@ from factory.catalog.contents import Difference
 from factory.catalog.history import revisions
 from factory.definitions import documents, kinds, renaming
 from factory.definitions.base import Json
-from factory.definitions.siblings import Siblings
 from factory.errors import Refused
-from factory.models import Definition, Factory, Load, Revision, document_of, key_of
+from factory.models import Definition, Factory, Load, Revision, key_of
 
-# The change of a revision whose `sides` are the old name and the new.
-RENAMED = "renamed"
+RENAMED = Revision.RENAMED
 # By the kind of definition, the parts whose items are named after one.
 BELONGINGS = {
     kinds.LINKED_SERVICE: ("binding", "binding hold", "database project"),
@@ -27,21 +24,14 @@ BELONGINGS = {
 
 def move(factory: Factory, kind: str, old: str, new: str) -> None:
     """Give the new name to the revisions of a definition, and of what belongs to it."""
-    rows, key = revisions.every(factory), key_of(old)
-    kept = _with_secure_parameters(factory, kind, key) if key != key_of(new) else []
-    its_own = rows.filter(
+    key = key_of(old)
+    its_own = factory.revisions.filter(
         Q(key=key) | Q(key__startswith=f"{key}/"),
-        kind__in=(kind, parameter_kind(kind), *BELONGINGS.get(kind, ())),
+        kind__in=(kind, Revision.parameter_kind(kind), *BELONGINGS.get(kind, ())),
     )
     for name in set(its_own.values_list("name", flat=True)):
         _, slash, rest = name.partition("/")
         its_own.filter(name=name).update(name=new + slash + rest, key=key_of(new + slash + rest))
-    Revision.objects.bulk_create(
-        Revision(
-            factory=factory, kind=kind, name=old, key=key, change=revisions.FORMER, version_id=each
-        )
-        for each in kept
-    )
 
 
 def mark(definition: Definition, old: str) -> None:
@@ -50,26 +40,8 @@ def mark(definition: Definition, old: str) -> None:
     saved.update(change=RENAMED, sides=[old, definition.name])
 
 
-def _with_secure_parameters(factory: Factory, kind: str, key: str) -> list[uuid.UUID]:
-    """Old versions and runs name it as it was, and their arguments must stay hidden."""
-    found: dict[str, uuid.UUID] = {}
-    saved = revisions.of(factory, kind, key).exclude(version=None).values_list("version", flat=True)
-    present = factory.definitions.filter(kind=kind, key=key).values_list("version", flat=True)
-    for version in (*present, *saved):
-        alone = Siblings()
-        alone.add(kind, key, document := document_of(version))
-        for name in renaming.names_in(document, "parameter"):
-            if alone.is_secure(kind, key, name):
-                found.setdefault(key_of(name), version)
-    return list(set(found.values()))
-
-
-def parameter_kind(kind: str) -> str:
-    return f"{kind}Parameter"
-
-
 def record_parameter(factory: Factory, kind: str, name: str, old: str, new: str) -> None:
-    revision = revisions.of_item(factory, parameter_kind(kind), f"{name}/{new}", old, new)
+    revision = revisions.of_item(factory, Revision.parameter_kind(kind), f"{name}/{new}", old, new)
     # Those of one save share its time, so that two parameters can change places.
     revision.change, revision.at = RENAMED, revisions.of(factory, kind, name)[0].at
     revision.save()
@@ -78,7 +50,9 @@ def record_parameter(factory: Factory, kind: str, name: str, old: str, new: str)
 def arguments_now(factory: Factory, pipeline: str, given: Json, then: datetime) -> Json:
     """Arguments that a pipeline got `then`, under the names that its parameters have today."""
     rows = factory.revisions.filter(
-        kind=parameter_kind(kinds.PIPELINE), key__startswith=f"{key_of(pipeline)}/", at__gte=then
+        kind=Revision.parameter_kind(kinds.PIPELINE),
+        key__startswith=f"{key_of(pipeline)}/",
+        at__gte=then,
     )
     saves: dict[datetime, dict[str, str]] = {}
     for each in rows.order_by("pk"):

@@ -17,8 +17,6 @@ from factory.models import Definition, Factory, Load, Revision, key_of
 
 # The change of a version that a factory had before it had a history.
 FOUND = "found"
-# No change, and never shown: a version that says which parameters were secure under an old name.
-FORMER = "former"
 
 _occasion: ContextVar[tuple[Load | None, datetime] | None] = ContextVar("occasion", default=None)
 
@@ -67,17 +65,13 @@ def _new(factory: Factory, kind: str, name: str) -> Revision:
     )
 
 
-def every(factory: Factory) -> QuerySet[Revision]:
-    return factory.revisions.exclude(change=FORMER)
-
-
 def of(factory: Factory, kind: str, name: str) -> QuerySet[Revision]:
     """Newest first."""
-    return every(factory).filter(kind=kind, key=key_of(name)).order_by("-pk")
+    return factory.revisions.filter(kind=kind, key=key_of(name)).order_by("-pk")
 
 
 def that_saved(factory: Factory, version: uuid.UUID) -> Revision:
-    revision = every(factory).filter(version=version).first()
+    revision = factory.revisions.filter(version=version).first()
     if revision is None:
         raise NotFound(f"The history of {factory} has no such version.")
     return revision
@@ -85,7 +79,7 @@ def that_saved(factory: Factory, version: uuid.UUID) -> Revision:
 
 def latest(factory: Factory) -> QuerySet[Revision]:
     """The last revision of everything that the factory has held."""
-    last = every(factory).values("kind", "key").annotate(last=Max("pk")).values("last")
+    last = factory.revisions.values("kind", "key").annotate(last=Max("pk")).values("last")
     return factory.revisions.filter(pk__in=last)
 
 

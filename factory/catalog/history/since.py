@@ -26,9 +26,7 @@ def net(rows: QuerySet[Revision]) -> list[Difference]:
 
 
 def between(factory: Factory, start: datetime, end: datetime) -> list[Difference]:
-    return net(
-        revisions.every(factory).filter(at__gt=start, at__lte=end).exclude(change=revisions.FOUND)
-    )
+    return net(factory.revisions.filter(at__gt=start, at__lte=end).exclude(change=revisions.FOUND))
 
 
 def bearing_on(

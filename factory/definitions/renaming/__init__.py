@@ -5,6 +5,7 @@ Those of members return their doubts: the places that may mean the old name, but
 
 from factory.definitions.renaming.doubts import doubts_about
 from factory.definitions.renaming.members import (
+    calls_of,
     names_in,
     passes,
     reads,
@@ -15,6 +16,7 @@ from factory.definitions.renaming.members import (
 from factory.definitions.renaming.references import may_refer, rename_definition, rename_references
 
 __all__ = [
+    "calls_of",
     "doubts_about",
     "may_refer",
     "names_in",

@@ -12,7 +12,13 @@ from factory.definitions.renaming.places import (
     rename_key,
     type_of,
 )
-from factory.definitions.renaming.references import references_of
+from factory.definitions.renaming.references import (
+    Reference,
+    may_refer,
+    references_of,
+    through_data_flows,
+)
+from factory.definitions.siblings import Siblings
 from factory.expressions import is_expression
 
 Means = Callable[[str], bool]
@@ -40,11 +46,19 @@ def reads(document: Json, sort: str, name: str) -> bool:
     return any(mentions.rewritten(x, way, meaning(name), f"{name}_")[0] != x for x in texts)
 
 
-def passes(document: Json | None, kind: str, name: str, parameter: str) -> bool:
+def calls_of(document: Json | None, kind: str, name: str, siblings: Siblings) -> list[Reference]:
+    """Where it may give arguments to the definition."""
+    found = references_of(document, kind) if may_refer(document, kind, name) else []
+    if siblings.all("dataflow"):
+        found += through_data_flows(document, kind, siblings)
+    return [each for each in found if each.may_name(name)]
+
+
+def passes(document: Json | None, kind: str, name: str, parameter: str, siblings: Siblings) -> bool:
     return any(
         member(place.value, parameter) is not None
-        for reference in references_of(document, kind)
-        if reference.may_name(name) and not reference.is_computed
+        for reference in calls_of(document, kind, name, siblings)
+        if not reference.is_computed
         for place in reference.arguments
     )
 
@@ -89,16 +103,21 @@ def _rename_parameter(document: Json, kind: str, old: str, new: str) -> list[Pro
 
 
 def rename_argument(
-    document: Json, kind: str, name: str, old: str, new: str, *, secure: bool = False
+    document: Json,
+    kind: str,
+    name: str,
+    old: str,
+    new: str,
+    siblings: Siblings,
+    *,
+    secure: bool = False,
 ) -> list[Problem]:
     """Wherever a document passes the parameter `old` to the definition `name`.
 
     With `secure`, a literal becomes a SecureString, which is secret under any name.
     """
     doubts = []
-    for reference in references_of(document, kind):
-        if not reference.may_name(name):
-            continue
+    for reference in calls_of(document, kind, name, siblings):
         for place in reference.arguments:
             given = place.value if isinstance(place.value, dict) else {}
             passed = [key for key in given if meaning(old)(key)]

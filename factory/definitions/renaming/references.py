@@ -8,7 +8,8 @@ from typing import NamedTuple
 from factory.definitions import kinds
 from factory.definitions.base import Json, member
 from factory.definitions.references import kind_at
-from factory.definitions.renaming.places import Place
+from factory.definitions.renaming.places import Place, activities_in
+from factory.definitions.siblings import Siblings
 from factory.expressions import ExpressionError, is_expression
 from factory.expressions.templates import Expression, read
 
@@ -42,6 +43,21 @@ class Reference(NamedTuple):
 def references_of(document: Json | None, kind: str | None = None) -> list[Reference]:
     """Those to any definition, or to any of this kind. Computed ones are among them."""
     return [x for x in _references(Place.root(document), None) if kind in (None, x.kind)]
+
+
+def through_data_flows(document: Json | None, kind: str, siblings: Siblings) -> Iterator[Reference]:
+    """What its data flows refer to. An activity gives arguments by the name of a source or sink."""
+    for activity in activities_in(Place.root(document)):
+        for call in activity.inner("typeProperties", "dataflow"):
+            flow = siblings.get("dataflow", str(member(call.value, "referenceName")))
+            for stream in Place.root(flow).inner("properties", "typeProperties", "*", "*"):
+                name = str(member(stream.value, "name"))
+                for each in (x for x in _references(stream, None) if x.kind == kind):
+                    given = call.inner(f"{kind}Parameters", name)
+                    # A stream has one dataset, but may have several linked services.
+                    role = str(each.name.steps[len(stream.steps)])
+                    nested = [x for place in given for x in place.inner(role)]
+                    yield each._replace(arguments=given if kind == kinds.DATASET else nested)
 
 
 def may_refer(document: Json | None, kind: str, name: str) -> bool:

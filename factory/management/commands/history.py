@@ -23,7 +23,7 @@ class Command(command.Command):
         if not 0 < limit <= 10_000:
             raise CommandError("--limit must be from 1 to 10000.")
         lines = loads.lines(factory, factory.loads.order_by("-number")[:limit])
-        by_hand = revisions.every(factory).filter(load=None).exclude(change=revisions.FOUND)
+        by_hand = factory.revisions.filter(load=None).exclude(change=revisions.FOUND)
         edits = list(by_hand.defer("sides").order_by("-pk")[:limit])
         if options["json"]:
             shown = [_change(each) | {"at": each.at.isoformat(), "by": each.by} for each in edits]

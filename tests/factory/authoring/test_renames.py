@@ -8,7 +8,7 @@ from factory.errors import Refused
 from runs import lifecycle
 from runs.reruns import Rerun, shown_parameters
 from tests.support.access import user_for
-from tests.support.build import activity, reference, wait
+from tests.support.build import activity, azure_sql, reference, wait
 from tests.support.engine import run_pipeline
 from tests.support.triggers_json import backfill
 
@@ -137,3 +137,30 @@ def test_refusals_change_nothing(factory, drafts, sort, old, new, reason):
     with pytest.raises(Refused, match=reason):
         renames.rename(drafts, "pipeline", "p", sort, old, new)
     assert drafts.all() == []
+
+
+def test_what_an_activity_passes_through_a_data_flow_follows(factory, drafts):
+    day = {"day": {"type": "String"}}
+    save(factory, "linkedService", "db", **azure_sql(), parameters=day)
+    table = {"type": "AzureSqlTable", "linkedServiceName": reference("LinkedService", "db")}
+    for name in ("orders", "other"):
+        save(factory, "dataset", name, **table, parameters=day)
+    streams = {
+        "sources": [{"name": x, "dataset": reference("Dataset", x)} for x in ("orders", "other")],
+        "sinks": [{"name": "out", "linkedService": reference("LinkedService", "db")}],
+    }
+    save(factory, "dataflow", "flow", type="MappingDataFlow", typeProperties=streams)
+
+    def run_flow(of_dataset, of_service):
+        flow = reference("DataFlow", "flow") | {
+            "datasetParameters": {"orders": {of_dataset: "1"}, "other": {"day": "2"}},
+            "linkedServiceParameters": {"out": {"linkedService": {of_service: "3"}}},
+        }
+        return [activity("Flow", "ExecuteDataFlow", dataflow=flow)]
+
+    save(factory, "pipeline", "p", activities=run_flow("day", "day"))
+    renames.rename(drafts, "dataset", "orders", "parameter", "day", "date")
+    renames.rename(drafts, "linkedService", "db", "parameter", "day", "when")
+    publish(drafts, drafts.all())
+    published = definitions.find(factory, "pipeline", "p").properties["activities"]
+    assert published == run_flow("date", "when")

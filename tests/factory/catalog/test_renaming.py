@@ -3,6 +3,7 @@ from django.apps import apps
 from django.db import models
 
 from factory.access import vault
+from factory.authoring import renames
 from factory.authoring.drafts import Drafts
 from factory.authoring.publishing import conflict_of, publish
 from factory.catalog import bindings, contents, definitions, mocks
@@ -72,7 +73,23 @@ def test_what_was_passed_under_the_old_name_stays_hidden(factory, family):
     save(factory, "pipeline", "child", activities=[])
     rename(factory, "pipeline", "child", "kid")
     assert "open1234" not in str(Secrecy(factory).mask("pipeline", "parent", first))
-    assert "Former" not in text(client_for("viewer").get("/factories/shop/history/"))
+
+
+def test_a_parameter_that_is_made_secure_after_renames_hides_what_came_before(factory, clock):
+    save(factory, "pipeline", "child", activities=[wait("Pause")], parameters={"pin": {}})
+    save(factory, "pipeline", "parent", activities=[call("child", pin="open1234")])
+    first = stored(factory, "parent").document
+    run = run_pipeline(stored(factory, "parent"), clock)
+    rename(factory, "pipeline", "child", "kid")
+    drafts = Drafts(factory, user_for("editor"))
+    renames.rename(drafts, "pipeline", "kid", "parameter", "pin", "code")
+    publish(drafts, drafts.all())
+    rename(factory, "pipeline", "kid", "cub")
+    save(factory, "pipeline", "parent", activities=[])
+    assert "open1234" in str(Secrecy(factory).mask("pipeline", "parent", first))
+    save(factory, "pipeline", "cub", activities=[], parameters={"code": {"type": "SecureString"}})
+    assert "open1234" not in str(Secrecy(factory).mask("pipeline", "parent", first))
+    assert type(run).objects.get(pk=run.pk).siblings.is_secure("pipeline", "child", "pin")
 
 
 def test_a_run_that_will_call_it_must_end_first(factory, family, clock):

@@ -123,9 +123,9 @@ def test_arguments_follow_only_for_their_own_definition():
         return pipeline({"inputs": [reference("D", name)], "outputs": [reference("other", "a")]})
 
     found = document("a")
-    assert renaming.rename_argument(found, "dataset", "d", "a", "b") == []
+    assert renaming.rename_argument(found, "dataset", "d", "a", "b", Siblings()) == []
     assert json.dumps(found) == json.dumps(document("b"))
-    [doubt] = renaming.rename_argument(found, "dataset", "d", "b", "Z")
+    [doubt] = renaming.rename_argument(found, "dataset", "d", "b", "Z", Siblings())
     assert str(doubt) == "properties.activities[0].inputs[0].parameters: already passes 'Z'"
 
 
