@@ -53,6 +53,7 @@ class End:
     service_type: str
     format: str = ""  # the type of a dataset of files
     options: Json = field(default_factory=dict)  # of the format, as the dataset has them
+    skipped_lines: int = 0  # at the top of each delimited file that is read
 
     @property
     def dialect(self) -> str:

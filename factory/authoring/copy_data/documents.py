@@ -42,7 +42,13 @@ def window_file(name: str, stamp: str) -> str:
     return f"_{stamp}".join(splitext(name))
 
 
-def choice_of(end: End, files: Files, as_json: Callable[[str], Any] = value) -> Json:
+def reading(end: End, files: Files, as_json: Callable[[str], Any] = value) -> Json:
+    """The settings of a source that reads these files."""
+    skipping = {"formatSettings": {"skipLineCount": end.skipped_lines}} if end.skipped_lines else {}
+    return {"storeSettings": _choice_of(end, files, as_json), **skipping}
+
+
+def _choice_of(end: End, files: Files, as_json: Callable[[str], Any]) -> Json:
     """The `storeSettings` that choose these files."""
     if files.name:
         return {"recursive": False}
@@ -143,8 +149,9 @@ class _Builder:
     def _source(self) -> Json:
         answers = self.answers
         if isinstance(self.first.source, Files):
-            choice = choice_of(answers.source, self.first.source)
-            return {"storeSettings": choice | self._modified()}
+            source = reading(answers.source, self.first.source)
+            source["storeSettings"] |= self._modified()
+            return source
         if not answers.incremental:
             return {}
         names = map(self._part, ("sourceSchema", "sourceTable", "dateColumn"))

@@ -19,6 +19,8 @@ _FORMATS = {extension: name for name, extension in EXTENSIONS.items()}
 _FORMATS |= dict.fromkeys((".txt", ".tsv", ".psv"), DELIMITED)
 _FORMATS |= {".jsonl": "Json", ".ndjson": "Json", ".xlsx": "Excel", ".xls": "Excel"}
 _VALUE = re.compile(r"[-+]?[\d.,:/ TZ+-]*\d[\d.,:/ TZ+-]*")  # a number, a date or a time
+_DELIMITER_NOTE = re.compile(r'"?sep=', re.IGNORECASE)  # Excel's
+_LONGEST_TITLE, _COMPARED = 20, 50  # in lines
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,9 @@ def format_of(name: str) -> str:
     return _FORMATS.get(PurePosixPath(name.lower().removesuffix(".gz")).suffix, BINARY)
 
 
-def layout_of(start: bytes, *, is_whole: bool) -> Layout:
+def layout_of(start: bytes, *, is_whole: bool, skipped: int = 0) -> Layout:
     encoding = _encoding_of(start)
-    text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    text = "".join(_lines(start, encoding)[skipped:])
     readings = {
         (delimiter, escape): _rows(text, delimiter, escape, is_whole)
         for escape in ('"', "\\")
@@ -49,6 +51,29 @@ def layout_of(start: bytes, *, is_whole: bool) -> Layout:
     # Of equals, the first wins.
     (delimiter, escape), rows = max(readings.items(), key=lambda each: _score(each[1]))
     return Layout(delimiter, escape, not rows or _is_header(rows[0]), encoding)
+
+
+def title_lines(start: bytes) -> int:
+    """How many lines seem to stand above a table. It is only a hint, as they may be rows."""
+    lines = _lines(start, _encoding_of(start))
+    if lines and _DELIMITER_NOTE.match(lines[0]):
+        return 1
+    for count in range(min(len(lines), _LONGEST_TITLE + 1)):
+        text = "".join(lines[count : count + _COMPARED])
+        for delimiter in DELIMITERS:
+            first, *others = _rows(text, delimiter, '"', is_whole=True) or [[]]
+            is_table = sum(map(bool, first)) > 1 and {len(row) for row in others[:2]} == {
+                len(first)
+            }
+            if is_table:
+                return count
+    return 0
+
+
+def _lines(start: bytes, encoding: str) -> list[str]:
+    """Without the blank ones, which skipLineCount does not count."""
+    text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    return [line for line in io.StringIO(text, newline="") if line.strip(" \r\n")]
 
 
 def _encoding_of(start: bytes) -> str:

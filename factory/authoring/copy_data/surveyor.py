@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from factory.authoring.copy_data import datasets
 from factory.authoring.copy_data.answers import BINARY, End, Files, Table
-from factory.authoring.copy_data.documents import choice_of
+from factory.authoring.copy_data.documents import reading
 from factory.connectors import inspection
 from factory.connectors.databases.names import Name
 from factory.connectors.exploring import Explorer
@@ -72,7 +72,7 @@ class Surveyor(Explorer):
 def _source(end: End, where: Table | Files) -> Json:
     if isinstance(where, Table):
         return {}
-    return {"storeSettings": choice_of(end, where, as_json=str)}
+    return reading(end, where, as_json=str)
 
 
 def _start(path: str, content: bytes) -> Start:

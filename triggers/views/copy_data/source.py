@@ -137,8 +137,9 @@ class Source(Step):
         name = self.choose("from-format", "Format", FORMATS.items(), sniffing.format_of(first.path))
         self.require(name)
         options: Json = {}
+        skipped = self._skipped_lines(first) if name == DELIMITED else 0
         if name == DELIMITED:
-            options = self._layout(first, starts[1:])
+            options = self._layout(first, starts[1:], skipped)
         elif name == "Excel":
             field = forms.CharField(label="Sheet", required=False, help_text="Or else the first")
             sheet = self.ask("from-sheet", field)
@@ -150,11 +151,27 @@ class Source(Step):
                 if name == DELIMITED
                 else {"compression": {"type": "gzip"}}
             )
-        self.end = replace(self.end, format=name, options=options)
+        self.end = replace(self.end, format=name, options=options, skipped_lines=skipped)
         return bool(starts)
 
-    def _layout(self, first: Start, others: list[Start]) -> Json:
-        seen = sniffing.layout_of(first.content, is_whole=first.is_whole)
+    def _skipped_lines(self, first: Start) -> int:
+        field = forms.IntegerField(
+            label="Lines to skip", min_value=0, max_value=1000, help_text="Blank ones do not count"
+        )
+        skipped: int = self.ask("from-skip", field, "0")
+        self.require(skipped is not None)
+        if not skipped and (count := sniffing.title_lines(first.content)):
+            self.warnings.append(
+                f"A title or a note seems to stand above the table in {first.path}. "
+                f"If so, set Lines to skip to {count}."
+            )
+        return skipped
+
+    def _layout(self, first: Start, others: list[Start], skipped: int) -> Json:
+        def layout_of(start: Start) -> Layout:
+            return sniffing.layout_of(start.content, is_whole=start.is_whole, skipped=skipped)
+
+        seen = layout_of(first)
         encodings = [(each, each) for each in sniffing.ENCODINGS]
         chosen = Layout(
             self.choose("from-delimiter", "Delimiter", sniffing.DELIMITERS.items(), seen.delimiter),
@@ -165,10 +182,13 @@ class Source(Step):
         self.require(chosen.delimiter, chosen.escape, chosen.encoding)
         if seen.encoding == chosen.encoding == sniffing.WESTERN:
             self.warnings.append("The file is not UTF-8. Check the accents in the preview.")
+        if not (seen.header or chosen.header):
+            self.warnings.append(
+                "The first row is copied as data, as it has a number, a date or the same text "
+                "twice. If it names the columns, tick First row is a header."
+            )
         for other in others:
-            if differs := seen.differences(
-                sniffing.layout_of(other.content, is_whole=other.is_whole)
-            ):
+            if differs := seen.differences(layout_of(other)):
                 self.warnings.append(
                     f"{other.path} seems to differ from {first.path} in its {differs}. "
                     "All are read in the same way."
