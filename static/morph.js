@@ -23,7 +23,22 @@ export function morph(old, next) {
   }
   if (own(old).hasAttribute("data-keep") || own(old).isEqualNode(next)) return;
   morphAttributes(own(old), own(next));
-  morphChildren(own(old), own(next));
+  if (old instanceof HTMLSelectElement) morphOptions(old, next);
+  else morphChildren(own(old), own(next));
+}
+
+// Options are matched by place, so a choice must follow its value. A new choice of the server's wins.
+function morphOptions(old, next) {
+  const values = (select, state) => [...select.options].filter((option) => option[state]).map((option) => option.value);
+  const drawn = values(next, "defaultSelected");
+  const isNew = String(drawn) !== String(values(old, "defaultSelected"));
+  const offered = [...next.options].map((option) => option.value);
+  const kept = values(old, "selected").filter((value) => offered.includes(value));
+  const chosen = isNew || !(kept.length || old.multiple) ? drawn : kept;
+  morphChildren(old, next);
+  for (const option of old.options) {
+    if (option.selected !== chosen.includes(option.value)) option.selected = !option.selected;
+  }
 }
 
 function morphAttributes(old, next) {

@@ -51,11 +51,23 @@ export function toggleBreakpoint() {
   show();
 }
 
+// It stays on an activity that is renamed, or Debug would run what it held back.
+let known = [];
+function moveBreakpoint(names) {
+  const breakpoint = sessionStorage.getItem(BREAKPOINT);
+  const successor = names.length === known.length && names[known.indexOf(breakpoint)];
+  const isRenamed = successor && !known.includes(successor);
+  known = names;
+  if (names.includes(breakpoint)) return;
+  if (isRenamed) sessionStorage.setItem(BREAKPOINT, successor);
+  else sessionStorage.removeItem(BREAKPOINT);
+}
+
 function follow({ hadFocus }) {
   const board = canvas.firstElementChild;
   const isTold = "selects" in board.dataset;
   const names = isTold ? nodes().filter((node) => "chosen" in node.dataset).map((node) => node.dataset.name) : selected.filter(nodeOf);
-  if (!JSON.parse(board.dataset.names).includes(sessionStorage.getItem(BREAKPOINT))) sessionStorage.removeItem(BREAKPOINT);
+  moveBreakpoint(JSON.parse(board.dataset.names));
   const hasChanged = names.at(-1) !== selected.at(-1);
   selected = names;
   show();

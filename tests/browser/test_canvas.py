@@ -109,3 +109,14 @@ def test_an_edit_whose_answer_is_lost_is_made_once(canvas, console_errors):
     expect(canvas.locator("#unsaved")).to_be_hidden()
     expect(canvas.locator(".node .name")).to_have_text(["first", "Wait1"])
     console_errors.clear()
+
+
+def test_a_breakpoint_follows_a_rename_and_its_undo(canvas):
+    node(canvas, "first").click()
+    canvas.get_by_role("button", name="Breakpoint").click()
+    expect(canvas.locator("#sheet")).to_have_attribute("data-activity", "first")
+    canvas.locator("#sheet").get_by_label("Name", exact=True).fill("second")
+    canvas.keyboard.press("Tab")
+    expect(canvas.locator(".node.breakpoint")).to_have_attribute("data-name", "second")
+    canvas.get_by_role("button", name="Undo").click()
+    expect(canvas.locator(".node.breakpoint")).to_have_attribute("data-name", "first")

@@ -20,6 +20,18 @@ MORPH_HOSTILE_FORMS = """async () => {
   morph(old, parse(wanted));
   return [old.innerHTML === parse(wanted).innerHTML, old.contains(field)];
 }"""
+# What a select shows when its first option goes, after the user has picked each of the three.
+MORPH_CHOICES = """async () => {
+  const { morph } = await import(document.querySelector("[src*='/headrace.'][type=module]").src
+    .replace(/headrace[^/]*$/, "morph.js"));
+  const select = (...texts) => Object.assign(document.createElement("select"), {
+    innerHTML: texts.map((text) => `<option ${text === "d" ? "selected" : ""}>${text}`).join("") });
+  return ["a", "b", "c"].map((value) => {
+    const old = Object.assign(select("a", "b", "c", "d"), { value });
+    morph(old, select("b", "c", "d"));
+    return old.value;
+  });
+}"""
 # The names that a form would lose to these fields, among those that all elements have.
 HIDDEN_MEMBERS = "(names) => names.filter((name) => name in Element.prototype)"
 
@@ -49,6 +61,7 @@ def test_a_running_parent_is_live_and_trouble_is_laid_to_its_cause(product, page
     expect(rows).to_have_count(1)
     expect(banner).to_have_count(0)
     assert page.evaluate(MORPH_HOSTILE_FORMS) == [True, True]
+    assert page.evaluate(MORPH_CHOICES) == ["d", "b", "c"]
     assert page.evaluate(HIDDEN_MEMBERS, list(names_of_fields())) == []
     assert not console_errors
 

@@ -61,8 +61,10 @@ def refuse_staging(backend: type[Session], settings: Json) -> None:
 
 
 def _upserts(settings: Json) -> bool:
-    behavior = options.text(settings, "writeBehavior") or options.text(settings, "writeMethod")
-    return behavior.lower() == "upsert"
+    behavior, method = (options.text(settings, x).lower() for x in ("writeBehavior", "writeMethod"))
+    if method == "upsert" and behavior not in ("", "upsert"):
+        raise ConnectorError("writeMethod and writeBehavior disagree.", "InvalidParameter")
+    return "upsert" in (behavior, method)
 
 
 def _may_create(settings: Json) -> bool:

@@ -15,6 +15,13 @@ from triggers import lifecycle
 UPSERT = {"upsertSettings": {"keys": ["id"]}}
 
 
+def test_two_words_for_how_to_write_must_agree(lake):
+    lake.write("in/a.csv", "id\n1\n")
+    lake.script("CREATE TABLE t (id int); INSERT t VALUES (1)")
+    sink = {"writeBehavior": "insert", "writeMethod": "Upsert", **UPSERT}
+    assert "disagree" in failed(lake.attempt_copy(text("in/a.csv"), table("t"), sink=sink))
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [

@@ -327,3 +327,16 @@ def test_a_default_gets_the_type_that_came_with_it(factory, editor, properties):
     typed = {"/parameters/0/type": "Int", "/parameters/0/defaultValue": "5"}
     editor.post(sheet.root.get("data-url"), as_posted(sheet.root) | typed, headers=HTMX)
     assert properties()["parameters"] == {"n": {"type": "Int", "defaultValue": 5}}
+
+
+def test_another_connector_says_what_it_drops_or_is_refused(factory, orders, show, settings_of):
+    define(factory, "dataset", "file", type="Parquet")
+    source = {"type": "AzureSqlSource", "sqlReaderQuery": "SELECT 1"}
+    sink = {"type": "AzureSqlSink", "writeBehavior": "upsert"}
+    copy = activity("Load", "Copy", source=source, sink=sink)
+    copy |= {key: [reference("Dataset", "orders")] for key in ("inputs", "outputs")}
+    sheet = show(copy, tab="Sink")
+    assert "would only add rows" in sheet.type("Sink dataset", "file").refusals[0]
+    assert settings_of()["sink"] == sink
+    sheet = OpenSheet.inspect(sheet.client, "pipeline", "main", activity="Load", tab="Source")
+    assert "lacks: sqlReaderQuery." in sheet.type("Source dataset", "file").response["HX-Trigger"]

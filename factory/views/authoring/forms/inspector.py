@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django_htmx.http import trigger_client_event
 
 from factory.access.roles import Role
 from factory.authoring import activities, renames
@@ -16,6 +17,7 @@ from factory.definitions.base import Json, Problem, member
 from factory.definitions.documents import Steps
 from factory.errors import NotFound, Refused
 from factory.models import Draft, Factory
+from factory.text import listed
 from factory.ui.pages import page
 from factory.views.authoring.base import drafted
 from factory.views.authoring.forms.buttons import VARIABLE_TYPES, press
@@ -33,6 +35,7 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     drafts = Drafts(factory, request.user)
     activity, tab, sought = (request.GET.get(key, "") for key in ("activity", "tab", "field"))
     refusals: dict[str, str] = {}
+    removed: list[str] = []
     # An earlier save may have renamed it since the address was taken.
     selected = activity = request.POST.get("activity", activity)
     if request.method == "POST":
@@ -42,7 +45,7 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
                 # Writing its fields again does no harm, and tells again which are refused.
                 data.pop("button", None)
                 selected = _renamed(drafts.open(kind, name), activity)
-            selected, refusals = _save(drafts, kind, name, selected, tab, data)
+            selected, refusals, removed = _save(drafts, kind, name, selected, tab, data)
     draft = drafts.open(kind, name)
     document = draft.document
     steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
@@ -57,6 +60,9 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     )
     if request.method != "POST":
         return response
+    if removed:
+        text = f"Removed what the new connector lacks: {listed(removed)}. Undo brings it back."
+        trigger_client_event(response, "toast", {"level": "error", "text": text})
     return drafted(response, select=selected if selected != activity else None)
 
 
@@ -71,8 +77,8 @@ def answer(sheet: Sheet, refusals: dict[str, str]) -> dict[str, str]:
 
 def _save(
     drafts: Drafts, kind: str, name: str, activity: str, tab: str, data: Any
-) -> tuple[str, dict[str, str]]:
-    """The activity's name afterwards, and what was not saved. "" is the button's key."""
+) -> tuple[str, dict[str, str], list[str]]:
+    """The activity's name now, what was not saved ("" is the button), and the keys removed."""
     refusals: dict[str, str] = {}
     try:
         with editing(drafts, kind, name, activity, is_whole=tab == JSON_TAB) as subject:
@@ -84,7 +90,7 @@ def _save(
                 refusals[""] = refusal.message
     except Refused as refusal:
         posted = [key.removeprefix(DRAWN) for key in data if key.startswith(DRAWN)]
-        return activity, dict.fromkeys(posted or [""], refusal.message)
+        return activity, dict.fromkeys(posted or [""], refusal.message), []
     refusals |= sheet.refusals
     for field, sort, old, new in sheet.renames:
         try:
@@ -92,7 +98,7 @@ def _save(
             activity = new if sort == "activity" else activity
         except Refused as refusal:
             refusals[field] = refusal.message
-    return activity, refusals
+    return activity, refusals, sheet.removed
 
 
 def _renamed(draft: Draft, activity: str) -> str:
@@ -128,6 +134,6 @@ def _tabs(subject: Subject, tab: str, sought: str, problems: Iterable[Problem]) 
         )
     if sought:
         (nearest(sought, places) or sheet.parts[0]).is_sought = True
-    marks = [(each, len(listed), any(e.is_error for e in listed)) for each, listed in found.items()]
+    marks = [(each, len(own), any(e.is_error for e in own)) for each, own in found.items()]
     kind = member(subject.value, "type") or ""
     return {"subject": subject, "sheet": sheet, "tab": tab, "tabs": marks, "type": kind}

@@ -65,6 +65,7 @@ class Sheet(forms.Form):
         self.subject, self.parts = subject, parts_of(subject, settings)
         self.named = {each.name: each for part in self.parts for each in part.walk()}
         self.renames: list[Rename] = []
+        self.removed: list[str] = []  # keys that a new connector does not have
         for name, part in self.named.items():
             if part.has_input:
                 self.fields[name] = PartField(part, self.data.get(DRAWN + name))
@@ -127,7 +128,7 @@ class Sheet(forms.Form):
         write(document, (*part.steps, "referenceName"), name)
         if not is_there or find(document, (*part.steps, "type")).value is None:
             write(document, (*part.steps, "type"), f"{kind[0].upper()}{kind[1:]}Reference")
-        self.subject.settle()
+        self.removed += self.subject.settle()
 
     def _retyped(self, part: Part, value: Any) -> Any:
         """A quick typist's new type and default value come in one request."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -10,8 +11,9 @@ from factory.authoring import activities
 from factory.definitions import kinds, shapes
 from factory.definitions.base import Json, json_path, member
 from factory.definitions.documents import Steps
-from factory.definitions.shapes import Control, Setting
+from factory.definitions.shapes import Control, Setting, write_modes
 from factory.definitions.siblings import Siblings
+from factory.errors import Refused
 from factory.views.authoring.forms.places import find, is_typed
 
 T = TypeVar("T")
@@ -71,16 +73,20 @@ class Subject:
             names = sorted((name for name, _ in found), key=str.casefold)
         return {name: name for name in names}
 
-    def settle(self) -> None:
-        if self.activity_steps:
-            shapes.settle_activity(self.value, self.siblings)
-        else:
-            shapes.settle(self.kind, self.value, self.siblings)
+    def settle(self) -> list[str]:
+        """Returns the keys that it removed."""
+        if not self.activity_steps:
+            return shapes.settle(self.kind, self.value, self.siblings)
+        try:
+            return shapes.settle_activity(self.value, self.siblings)
+        except write_modes.Lost as lost:
+            raise Refused(str(lost)) from None
 
     def settled(self) -> Json:
         """The document as `settle` would leave it."""
         copy = replace(self, document=deepcopy(self.document))
-        copy.settle()
+        with suppress(Refused):
+            copy.settle()
         return copy.document
 
     def concerns(self, path: str) -> bool:

@@ -58,9 +58,9 @@ class _Whole(Subject):
     def options(self, setting: Setting) -> dict[str, str]:
         return self.formats if setting is _FORMAT else super().options(setting)
 
-    def settle(self) -> None:
-        if self.document["properties"].get("type"):
-            shapes.settle(self.kind, self.document["properties"], self.siblings)
+    def settle(self) -> list[str]:
+        properties = self.document["properties"]
+        return shapes.settle(self.kind, properties, self.siblings) if properties.get("type") else []
 
 
 @dataclass

@@ -231,3 +231,40 @@ def test_what_is_written_is_known_to_microsofts_sdk():
         "MySqlSink",
         "PostgreSqlV2Sink",
     }
+
+
+def sink_after(activity, service):
+    table = next((each for each in SETS if each["name"].startswith(f"{service}_")), None)
+    table = table or {"name": service, "properties": {"type": service}}
+    activity["outputs"] = [reference("Dataset", table["name"])]
+    shapes.settle_activity(activity, Siblings.of(linkedService=LINKED, dataset=[*SETS, table]))
+    return activity["typeProperties"]["sink"]
+
+
+def test_an_upsert_is_carried_to_each_connector_in_its_own_word():
+    activity, keys = copy(CSV, TABLE), {"upsertSettings": {"keys": ["id"]}}
+    activity["typeProperties"]["sink"] |= {"WriteBehavior": "Upsert", **keys}
+    for service, word in (
+        ("AzurePostgreSql", {"writeMethod": "Upsert"}),
+        ("LakeHouseTable", {"tableActionOption": "Upsert"}),
+        ("AzureSqlDatabase", {"writeBehavior": "upsert"}),
+    ):
+        sink = sink_after(activity, service)
+        assert sink == {"type": sink["type"], **word, **keys}
+
+
+@pytest.mark.parametrize(
+    ("old", "how", "new"),
+    [
+        ("AzureSqlDatabase", {"writeBehavior": "upsert"}, "Oracle"),
+        ("AzureSqlDatabase", {"writeBehavior": "upsert"}, "AzureBlobStorage"),
+        ("AzureSqlDatabase", {"sqlWriterStoredProcedureName": "merge"}, "AzurePostgreSql"),
+        ("AzurePostgreSql", {"writeMethod": "@pipeline().parameters.how"}, "AzureSqlDatabase"),
+        ("LakeHouseTable", {"tableActionOption": "Overwrite"}, "AzureSqlDatabase"),
+    ],
+)
+def test_a_sink_that_would_only_append_is_refused(old, how, new):
+    activity = copy(CSV, TABLE)
+    sink_after(activity, old).update(how)
+    with pytest.raises(shapes.write_modes.Lost, match=next(iter(how))):
+        sink_after(activity, new)
