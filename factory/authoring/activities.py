@@ -30,6 +30,11 @@ class Body:
         ]
 
     @property
+    def title(self) -> str:
+        """Unlike its steps, this stays when what stands before it is removed."""
+        return f"{self.container.name}: {self.label}" if self.container else ""
+
+    @property
     def trail(self) -> list["Body"]:
         """From the pipeline's own list down to this one."""
         return [*self.container.body.trail, self] if self.container else [self]

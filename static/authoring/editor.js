@@ -3,7 +3,9 @@ import { perform, redraw } from "./parts.js";
 
 const inspector = document.querySelector("#inspector");
 const hasCanvas = Boolean(document.querySelector("#canvas"));
+const RETRY_MS = 2000;
 let inspected = "";
+let retry = 0;
 
 export function showPanel(name) {
   for (const panel of document.querySelectorAll("[data-shows]")) panel.hidden = panel.dataset.shows !== name;
@@ -13,7 +15,9 @@ export function showPanel(name) {
 // Fill the inspector with an `activity`, or with what holds a `field`. The tab stays if it can.
 export function inspect(query) {
   inspected = query.activity ?? "";
-  return htmx.ajax("GET", `${inspector.dataset.url}?${new URLSearchParams(query)}`, { source: inspector, target: inspector });
+  clearTimeout(retry);
+  // It fails when a later one replaces it, or else with the event that is heard below.
+  htmx.ajax("GET", `${inspector.dataset.url}?${new URLSearchParams(query)}`, { source: inspector, target: inspector }).catch(() => null);
 }
 
 function inspectAgain() {
@@ -42,6 +46,8 @@ if (inspector) {
   inspector.addEventListener("htmx:afterSwap", () => {
     inspected = inspector.querySelector("[data-activity]")?.dataset.activity ?? inspected;
   });
+  // The form must not stay on another activity than the selected one.
+  inspector.addEventListener("htmx:sendError", () => (retry = setTimeout(inspectAgain, RETRY_MS)));
   document.addEventListener("drafted", ({ detail }) => {
     inspected = detail?.select ?? inspected;
     redraw(detail?.select ? { activity: detail.select } : {});

@@ -40,8 +40,10 @@ document.addEventListener("fill", ({ detail: { path, value } }) => {
 });
 
 // Whatever else is asked of the server sees the edits: Debug, Publish, a pane, another activity.
+let inspections = 0;
 document.addEventListener("htmx:confirm", (event) => {
   const { question, target, verb, elt, issueRequest } = event.detail;
+  const turn = isInspector(target) && ++inspections;
   if (question || !saving.hasUnsaved()) return;
   const saved = saving.saved({ all: verb === "post" || target === pane });
   if (!saving.isSaving()) return;
@@ -50,6 +52,7 @@ document.addEventListener("htmx:confirm", (event) => {
   if (sheet && isInspector(target)) sheet.isLeaving = true;
   saved.then(() => {
     if (sheet) sheet.isLeaving = false;
+    if (turn && turn !== inspections) return; // another activity was selected meanwhile
     if (!refusesSubmit(elt)) issueRequest(true);
   });
 });

@@ -31,7 +31,8 @@ export async function redraw(query = {}) {
 }
 
 export function ask(gesture, values = {}, then = undefined) {
-  const url = `${$("#draft-status").dataset.gestures}?${where()}`;
+  const within = new URLSearchParams({ within: $("#board")?.dataset.title ?? "" });
+  const url = `${$("#draft-status").dataset.gestures}?${where()}&${within}`;
   const pairs = Object.entries({ gesture, ...values }).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   return send(url, () => pairs, then);
 }

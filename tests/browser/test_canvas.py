@@ -120,3 +120,21 @@ def test_a_breakpoint_follows_a_rename_and_its_undo(canvas):
     expect(canvas.locator(".node.breakpoint")).to_have_attribute("data-name", "second")
     canvas.get_by_role("button", name="Undo").click()
     expect(canvas.locator(".node.breakpoint")).to_have_attribute("data-name", "first")
+
+
+def test_the_form_catches_up_with_the_selection_after_a_lost_connection(canvas, console_errors):
+    sheet = canvas.locator("#sheet")
+    expect(sheet).to_be_visible()
+    canvas.route("**/inspector/*", lambda route: route.abort(), times=1)
+    node(canvas, "first").click()
+    expect(sheet).to_have_attribute("data-activity", "first")
+
+    canvas.context.set_offline(True)
+    sheet.get_by_label("Description").fill("typed offline")
+    canvas.locator("[data-add=Wait]").click()
+    canvas.locator("#canvas").press("Escape")
+    canvas.context.set_offline(False)
+    expect(node(canvas, "Wait1")).to_have_attribute("aria-current", "true")
+    expect(canvas.locator("#unsaved")).to_be_hidden()
+    expect(sheet).to_have_attribute("data-activity", "Wait1")
+    console_errors.clear()

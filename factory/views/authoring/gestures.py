@@ -23,6 +23,7 @@ from factory.views.authoring import board
 from factory.views.authoring.page import drawn
 
 _STEPS = {"undo": -1, "redo": 1}
+_MOVED = "The container that the canvas shows is no longer there. Go back up, and enter it again."
 _CONDITIONS = [(each, each) for each in Condition]
 
 
@@ -54,8 +55,8 @@ def gesture(request: HttpRequest, factory: Factory, kind: str, name: str) -> Htt
         elif is_new:
             with drafts.editing(kinds.PIPELINE, name, secrets=True) as edit:
                 body = board.body_at(edit.document, request.GET.get("body", ""))
-                if body is None:
-                    raise Refused("The container that the canvas shows is no longer there.")
+                if body is None or request.GET.get("within", body.title) != body.title:
+                    raise Refused(_MOVED)
                 selected = _apply(drafts, edit.document, body, given)
     return drawn(request, drafts, drafts.open(kind, name), selected)
 

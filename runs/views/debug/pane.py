@@ -20,6 +20,7 @@ from runs.models import PipelineRun
 from runs.views.forms import RunForm
 
 TEMPLATE = "authoring/debug/pane.html"
+MORE_IS_REAL = "Nothing ran, as the run now has real effects that were not listed. Look again."
 TONES = {
     Reality.REAL: "warn",
     Reality.SANDBOX: "good",
@@ -37,6 +38,12 @@ def debug(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
         return render(request, TEMPLATE, context)
     shown = wanted.latest.parameters if wanted.latest else {}
     form = RunForm(posted(request), wanted.pipeline, {x: shown[x] for x in wanted.remembered})
+    effects = wanted.effects
+    real = [each.subject for each in effects if each.reality is Reality.REAL]
+    # Another tab, a binding or the factory's mode may have changed since the pane was drawn.
+    told = request.POST.getlist("real")
+    if form.is_valid() and told and set(real) - set(told):
+        form.add_error(None, MORE_IS_REAL)
     if form.is_valid():
         with refusals_in(form):
             return _started(request, wanted.start(**form.options()))
@@ -45,11 +52,10 @@ def debug(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
             context["cautions"] = wanted.cautions()
         except Refused as refusal:
             return render(request, TEMPLATE, context | {"refusal": refusal.message})
-    effects = wanted.effects
     context |= {
         "form": form,
         "effects": [(each, TONES[each.reality], users) for each, users in effects.items()],
-        "is_real": any(each.reality is Reality.REAL for each in effects),
+        "real": real,
     }
     return render(request, TEMPLATE, context)
 

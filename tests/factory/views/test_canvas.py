@@ -181,3 +181,12 @@ def test_a_draft_with_no_change_follows_what_is_published(factory, editor):
     user = Draft.objects.get().user
     definitions.delete(factory.definitions.get())
     assert Drafts(factory, user).names("pipeline") == []
+
+
+def test_nothing_is_added_to_the_case_that_took_the_place_of_the_one_shown(factory, editor):
+    cases = [{"value": "two", "activities": []}]
+    pipeline(factory, activity("Pick", "Switch", on="@'x'", cases=cases))
+    body = f"{INNER}.cases[0].activities"
+    do(editor, "add", f"{body}&within=Pick: Case one", type="Wait")
+    assert not Draft.objects.exists()
+    assert drawn(do(editor, "add", f"{body}&within=Pick: Case two", type="Wait")) == ["Wait1"]

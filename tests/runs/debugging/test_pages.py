@@ -16,6 +16,7 @@ from tests.runs.debugging.test_drafts import call, step
 from tests.support.access import client_for, token_for
 from tests.support.build import activity, azure_sql, define, fail, pipeline, script, wait
 from tests.support.engine import finish, run_pipeline
+from tests.support.pages import tree
 from triggers.alerts.models import Rule
 from triggers.alerts.scope import Scope
 
@@ -158,3 +159,16 @@ def test_a_debug_run_s_page_leads_to_the_editor_and_offers_no_rerun(factory, aut
     for recovery in (True, False):
         with pytest.raises(Refused, match="cannot be rerun"):
             lifecycle.rerun(run, recovery=recovery)
+
+
+def test_what_became_real_after_the_pane_opened_is_shown_first(factory, author, editor):
+    def submit(pane):
+        return editor.post(PANE, {"real": tree(pane).xpath("//*[@name='real']/@value")})
+
+    author.pipeline(wait("A"))
+    harmless = editor.get(PANE)
+    author.pipeline(activity("A", "WebActivity", url="http://127.0.0.1:9/", method="GET"))
+    again = submit(harmless)
+    assert "Nothing ran" in words(again)
+    assert not history.runs_of(factory, author.user, "main")
+    assert submit(again).status_code == 204
