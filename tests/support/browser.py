@@ -44,6 +44,11 @@ def console_errors():
     assert not errors, errors
 
 
+def _is_error(line):
+    """htmx logs a request that a later one replaces. One that fails has other lines too."""
+    return line.type == "error" and not line.text.startswith(("htmx:afterReq", "htmx:sendAbort"))
+
+
 @pytest.fixture
 def page(product, browser, console_errors):
     """Signed in as the administrator of a product that is being served."""
@@ -54,7 +59,7 @@ def page(product, browser, console_errors):
     )
     context.set_default_timeout(PATIENCE_MS)
     context.on("weberror", lambda error: console_errors.append(str(error.error)))
-    context.on("console", lambda line: line.type == "error" and console_errors.append(line.text))
+    context.on("console", lambda line: _is_error(line) and console_errors.append(line.text))
     page = context.new_page()
     page.goto(product.sign_in_link)
     yield page
