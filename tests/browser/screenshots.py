@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -67,6 +68,9 @@ def canvas(page):
     page.goto("/factories/demo/pipelines/load_hour/edit/?activity=Load+the+sales")
     page.locator("#sheet").get_by_label("Description").fill("Into the warehouse")
     page.locator("#debug").click()
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    for name, hour in (("from", "09"), ("to", "10")):
+        page.locator("#pane").get_by_label(name).fill(f"{yesterday:%F}T{hour}:00:00Z")
     page.locator("#pane footer .primary").click()
     expect(page.locator("#debug-status")).to_have_text("Succeeded")
     page.get_by_role("button", name="Properties").click()
