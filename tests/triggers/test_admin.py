@@ -6,7 +6,7 @@ from django.urls import reverse
 from factory.access.models import AuditEntry
 from factory.catalog import definitions
 from factory.db import index_hints
-from factory.models import Factory
+from factory.models import Draft, DraftStep, Factory
 from tests.support.access import client_for
 from tests.support.engine import settle
 from tests.support.pages import texts, tree
@@ -138,7 +138,9 @@ def test_cancel_a_backfill(admin):
 
 
 def test_no_model_of_ours_is_missing_or_lacks_a_search_or_a_filter():
-    for model in apps.get_models():
+    private = {Draft, DraftStep}  # only their author sees them
+    assert not any(site.is_registered(model) for model in private)
+    for model in set(apps.get_models()) - private:
         if model.__module__.startswith(("factory.", "runs.", "triggers.")):
             assert site.get_model_admin(model).search_fields, model
             assert site.get_model_admin(model).list_filter, model

@@ -71,7 +71,8 @@ def test_an_activity_links_to_what_it_uses(factory, editor):
 
 
 @pytest.mark.parametrize(
-    ("path", "label"), [("", "Overview"), ("new/datasets/", "Datasets"), ("runs/", "Pipeline runs")]
+    ("path", "label"),
+    [("", "Overview"), ("new/pipelines/", "Pipelines"), ("runs/", "Pipeline runs")],
 )
 def test_the_rail_marks_where_a_page_belongs(factory, editor, path, label):
     assert texts(editor.get(SHOP + path), "//aside//*[@aria-current]") == [label]

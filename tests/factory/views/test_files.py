@@ -15,7 +15,8 @@ from factory.access.models import AuditEntry
 from factory.catalog import definitions, factories
 from factory.connectors.files import sandbox
 from factory.errors import Refused
-from factory.views import files, starters
+from factory.views import files
+from tests.support import starters
 from tests.support.access import client_for
 from tests.support.pages import HTMX, text, texts, toast, tree
 
