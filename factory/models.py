@@ -339,6 +339,11 @@ class Draft(models.Model):
         return self.name
 
     @property
+    def has_editor(self) -> bool:
+        """A trigger or a data flow is only drafted with something else, as by a rename."""
+        return self.kind in (kinds.PIPELINE, kinds.DATASET, kinds.LINKED_SERVICE)
+
+    @property
     def is_changed(self) -> bool:
         if self.base_id is None or self.text is not None:
             return True

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from factory.authoring import renames
 from factory.authoring.drafts import UNREAD, Drafts
 from factory.catalog import definitions
@@ -86,13 +88,14 @@ def publish(
         if not keys <= mine.keys():
             raise Stale("Nothing was published, as a draft is already published or discarded.")
         left_out = {key: each for key, each in mine.items() if key not in keys and not each.base_id}
+        began = timezone.now()
         # What others refer to goes first.
-        for key in sorted(keys, key=lambda key: (kinds.USED.index(key[0]), key[1])):
+        for key in sorted(keys, key=lambda key: (kinds.KNOWN.index(key[0]), key[1])):
             draft = mine[key]
             _refuse_unready(draft, left_out, may_replace=key in replacing)
             definitions.save(drafts.factory, draft.kind, draft.name, draft.document)
             if draft.renames:
-                renames.published(drafts.factory, draft)
+                renames.published(drafts.factory, draft, began)
             drafts.discard(draft.kind, draft.name)
         renames.verify(drafts.factory, [mine[key] for key in keys])
     return plan

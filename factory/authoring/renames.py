@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from datetime import datetime
 
 from django.db import transaction
 
@@ -64,14 +65,14 @@ def rename(drafts: Drafts, kind: str, name: str, sort: str, old: str, new: str) 
         )
 
 
-def published(factory: Factory, draft: Draft) -> None:
+def published(factory: Factory, draft: Draft, began: datetime) -> None:
     """Its document has just been saved: move what goes by the names that it has changed."""
     _refuse_half(draft, Drafts(factory, draft.user).siblings())
     parameters = _moves(draft, PARAMETER)
     for old, new in parameters.items():
         for follower in registry.followers:
             follower.check_parameter(factory, draft.kind, draft.name, old)
-        history.record_parameter(factory, draft.kind, draft.name, old, new)
+        history.record_parameter(factory, draft.kind, draft.name, old, new, began)
     if activities := _moves(draft, ACTIVITY):
         for kind in _OF_ACTIVITIES:
             _carry(factory, draft, kind, activities)

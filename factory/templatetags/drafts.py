@@ -10,9 +10,9 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def drafts_of(context: template.Context, kind: str) -> list[Draft]:
-    """A trigger is only ever drafted with its pipeline, so it is listed with it."""
+    """Those that have no editor, such as triggers, are listed with the pipelines."""
     request = context["request"]
-    wanted = (kind, kinds.TRIGGER) if kind == kinds.PIPELINE else (kind,)
     if not has_role(request.user, Role.EDITOR):
         return []
-    return [each for each in Drafts(request.factory, request.user).all() if each.kind in wanted]
+    mine = Drafts(request.factory, request.user).all()
+    return [each for each in mine if kind == (each.kind if each.has_editor else kinds.PIPELINE)]

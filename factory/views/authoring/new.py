@@ -47,10 +47,11 @@ def new(request: HttpRequest, factory: Factory, kind: str) -> HttpResponse:
 def discard(request: HttpRequest, factory: Factory) -> HttpResponse:
     kind, name = request.GET.get("kind", ""), request.GET.get("name", "")
     drafts = Drafts(factory, request.user)
-    name = drafts.open(kind, name).name
+    draft = drafts.open(kind, name)
+    name = draft.name
     drafts.discard(kind, name)
-    if kind != kinds.TRIGGER and definitions.find(factory, kind, name):
+    if draft.has_editor and definitions.find(factory, kind, name):
         url = reverse("edit", args=[factory.name, kind, name])
     else:
-        url = list_url(factory, kinds.PIPELINE if kind == kinds.TRIGGER else kind)
+        url = list_url(factory, kind if draft.has_editor else kinds.PIPELINE)
     return go(request, url, f"Discarded your draft of {name}.")

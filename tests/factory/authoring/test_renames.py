@@ -4,13 +4,16 @@ from factory.authoring import renames
 from factory.authoring.drafts import Drafts
 from factory.authoring.publishing import publish
 from factory.catalog import contents, definitions, mocks
+from factory.catalog.history import restore, revisions, undo
 from factory.errors import Refused
 from runs import lifecycle
 from runs.reruns import Rerun, shown_parameters
-from tests.support.access import user_for
+from tests.support.access import client_for, user_for
 from tests.support.build import activity, azure_sql, reference, wait
 from tests.support.engine import run_pipeline
+from tests.support.pages import text, tree
 from tests.support.triggers_json import backfill
+from tests.triggers.support import load
 
 
 @pytest.fixture
@@ -149,6 +152,7 @@ def test_what_an_activity_passes_through_a_data_flow_follows(factory, drafts):
         "sources": [{"name": x, "dataset": reference("Dataset", x)} for x in ("orders", "other")],
         "sinks": [{"name": "out", "linkedService": reference("LinkedService", "db")}],
     }
+    streams["sources"][0]["dataset"]["parameters"] = {"day": "0"}
     save(factory, "dataflow", "flow", type="MappingDataFlow", typeProperties=streams)
 
     def run_flow(of_dataset, of_service):
@@ -161,6 +165,79 @@ def test_what_an_activity_passes_through_a_data_flow_follows(factory, drafts):
     save(factory, "pipeline", "p", activities=run_flow("day", "day"))
     renames.rename(drafts, "dataset", "orders", "parameter", "day", "date")
     renames.rename(drafts, "linkedService", "db", "parameter", "day", "when")
+    pane = client_for("editor").get("/factories/shop/publish/?kind=dataset&name=orders")
+    assert "dataflow/flow" in tree(pane).xpath("//input[@checked]/@value")
     publish(drafts, drafts.all())
     published = definitions.find(factory, "pipeline", "p").properties["activities"]
     assert published == run_flow("date", "when")
+    flow = definitions.find(factory, "dataflow", "flow").properties["typeProperties"]
+    assert flow["sources"][0]["dataset"]["parameters"] == {"date": "0"}
+
+
+def restore_version(factory, kind, name, age):
+    restore.restore(factory, revisions.of(factory, kind, name)[age])
+    return factory.definitions.named(kind, name).properties
+
+
+def test_a_restored_version_has_the_parameters_of_today(factory, drafts, family):
+    rename_day(drafts)
+    publish(drafts, drafts.all())
+    for kind, name in (("pipeline", "child"), ("pipeline", "parent"), ("trigger", "hourly")):
+        today = factory.definitions.named(kind, name).properties
+        save(factory, kind, name, **today, description="Later")
+        assert restore_version(factory, kind, name, 2) == today
+
+
+@pytest.mark.parametrize("caller", ["aunt", "parent"])  # published before it, and after
+def test_parameters_that_changed_places_are_restored_once(factory, drafts, caller):
+    save(factory, "pipeline", caller, activities=[call(a="1", b="2")])
+    save(factory, "pipeline", "child", activities=[], parameters={"a": {}, "b": {}})
+    for old, new in ("ax", "ba", "xb"):
+        renames.rename(drafts, "pipeline", "child", "parameter", old, new)
+    publish(drafts, drafts.all())
+    for version in list(revisions.of(factory, "pipeline", caller)):
+        save(factory, "pipeline", caller, activities=[])
+        restore.restore(factory, version)
+        [passing] = factory.definitions.named("pipeline", caller).properties["activities"]
+        assert passing == call(b="1", a="2")
+
+
+def test_a_restore_shows_no_secret_under_a_new_name(factory, drafts):
+    save(factory, "pipeline", "child", activities=[], parameters={"password": {}})
+    save(factory, "pipeline", "parent", activities=[call(password="hunter22")])
+    save(factory, "pipeline", "parent", activities=[])
+    renames.rename(drafts, "pipeline", "child", "parameter", "password", "word")
+    publish(drafts, drafts.all())
+    with pytest.raises(Refused, match="cannot safely follow"):
+        restore_version(factory, "pipeline", "parent", 1)
+
+
+def test_an_undone_load_brings_no_old_argument_back(factory, drafts):
+    child = {"activities": [], "parameters": {"day": {}}}
+    load(factory, pipeline={"child": child, "parent": {"activities": [call(day="0")]}})
+    load(factory, pipeline={"parent": {"activities": []}})
+    rename_day(drafts)
+    publish(drafts, drafts.all())
+    with pytest.raises(Refused, match="'day' of the pipeline child was renamed to 'date'"):
+        undo.undo(factory, 2, force=True)
+
+
+def test_the_draft_of_a_data_flow_is_listed_and_can_be_discarded(factory, drafts):
+    save(
+        factory,
+        "dataset",
+        "orders",
+        type="AzureSqlTable",
+        linkedServiceName=reference("LinkedService", "db"),
+        parameters={"day": {}},
+    )
+    sources = [
+        {"name": "in", "dataset": reference("Dataset", "orders") | {"parameters": {"day": 0}}}
+    ]
+    save(factory, "dataflow", "flow", type="MappingDataFlow", typeProperties={"sources": sources})
+    renames.rename(drafts, "dataset", "orders", "parameter", "day", "date")
+    client = client_for("editor")
+    assert "Publish 2 drafts" in text(client.get("/factories/shop/publish/"))
+    [address] = tree(client.get("/factories/shop/pipelines/")).xpath("//*[@id='drafts']//@hx-post")
+    assert client.post(address).url == "/factories/shop/pipelines/"
+    assert [each.name for each in Drafts(factory, user_for("editor")).all()] == ["orders"]
