@@ -29,10 +29,11 @@ class Layout:
     escape: str = '"'
     header: bool = True
     encoding: str = UTF8
+    title: int = 0  # the lines that seem to stand above the table
 
     def differences(self, other: "Layout") -> str:
         """In words. Most files look the same with either escape, so that is left out."""
-        names = ("delimiter", "header", "encoding")
+        names = ("delimiter", "header", "encoding", "title")
         return listed(name for name in names if getattr(self, name) != getattr(other, name))
 
 
@@ -50,7 +51,7 @@ def layout_of(start: bytes, *, is_whole: bool, skipped: int = 0) -> Layout:
     }
     # Of equals, the first wins.
     (delimiter, escape), rows = max(readings.items(), key=lambda each: _score(each[1]))
-    return Layout(delimiter, escape, not rows or _is_header(rows[0]), encoding)
+    return Layout(delimiter, escape, not rows or _is_header(rows[0]), encoding, title_lines(start))
 
 
 def title_lines(start: bytes) -> int:

@@ -57,3 +57,10 @@ def test_a_header_of_years_is_not_taken_for_data_silently(wizard):
     wizard.send(source="lake").send(from_pick=["landing/sales.csv"])
     assert "The first row is copied as data" in wizard.notices
     assert not wizard.send(from_header="on").notices
+
+
+def test_a_file_without_the_title_of_the_first_is_pointed_out(wizard):
+    wizard.lake.write("landing/a.csv", b"Staff\nname,city\nAnn,Oslo\n")
+    wizard.lake.write("landing/b.csv", b"name,city\nBo,Rome\nCy,Bern\n")
+    wizard.send(source="lake").send(from_pick=["landing/a.csv", "landing/b.csv"])
+    assert "differ from landing/a.csv in its title" in wizard.send(from_skip="1").notices
