@@ -81,7 +81,8 @@ class Sheet(forms.Form):
 
     @property
     def opens_advanced(self) -> bool:
-        return any(e.is_sought or e.problems for part in self.advanced for e in part.walk())
+        inner = (each for part in self.advanced for each in part.walk())
+        return not self.usual or any(each.is_sought or each.problems for each in inner)
 
     @property
     def refusals(self) -> dict[str, str]:
