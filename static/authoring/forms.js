@@ -72,6 +72,14 @@ document.addEventListener("submit", (event) => {
 }, true);
 for (const type of ["close", "htmx:afterSwap"]) pane.addEventListener(type, () => saving.forget(""));
 
+// Debug and Publish take the draft, which lacks what was refused.
+pane.addEventListener("htmx:afterSettle", ({ detail }) => {
+  const link = [...document.querySelectorAll("#debug, #publish")].find((each) => each.getAttribute("href") === detail.requestConfig?.path);
+  if (!link || !saving.hasAnyRefused()) return;
+  const text = "A field holds something that is not saved, and so is not part of this.";
+  document.dispatchEvent(new CustomEvent("toast", { detail: { level: "error", text } }));
+});
+
 on("click", "a[href]:not([data-pane], [data-open-tab], [target], [href^='#'])", (link, event) => {
   if (!saving.hasUnsaved() || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

@@ -39,8 +39,9 @@ export function ask(gesture, values = {}, then = undefined) {
 
 export function perform(gesture, values) {
   return ask(gesture, values, (html) => {
+    if (!html) return; // it was refused, so a drawing that is under way still holds
     latest++;
     draw(html);
-    if (html) document.dispatchEvent(new Event("performed"));
+    document.dispatchEvent(new Event("performed"));
   });
 }

@@ -138,3 +138,18 @@ def test_the_form_catches_up_with_the_selection_after_a_lost_connection(canvas, 
     expect(canvas.locator("#unsaved")).to_be_hidden()
     expect(sheet).to_have_attribute("data-activity", "Wait1")
     console_errors.clear()
+
+
+def test_a_refused_gesture_does_not_keep_a_rename_off_the_canvas(canvas, console_errors):
+    node(canvas, "first").click()
+    expect(canvas.locator("#sheet")).to_have_attribute("data-activity", "first")
+    held = []
+    canvas.route("**/edit/?*", lambda route: held.append(route), times=1)
+    canvas.locator("#sheet").get_by_label("Name", exact=True).fill("second")
+    with canvas.expect_request("**/edit/?*"):
+        canvas.keyboard.press("Tab")
+    canvas.get_by_role("toolbar").get_by_role("button", name="Delete").click()
+    expect(canvas.locator(".toast")).to_contain_text("no activity named 'first'")
+    held[0].continue_()
+    expect(node(canvas, "second")).to_be_visible()
+    console_errors.clear()

@@ -340,3 +340,12 @@ def test_another_connector_says_what_it_drops_or_is_refused(factory, orders, sho
     assert settings_of()["sink"] == sink
     sheet = OpenSheet.inspect(sheet.client, "pipeline", "main", activity="Load", tab="Source")
     assert "lacks: sqlReaderQuery." in sheet.type("Source dataset", "file").response["HX-Trigger"]
+
+
+def test_a_new_sink_that_cannot_upsert_is_created_but_not_chosen(factory, orders, show, editor):
+    define(factory, "linkedService", "lake", type="AzureBlobStorage")
+    copy = activity("Load", "Copy", sink={"type": "AzureSqlSink", "writeBehavior": "upsert"})
+    sheet = show(copy | {"outputs": [reference("Dataset", "orders")]}, tab="Sink")
+    [link] = sheet.root.xpath("//a[normalize-space() = 'New']/@href")
+    pane = OpenSheet(editor, editor.get(link, headers=HTMX)).type("Linked service", "lake")
+    assert "as a draft. It was not chosen. The new sink cannot" in toast(pane.submit(create=""))

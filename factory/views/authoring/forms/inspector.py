@@ -17,7 +17,6 @@ from factory.definitions.base import Json, Problem, member
 from factory.definitions.documents import Steps
 from factory.errors import NotFound, Refused
 from factory.models import Draft, Factory
-from factory.text import listed
 from factory.ui.pages import page
 from factory.views.authoring.base import drafted
 from factory.views.authoring.forms.buttons import VARIABLE_TYPES, press
@@ -35,7 +34,7 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     drafts = Drafts(factory, request.user)
     activity, tab, sought = (request.GET.get(key, "") for key in ("activity", "tab", "field"))
     refusals: dict[str, str] = {}
-    removed: list[str] = []
+    loss = ""
     # An earlier save may have renamed it since the address was taken.
     selected = activity = request.POST.get("activity", activity)
     if request.method == "POST":
@@ -45,7 +44,7 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
                 # Writing its fields again does no harm, and tells again which are refused.
                 data.pop("button", None)
                 selected = _renamed(drafts.open(kind, name), activity)
-            selected, refusals, removed = _save(drafts, kind, name, selected, tab, data)
+            selected, refusals, loss = _save(drafts, kind, name, selected, tab, data)
     draft = drafts.open(kind, name)
     document = draft.document
     steps = activity_at(kind, document, sought) if sought else _steps_of(document, selected)
@@ -60,9 +59,8 @@ def inspector(request: HttpRequest, factory: Factory, kind: str, name: str) -> H
     )
     if request.method != "POST":
         return response
-    if removed:
-        text = f"Removed what the new connector lacks: {listed(removed)}. Undo brings it back."
-        trigger_client_event(response, "toast", {"level": "error", "text": text})
+    if loss:
+        trigger_client_event(response, "toast", {"level": "error", "text": loss})
     return drafted(response, select=selected if selected != activity else None)
 
 
@@ -77,8 +75,8 @@ def answer(sheet: Sheet, refusals: dict[str, str]) -> dict[str, str]:
 
 def _save(
     drafts: Drafts, kind: str, name: str, activity: str, tab: str, data: Any
-) -> tuple[str, dict[str, str], list[str]]:
-    """The activity's name now, what was not saved ("" is the button), and the keys removed."""
+) -> tuple[str, dict[str, str], str]:
+    """The activity's name now, what was not saved ("" is the button), and what was removed."""
     refusals: dict[str, str] = {}
     try:
         with editing(drafts, kind, name, activity, is_whole=tab == JSON_TAB) as subject:
@@ -90,7 +88,7 @@ def _save(
                 refusals[""] = refusal.message
     except Refused as refusal:
         posted = [key.removeprefix(DRAWN) for key in data if key.startswith(DRAWN)]
-        return activity, dict.fromkeys(posted or [""], refusal.message), []
+        return activity, dict.fromkeys(posted or [""], refusal.message), ""
     refusals |= sheet.refusals
     for field, sort, old, new in sheet.renames:
         try:
@@ -98,7 +96,7 @@ def _save(
             activity = new if sort == "activity" else activity
         except Refused as refusal:
             refusals[field] = refusal.message
-    return activity, refusals, sheet.removed
+    return activity, refusals, sheet.loss
 
 
 def _renamed(draft: Draft, activity: str) -> str:

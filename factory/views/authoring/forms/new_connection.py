@@ -1,6 +1,5 @@
 """The pane that makes a linked service or a dataset, as a draft."""
 
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -16,7 +15,7 @@ from factory.authoring.drafts import Drafts
 from factory.connectors import inspection
 from factory.connectors.exploring import Explorer
 from factory.definitions import kinds, shapes
-from factory.errors import Refused
+from factory.errors import NotFound, Refused
 from factory.models import Factory
 from factory.ui.pages import done, go, page
 from factory.views.authoring.base import drafted
@@ -24,6 +23,8 @@ from factory.views.authoring.forms.excerpts import editing
 from factory.views.authoring.forms.inspector import answer
 from factory.views.authoring.forms.sheet import Sheet
 from factory.views.authoring.forms.unmade import Unmade, sealed, unsealed
+
+_CHANGED = "The field that asked for it has changed, so choose it there."
 
 
 @page(Role.EDITOR)
@@ -107,11 +108,14 @@ def _finish(request: HttpRequest, drafts: Drafts, step: Unmade) -> HttpResponse:
     kind, name = step.kind, step.name
     said, onward = f"Created {name} as a draft.", request.GET.get("next", "")
     if "from" in request.GET:
-        is_chosen = False
-        with suppress(Refused):
-            is_chosen = _choose(drafts, request.GET, kind, name)
-        said += "" if is_chosen else " The field that asked for it has changed, so choose it there."
-        response = trigger_client_event(drafted(done(request, said)), "inspect")
+        try:
+            remark = _choose(drafts, request.GET, kind, name)
+        except NotFound:
+            remark = _CHANGED
+        except Refused as refusal:
+            remark = f"It was not chosen. {refusal.message}"
+        response = done(request, f"{said} {remark}".strip(), failed=bool(remark))
+        trigger_client_event(drafted(response), "inspect")
         # Only a draft can be browsed.
         if (part := step.sheet(drafts).named.get(request.POST["create"])) and part.setting.browse:
             query = urlencode({"field": part.path, "what": part.setting.browse})
@@ -125,13 +129,13 @@ def _finish(request: HttpRequest, drafts: Drafts, step: Unmade) -> HttpResponse:
     return go(request, reverse("edit", args=[drafts.factory.name, kind, name]), said)
 
 
-def _choose(drafts: Drafts, origin: Any, kind: str, name: str) -> bool:
-    """Write the new definition's name into the reference that the pane was opened from."""
+def _choose(drafts: Drafts, origin: Any, kind: str, name: str) -> str:
+    """Write the name into the reference that the pane was opened from. Returns a warning or ""."""
     asked = (origin.get(key, "") for key in ("from", "name", "activity"))
     with editing(drafts, *asked) as subject:
         sheet = Sheet(subject, subject.settings())
         for part in sheet.named.values():
             if part.setting.refers_to == kind and part.path == origin.get("field"):
                 sheet.refer(part, name)
-                return True
-    return False
+                return sheet.loss
+    return _CHANGED

@@ -9,6 +9,7 @@ from django import forms
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
 from factory.definitions.shapes import Setting
+from factory.text import listed
 from factory.views.authoring.forms.layout import declared_type, parts_of
 from factory.views.authoring.forms.parts import Part, digest
 from factory.views.authoring.forms.places import erase, find, write
@@ -65,7 +66,7 @@ class Sheet(forms.Form):
         self.subject, self.parts = subject, parts_of(subject, settings)
         self.named = {each.name: each for part in self.parts for each in part.walk()}
         self.renames: list[Rename] = []
-        self.removed: list[str] = []  # keys that a new connector does not have
+        self._removed: list[str] = []  # keys that a new connector does not have
         for name, part in self.named.items():
             if part.has_input:
                 self.fields[name] = PartField(part, self.data.get(DRAWN + name))
@@ -90,6 +91,11 @@ class Sheet(forms.Form):
         posted = (key.removeprefix(DRAWN) for key in self.data if key.startswith(DRAWN))
         gone = {name: GONE for name in posted if name not in self.fields}
         return gone | {name: str(errors[0]) for name, errors in self.errors.items()}
+
+    @property
+    def loss(self) -> str:
+        said = "Removed what the new connector lacks: {}. Undo brings it back."
+        return said.format(listed(self._removed)) if self._removed else ""
 
     def save(self) -> None:
         """Change the subject's document. `renames` are left to the caller."""
@@ -129,7 +135,7 @@ class Sheet(forms.Form):
         write(document, (*part.steps, "referenceName"), name)
         if not is_there or find(document, (*part.steps, "type")).value is None:
             write(document, (*part.steps, "type"), f"{kind[0].upper()}{kind[1:]}Reference")
-        self.removed += self.subject.settle()
+        self._removed += self.subject.settle()
 
     def _retyped(self, part: Part, value: Any) -> Any:
         """A quick typist's new type and default value come in one request."""
