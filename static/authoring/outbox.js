@@ -43,12 +43,15 @@ async function deliver(url, body) {
 // The text of an answer, or null for a refusal, which is then shown.
 function answer(response, html) {
   const events = JSON.parse(response.headers.get("HX-Trigger") ?? "{}");
+  // A role that was taken away, or a factory that is gone. Reloading now would lose what was typed.
+  const isBarred = response.headers.has("HX-Refresh");
+  if (isBarred) events.toast = { level: "error", text: "Not saved, as you can no longer edit this. Reload the page to see why." };
   if (!response.ok && !events.toast) {
     const message = new DOMParser().parseFromString(html, "text/html").querySelector("#error-message")?.textContent;
     events.toast = { level: "error", text: `Not saved. ${message ?? `The server answered ${response.status}.`}` };
   }
   for (const [type, detail] of Object.entries(events)) document.dispatchEvent(new CustomEvent(type, { detail }));
-  return response.status === 200 ? html : null;
+  return response.status === 200 && !isBarred ? html : null;
 }
 
 // `values` is called when its turn comes. The server takes a request's id only once.
