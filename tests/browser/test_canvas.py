@@ -70,6 +70,8 @@ def test_a_pipeline_is_built_by_keyboard(canvas):
 
     page.locator("#canvas").focus()
     add("foreach", "ForEach1")
+    expect(node(page, "ForEach1").locator(".count")).to_have_text("1")
+    expect(page.locator("#problems")).to_contain_text("items: is required")
     press("n")
     expect(page.locator("#trail button")).to_have_text(["main", "ForEach1"])
     add("wait", "Wait1")

@@ -50,7 +50,7 @@ def test_a_bad_hour_is_found_and_rerun_from_the_grid(product, page):
     expect(pane).to_contain_text("1 window of total")
     pane.get_by_role("button", name="Rerun").click()
     expect(page.locator("[data-chosen]")).to_have_count(0)
-    page.get_by_role("link", name="total", exact=True).click()
+    page.locator("#rule").get_by_role("link", name="total", exact=True).click()
     expect(page.get_by_title("Succeeded, after a retry or a rerun")).to_be_visible()
 
 

@@ -50,9 +50,9 @@ def edit(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpRe
                 drafts.type(kind, name, typed)
     draft = drafts.open(kind, name)
     text = json_text(drafts.shown(draft)) if draft.text is None else draft.text
-    context = state.context_of(drafts, draft, is_json=True)
+    context = state.context_of(drafts, draft, drafts.problems(draft, in_json=True))
     located = locate(context["problems"], typed or text)
-    context |= {"is_stale": is_stale, "stamp": _stamp(draft), "located": located}
+    context |= {"is_json": True, "is_stale": is_stale, "stamp": _stamp(draft), "located": located}
     if is_htmx(request):
         return render(request, "authoring/parts.html", context)
     return render(

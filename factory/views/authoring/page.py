@@ -29,7 +29,8 @@ def edit(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpRe
 def drawn(
     request: HttpRequest, drafts: Drafts, draft: Draft, selected: list[str] | None = None
 ) -> HttpResponse:
-    context = state.context_of(drafts, draft)
+    is_checked = request.method != "POST"  # the page asks for the problems after a gesture
+    context = state.context_of(drafts, draft, drafts.problems(draft) if is_checked else None)
     document = draft.document  # only its names and links are drawn, so it needs no masks
     context["listed"] = state.listed(document, context["problems"])
     if draft.kind == kinds.PIPELINE:

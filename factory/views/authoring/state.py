@@ -21,14 +21,15 @@ class Listed(NamedTuple):
     field: str  # its path within the activity
 
 
-def context_of(drafts: Drafts, draft: Draft, *, is_json: bool = False) -> dict[str, Any]:
-    problems = drafts.problems(draft, in_json=is_json)
+def context_of(drafts: Drafts, draft: Draft, found: list[Problem] | None) -> dict[str, Any]:
+    """`found` is None if the draft was not checked."""
+    problems = found or []
     others = Draft.objects.filter(factory=draft.factory, kind=draft.kind, key=draft.key)
     others = others.exclude(user=drafts.user).select_related("user")
     is_changed = draft.is_changed
     return {
         "draft": draft,
-        "is_json": is_json,
+        "is_checked": found is not None,
         "is_changed": is_changed,
         "label": kinds.label(draft.kind),
         "list_url": list_url(drafts.factory, draft.kind),

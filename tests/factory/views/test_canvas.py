@@ -158,8 +158,8 @@ def test_whatever_was_typed_as_json_is_drawn_with_its_problems(factory, editor, 
 
 def test_a_problem_leads_into_its_container(factory, editor):
     pipeline(factory, activity("loop", "ForEach", items=[1], activities=[wait("inner")]))
-    answer = do(editor, "add", f"{INNER}.activities", type="WebActivity")
-    [link] = tree(answer).xpath("//a[@class='problem error']/@href")
+    do(editor, "add", f"{INNER}.activities", type="WebActivity")
+    [link] = tree(editor.get(EDIT)).xpath("//a[@class='problem error']/@href")
     assert tree(editor.get(EDIT + link)).xpath("//*[@data-chosen]/@data-name") == ["Web1"]
 
 
