@@ -101,7 +101,7 @@ def _sealed(drafts: Drafts, kind: str, name: str, names: list[str]) -> str:
 
 
 def _opened(drafts: Drafts, clip: str) -> list[Json]:
-    with suppress(encryption.WrongKey):
+    with suppress(encryption.WrongKey, ValueError):  # the latter for text that is no token
         if (text := encryption.decrypt(clip)).startswith(_owner(drafts)):
             return list(json.loads(text.removeprefix(_owner(drafts))))
     raise Refused("There is nothing to paste. Copy some activities of this factory first.")
