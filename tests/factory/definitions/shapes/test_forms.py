@@ -1,6 +1,8 @@
 """The settings that are derived from the models, and what is written for a new definition."""
 
+import re
 from copy import deepcopy
+from inspect import get_annotations
 
 import pytest
 
@@ -199,9 +201,9 @@ def strangers(models, model, written):
         if key not in fields:
             yield f"{model.__name__}.{key}"
         elif isinstance(value, dict):
-            hints = [vars(each).get("__annotations__", {}) for each in model.__mro__]
+            hints = [get_annotations(each) for each in model.__mro__]
             hint = str(next(each[fields[key]] for each in hints if fields[key] in each))
-            name = hint.partition("_models.")[2].strip("'\")] ")
+            name = "".join(re.findall(r"_models\.(\w+)", hint)[:1])
             if hasattr(models, name) and "dict[" not in hint.lower():
                 yield from strangers(models, getattr(models, name), value)
 

@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from inspect import get_annotations
 
 import pytest
 
@@ -185,9 +186,7 @@ def test_no_key_in_microsofts_sdk_is_taken_for_a_slip():
                 if key != "type":
                     yield own | {key: 1}
                 written = next(
-                    vars(k)["__annotations__"][name]
-                    for k in variant.__mro__
-                    if name in vars(k).get("__annotations__", {})
+                    get_annotations(k)[name] for k in variant.__mro__ if name in get_annotations(k)
                 )
                 inner = re.search(r"_models\.(\w+)", str(written))
                 inner = inner and getattr(models, inner[1])
