@@ -1,25 +1,19 @@
 """What each gesture on the canvas does to a pipeline's document. All else in it stays."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from copy import deepcopy
 from graphlib import CycleError, TopologicalSorter
-from itertools import count
 from typing import Any
 
 from factory.authoring.activities import Body, Place, everywhere, name_in, place_of
 from factory.definitions import limits
 from factory.definitions.base import Json, member
 from factory.definitions.documents import Steps
+from factory.definitions.names import free_name
 from factory.definitions.pipelines import Condition
 from factory.definitions.renaming import rename_activity
 from factory.errors import Refused
 from factory.ui.json_patch import at, put
-
-
-def free_name(stem: str, taken: Iterable[str]) -> str:
-    """Numbered as in Studio: Lookup1, Lookup2."""
-    used = {name.casefold() for name in taken}
-    return next(name for n in count(1) if (name := f"{stem}{n}").casefold() not in used)
 
 
 def add(document: Json, body: Body, activities: list[Json]) -> None:

@@ -31,7 +31,7 @@ class Conflict:
 
     @property
     def revision(self) -> Revision | None:
-        return next(iter(revisions.of(self.draft.factory, self.draft.kind, self.draft.name)), None)
+        return revisions.of(self.draft.factory, self.draft.kind, self.draft.name).first()
 
 
 def conflict_of(draft: Draft) -> Conflict | None:

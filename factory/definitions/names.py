@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 from urllib.parse import quote
 
 from factory.definitions import kinds, limits
@@ -38,6 +39,12 @@ def check_name(kind: str, name: str, path: str = "name") -> Iterator[Problem]:
             yield warning(path, "Azure wants a name to start with a letter, a digit or _")
         if len(name) > (longest := _AZURE_LENGTHS.get(kind, limits.NAME_LENGTH)):
             yield warning(path, f"Azure allows at most {longest} characters, not {len(name)}")
+
+
+def free_name(stem: str, taken: Iterable[str]) -> str:
+    """Numbered as in Studio: Lookup1, Lookup2."""
+    used = {name.casefold() for name in taken}
+    return next(name for n in count(1) if (name := f"{stem}{n}").casefold() not in used)
 
 
 def file_name(name: str) -> str:

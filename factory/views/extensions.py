@@ -9,3 +9,7 @@ from factory.models import Factory
 Firings = dict[str, tuple[datetime | None, str]]
 
 firings: list[Callable[[Factory], Firings]] = []
+
+
+def next_firings(factory: Factory) -> Firings:
+    return {key: each for find in firings for key, each in find(factory).items()}

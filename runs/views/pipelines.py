@@ -47,7 +47,7 @@ def recent_runs(
 def index(request: HttpRequest, factory: Factory) -> HttpResponse:
     pipelines = paginate(request, searched(request, factory, kinds.PIPELINE), "key")
     runs = recent_runs(factory, pipelines, 20, PipelineRun.objects.only(*CHARTED))
-    firings = {key: each for find in extensions.firings for key, each in find(factory).items()}
+    firings = extensions.next_firings(factory)
     assessor = readiness.Assessor.of(factory)
     rows = [
         {

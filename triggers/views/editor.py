@@ -1,13 +1,12 @@
 """The trigger pane's views. Each keystroke and each button posts the whole form to one of them."""
 
-from itertools import count
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from factory.access.roles import Role
 from factory.definitions.base import Json
+from factory.definitions.names import free_name
 from factory.errors import NotFound, Refused
 from factory.models import Factory, key_of
 from factory.ui.pages import done, go, is_htmx, page
@@ -52,8 +51,7 @@ def clone(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
 
 
 def _free_name(factory: Factory, stem: str) -> str:
-    taken = set(factory.triggers.filter(key__startswith=key_of(stem)).values_list("key", flat=True))
-    return next(f"{stem}{n}" for n in count(1) if key_of(f"{stem}{n}") not in taken)
+    return free_name(stem, factory.triggers.values_list("name", flat=True))
 
 
 def _pane(request: HttpRequest, origin: Origin) -> HttpResponse:

@@ -15,6 +15,7 @@ from factory.authoring.activities import Body, everywhere
 from factory.authoring.drafts import Drafts
 from factory.definitions import kinds, shapes
 from factory.definitions.base import Json
+from factory.definitions.names import free_name
 from factory.definitions.pipelines import Condition
 from factory.errors import Refused
 from factory.models import Factory
@@ -83,7 +84,7 @@ def _add(document: Json, body: Body, activity_type: str, after: str) -> str:
     offer = next((each for each in shapes.activity_types() if each.type == activity_type), None)
     if offer is None:
         raise Refused(f"The palette has no activity '{activity_type}'.")
-    name = canvas.free_name(offer.label, (place.name for place in everywhere(document)))
+    name = free_name(offer.label, (place.name for place in everywhere(document)))
     canvas.add(document, body, [shapes.new_activity(offer.type, name)])
     if after:
         canvas.link(document, after, name, Condition.SUCCEEDED, None)

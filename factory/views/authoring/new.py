@@ -7,11 +7,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from factory.access.roles import Role
-from factory.authoring.canvas import free_name
 from factory.authoring.drafts import Drafts
 from factory.catalog import definitions
 from factory.definitions import kinds
 from factory.definitions.base import Json
+from factory.definitions.names import free_name
 from factory.models import Factory
 from factory.ui.pages import go, page, posted, refusals_in
 from factory.views.definitions import list_url

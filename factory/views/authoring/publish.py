@@ -97,7 +97,7 @@ def _rows(request: HttpRequest, drafts: Drafts) -> list[Row]:
 
 def _started(drafts: Drafts, chosen: list[Row]) -> list[tuple[str, str, Any]]:
     """The pipelines that a started trigger will run with these changes, directly or not."""
-    firings = {k: v for find in extensions.firings for k, v in find(drafts.factory).items()}
+    firings = extensions.next_firings(drafts.factory)
     changed = {(row.draft.kind, row.draft.key) for row in chosen}
     affected = publishing.users_of(changed, drafts.siblings())
     keys = sorted(key for key in firings if (kinds.PIPELINE, key) in affected)
