@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from factory.db.backup import FORMAT, MANIFEST, tables
 from factory.errors import Refused
+from factory.keys import backups as keys
 from factory.site import home
 
 
@@ -34,7 +34,7 @@ def _restore(archive: ZipFile, manifest: dict[str, Any]) -> int:
     if manifest["format"] > FORMAT or not set(targets) <= set(executor.loader.graph.nodes):
         raise Refused("The backup is from a later release of Headrace. Upgrade first.")
     _demand_empty()
-    _restore_keys(archive)
+    keys.restore(archive)
     # The tables as they were then: the usual migrations take it from there.
     models = tables.tables_of(executor.migrate(targets).apps)
     count = 0
@@ -55,14 +55,3 @@ def _demand_empty() -> None:
                     "The database is in use, and a restore overwrites nothing. Set HEADRACE_HOME "
                     "to a new folder, or DATABASE_URL to an empty database."
                 )
-
-
-def _restore_keys(archive: ZipFile) -> None:
-    keys = archive.read("keys/encryption").decode()
-    home.keep_key("signing", archive.read("keys/signing").decode())
-    in_use = settings.ENCRYPTION_KEYS or home.keep_key("encryption", keys).split()
-    if not set(keys.split()) <= set(in_use):
-        raise Refused(
-            "The backup has another encryption key than this home. Restore into a new home, "
-            "without HEADRACE_ENCRYPTION_KEYS."
-        )

@@ -6,13 +6,12 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.apps import apps
-from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from factory import encryption
 from factory.db.backup import FORMAT, MANIFEST, tables
 from factory.errors import Refused
+from factory.keys import backups as keys
 
 
 def save(path: Path) -> None:
@@ -35,8 +34,7 @@ def save(path: Path) -> None:
 def _fill(archive: ZipFile) -> None:
     migrations = MigrationLoader(connection).graph.leaf_nodes()
     archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "migrations": migrations}))
-    archive.writestr("keys/signing", settings.SECRET_KEY)
-    archive.writestr("keys/encryption", "\n".join(encryption.keys()))
+    keys.save(archive)
     models = tables.tables_of(apps)
     for model in models:
         with archive.open(tables.file_of(model), "w", force_zip64=True) as member:

@@ -1,0 +1,1 @@
+"""The signing key and the encryption keys: where they are kept, and how they are replaced."""
