@@ -70,6 +70,11 @@ PRUNERS = [
 
 METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics.of_triggers"]
 
+# See `factory.doctor.findings`.
+DOCTOR_CHECKS = [
+    "factory.doctor.switches.risky",
+]
+
 SIMULATED_EVENTS = "triggers.events.simulated.Events"
 DEMO_INSTALLER = "triggers.demo.install"
 
