@@ -12,7 +12,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from factory.access import tokens, users, vault
-from factory.access.models import AuditEntry, AzurePermit, Secret, SecretClaim, Token, User
+from factory.access.models import (
+    AuditEntry,
+    AzurePermit,
+    FactoryRole,
+    Secret,
+    SecretClaim,
+    Token,
+    User,
+)
 from factory.errors import Refused
 from factory.text import counted
 from factory.ui.admin import ReadOnlyAdmin
@@ -58,6 +66,14 @@ class UserAdmin(ModelAdmin):
         except Refused as refusal:
             self.message_user(request, f"Nobody was deleted. {refusal.message}", messages.ERROR)
             return redirect(request.get_full_path())
+
+
+@admin.register(FactoryRole)
+class FactoryRoleAdmin(ReadOnlyAdmin):
+    list_display = fields = ["user", "factory", "role"]
+    list_filter = ["role", "factory"]
+    search_fields = ["user__username", "factory"]
+    ordering = ["factory", "user__username"]
 
 
 @admin.register(Token)

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -12,6 +13,8 @@ from factory.fields import EncryptedJSONField, JSONTextField, MessageField
 from factory.models import Factory
 
 USER_ROLES = [(role.value, role.label) for role in Role if role != Role.PUBLISHER]
+# An admin opens ways out of a factory, so nobody is the admin of only one.
+FACTORY_ROLES = [(value, label) for value, label in USER_ROLES if value != Role.ADMIN]
 
 
 class UserManager(BaseUserManager["User"]):
@@ -37,7 +40,8 @@ class User(AbstractBaseUser):
         max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
     )
     email = models.EmailField(blank=True)
-    role = models.CharField(max_length=16, choices=USER_ROLES, default=Role.VIEWER)
+    # The general role: it holds wherever no FactoryRole does. Empty means none.
+    role = models.CharField(max_length=16, choices=USER_ROLES, default=Role.VIEWER, blank=True)
     is_active = models.BooleanField("active", default=True)
     # The one-time sign-in link, while there is one.
     link_digest = models.CharField(max_length=64, blank=True, editable=False)
@@ -63,6 +67,16 @@ class User(AbstractBaseUser):
         of_password = super().get_session_auth_hash()
         return f"{of_password}.{self.deactivations}" if self.deactivations else of_password
 
+    @cached_property
+    def in_factories(self) -> dict[str, str]:
+        """The roles in single factories, by name in lower case. Read once for each request."""
+        if self.role == Role.ADMIN or not self.pk:
+            return {}
+        return {each.factory.lower(): each.role for each in self.factory_roles.all()}
+
+    def role_in(self, factory_name: str) -> str:
+        return self.in_factories.get(factory_name.lower(), self.role)
+
     # What the Django admin asks of a user.
 
     @property
@@ -79,6 +93,27 @@ class User(AbstractBaseUser):
 
     def has_module_perms(self, app: str) -> bool:
         return has_role(self, permissions.role_to_see(app))
+
+
+class FactoryRole(models.Model):
+    """A user's role in one factory, which replaces their general role there."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="factory_roles")
+    # A name, since the role may come before its factory.
+    factory = models.CharField(max_length=63)
+    role = models.CharField(max_length=16, choices=FACTORY_ROLES)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("user", Lower("factory"), name="factory_role_unique"),
+            models.CheckConstraint(
+                condition=models.Q(role__in=[value for value, _ in FACTORY_ROLES]),
+                name="factory_role_known",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.role} in {self.factory}"
 
 
 class Token(models.Model):
@@ -110,6 +145,9 @@ class Token(models.Model):
     def reaches(self, factory_name: str | None) -> bool:
         """None stands for the whole server, which a limited token does not reach."""
         return not self.factory or self.factory.lower() == (factory_name or "").lower()
+
+    def role_in(self, factory_name: str) -> str:
+        return self.role if self.reaches(factory_name) else ""
 
 
 class Secret(models.Model):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from django.db import models
 from django.http import HttpRequest, HttpResponseBase
@@ -32,6 +32,14 @@ INCLUDES: dict[str, set[Role]] = {
 }
 
 
+class Holder(Protocol):
+    """A user or a token."""
+
+    role: str
+
+    def role_in(self, factory_name: str) -> str: ...
+
+
 class NotSignedIn(Refused):
     status = 401
     default_code = "AuthenticationFailed"
@@ -42,18 +50,42 @@ class Forbidden(Refused):
     default_code = "AuthorizationFailed"
 
 
-def has_role(holder: object, role: Role) -> bool:
+def role_in(holder: object, factory: object = None) -> str:
+    """A user's or a token's role in a factory, or else their general one. It may be empty.
+
+    `factory` is a Factory, or the name of one that does not exist.
+    """
+    if not getattr(holder, "is_active", False):
+        return ""
+    known = cast("Holder", holder)
+    return known.role if factory is None else known.role_in(str(factory))
+
+
+def has_role(holder: object, role: Role, factory: object = None) -> bool:
     """Whether a user or a token has this role, or one that includes it."""
-    held = getattr(holder, "role", "") if getattr(holder, "is_active", False) else ""
-    return role in INCLUDES.get(held, ())
+    return role in INCLUDES.get(role_in(holder, factory), ())
 
 
-def demand(holder: object, role: Role) -> None:
+def has_role_anywhere(user: object, role: Role) -> bool:
+    names = getattr(user, "in_factories", ())
+    return any(has_role(user, role, factory) for factory in (None, *names))
+
+
+def demand_sign_in(holder: object) -> None:
     if not getattr(holder, "is_active", False):
         raise NotSignedIn("Sign in first.")
-    if not has_role(holder, role):
-        held = getattr(holder, "role", "")
-        raise Forbidden(f"This needs the {role} role, and '{holder}' has the {held} role.")
+
+
+def demand(holder: object, role: Role, factory: object = None) -> None:
+    demand_sign_in(holder)
+    if not has_role(holder, role, factory):
+        held = role_in(holder, factory)
+        has = f"the {held} role" if held else "no role"
+        if factory is not None and role != Role.ADMIN and getattr(holder, "in_factories", None):
+            has += f" in {factory}"
+        elif not held:
+            has = "no role in all factories"
+        raise Forbidden(f"This needs the {role} role, and '{holder}' has {has}.")
 
 
 @dataclass(frozen=True)

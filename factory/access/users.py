@@ -1,11 +1,11 @@
 """Changes to users, for pages and the admin alike."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from django.db import transaction
 
-from factory.access import audit, links
-from factory.access.models import User
+from factory.access import audit, factory_roles, links
+from factory.access.models import USER_ROLES, User
 from factory.access.roles import Role
 from factory.errors import NotFound, Refused
 
@@ -13,18 +13,50 @@ EDITABLE = ("username", "email", "role", "is_active")
 
 
 @transaction.atomic
-def save(user: User) -> None:
-    if not user.pk:
+def save(user: User, in_factories: Mapping[str, str] | None = None) -> None:
+    """Without `in_factories`, the user keeps their roles in single factories."""
+    if user.pk:
+        _update(user)
+    else:
         user.set_unusable_password()
         user.save()
-        detail = f"role {user.role}" + ("" if user.is_active else ", deactivated")
+        detail = f"role {user.role or 'none'}" + ("" if user.is_active else ", deactivated")
         audit.record("created", f"user {user}", detail=detail)
-        return
+    factory_roles.replace(user, in_factories)
+
+
+def set_roles(user: User, role: str, in_factories: Mapping[str, str]) -> None:
+    """Give exactly these roles. `role` is the general one, and may be empty.
+
+    Writes nothing if nothing differs. Refuses an admin with roles in single factories, a name
+    that no factory can have, and demoting the last admin.
+    """
+    if role and role not in dict(USER_ROLES):
+        raise Refused(f"A user's role is one of {', '.join(dict(USER_ROLES))}, not '{role}'.")
+    wanted = factory_roles.checked(role, in_factories)
+    same = User.objects.filter(pk=user.pk, role=role).exists()
+    if not same or factory_roles.differ(user, wanted):
+        with transaction.atomic():
+            if role != Role.ADMIN:
+                require_another_admin([user])
+            stored = _locked(user)  # so that nothing else of a stale `user` is written
+            stored.role = role
+            save(stored, wanted)
+    user.role = role
+    vars(user).pop("in_factories", None)
+
+
+def _locked(user: User) -> User:
+    stored = User.objects.select_for_update().filter(pk=user.pk).first()
+    if stored is None:
+        raise NotFound(f"The user {user} has been deleted.")
+    return stored
+
+
+def _update(user: User) -> None:
     if not (user.is_active and user.role == Role.ADMIN):
         require_another_admin([user])
-    before = User.objects.select_for_update().filter(pk=user.pk).first()
-    if before is None:
-        raise NotFound(f"The user {user} has been deleted.")
+    before = _locked(user)
     user.deactivations = before.deactivations + (before.is_active and not user.is_active)
     user.save(update_fields=[*EDITABLE, "deactivations"])
     if before.is_active != user.is_active:
@@ -37,7 +69,7 @@ def _changes(before: User, user: User) -> Iterator[str]:
     if user.username != before.username:
         yield f"renamed from {before}"
     if user.role != before.role:
-        yield f"role {user.role} (was {before.role})"
+        yield f"role {user.role or 'none'} (was {before.role or 'none'})"
     if user.email != before.email:
         yield f"e-mail {user.email or 'removed'}"
     if user.is_active != before.is_active:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from factory.access import audit, azure_permits, tokens
+from factory.access import audit, azure_permits, factory_roles, tokens
 from factory.access.models import Token
 from factory.access.roles import Role, demand
 from factory.catalog import bindings, changes, definitions, mocks, registry
@@ -124,13 +124,14 @@ def delete(factory: Factory, *, by: object = None, etag: object = None) -> str:
 def _close(factory: Factory, by: object, etag: object) -> None:
     changes.lock(factory)
     if by:
-        demand(by, role_to_delete(factory))
+        demand(by, role_to_delete(factory), factory)
     changes.check_etag(factory, etag, f"factory {factory}")
     factory.deleted_at = now = timezone.now()
     factory.save(update_fields=["deleted_at"])
     factory.secrets.all().delete()
     for token in Token.objects.filter(factory__iexact=factory.name, revoked_at=None):
         tokens.revoke(token)
+    factory_roles.end(factory.name)
     audit.record("deleted", f"factory {factory}", factory=factory)
     for close in registry.closers:
         close(factory, now)
