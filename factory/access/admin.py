@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from factory.access import tokens, users, vault
 from factory.access.models import (
@@ -51,6 +52,11 @@ class UserAdmin(ModelAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: object, change: bool) -> None:
         users.save(obj)
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """What belongs to a user goes with them, though it cannot be deleted here by itself."""
+        listed, counts, _, protected = super().get_deleted_objects(objs, request)
+        return listed, counts, set(), protected
+
     def delete_model(self, request: HttpRequest, obj: User) -> None:
         users.delete(obj)
 
@@ -74,6 +80,9 @@ class FactoryRoleAdmin(ReadOnlyAdmin):
     list_filter = ["role", "factory"]
     search_fields = ["user__username", "factory"]
     ordering = ["factory", "user__username"]
+
+    def view_on_site(self, row: FactoryRole) -> str:
+        return reverse("user", args=[row.user_id])
 
 
 @admin.register(Token)

@@ -33,6 +33,14 @@ def stored(user: User) -> dict[str, str]:
     return dict(FactoryRole.objects.filter(user=user).values_list("factory", "role"))
 
 
+def members(factory_name: str) -> list[tuple[User, str]]:
+    """The active users who see a factory, each with their role there if it is not the general."""
+    rows = FactoryRole.objects.filter(factory__iexact=factory_name)
+    own = dict(rows.values_list("user", "role"))
+    active = User.objects.filter(is_active=True).order_by("username")
+    return [(user, own.get(user.pk, "")) for user in active if user.role or user.pk in own]
+
+
 def differ(user: User, wanted: Mapping[str, str]) -> bool:
     def lowered(roles: Mapping[str, str]) -> dict[str, str]:
         return {name.lower(): role for name, role in roles.items()}

@@ -5,10 +5,11 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 from django.utils import timezone
 
-from factory.access import tokens
-from factory.access.models import User
+from factory.access import factory_roles, tokens
+from factory.access.models import FACTORY_ROLES, User
 from factory.access.roles import Role
 from factory.definitions.vaults import host_in
+from factory.errors import Refused
 from factory.models import Factory
 
 ROLE_CHOICES = {
@@ -27,12 +28,55 @@ class SignInForm(AuthenticationForm):
 
 
 class UserForm(forms.ModelForm):  # type: ignore[type-arg]
-    role = forms.ChoiceField(choices=ROLE_CHOICES, widget=forms.RadioSelect, initial=Role.VIEWER)
+    role = forms.ChoiceField(
+        label="General role",
+        choices={"": "None: sees only the factories chosen below", **ROLE_CHOICES},
+        widget=forms.RadioSelect,
+        initial=Role.VIEWER,
+        required=False,
+    )
 
     class Meta:
         model = User
-        fields = ["username", "role", "is_active"]
+        fields = ["username", "is_active", "role"]
         labels = {"is_active": "May sign in"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        held = factory_roles.stored(self.instance) if self.instance.pk else {}
+        self.held = {name.lower(): role for name, role in held.items()}
+        present = {name.lower(): name for name in Factory.objects.values_list("name", flat=True)}
+        self.names = dict(sorted(({name.lower(): name for name in held} | present).items()))
+        for key, name in self.names.items():
+            self.fields[f"in-{key}"] = forms.ChoiceField(
+                label=name if key in present else f"{name} (no such factory now)",
+                choices=[("", "The general role"), *FACTORY_ROLES],
+                initial=self.held.get(key, ""),
+                required=False,
+            )
+
+    def own_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.Meta.fields]
+
+    def factory_fields(self) -> list[forms.BoundField]:
+        return [self[f"in-{key}"] for key in self.names]
+
+    @property
+    def in_factories(self) -> dict[str, str]:
+        """A role stays if the form was drawn before its factory was there."""
+        sent = {
+            key: self.cleaned_data.get(f"in-{key}")
+            for key in self.names
+            if f"in-{key}" in self.data
+        }
+        return {self.names[key]: role for key, role in (self.held | sent).items() if role}
+
+    def clean(self) -> None:
+        super().clean()
+        try:
+            factory_roles.checked(self.cleaned_data.get("role", ""), self.in_factories)
+        except Refused as refusal:
+            self.add_error("role", refusal.message)
 
 
 class TokenForm(forms.Form):

@@ -27,7 +27,7 @@ class AccessMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        vars(request)["can"] = Can(request.user)
+        vars(request)["can"] = Can(request)
         with audit.acting_as(request.user):
             return self.get_response(request)
 

@@ -8,7 +8,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from factory.access import permissions
-from factory.access.roles import Role, has_role
+from factory.access.roles import Role, has_role, has_role_anywhere, has_role_everywhere
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField
 from factory.models import Factory
 
@@ -81,15 +81,16 @@ class User(AbstractBaseUser):
 
     @property
     def is_staff(self) -> bool:
-        return has_role(self, Role.VIEWER)
+        return has_role_anywhere(self, Role.VIEWER)
 
     @property
     def is_superuser(self) -> bool:
         return has_role(self, Role.ADMIN)
 
     def has_perm(self, permission: str, obj: Any = None) -> bool:
+        """A permission names no factory. `ReadOnlyAdmin` admits those with a role in only some."""
         withheld = permissions.is_withheld(permission)
-        return not withheld and has_role(self, permissions.role_for(permission))
+        return not withheld and has_role_everywhere(self, permissions.role_for(permission))
 
     def has_module_perms(self, app: str) -> bool:
         return has_role(self, permissions.role_to_see(app))

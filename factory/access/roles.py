@@ -67,8 +67,15 @@ def has_role(holder: object, role: Role, factory: object = None) -> bool:
 
 
 def has_role_anywhere(user: object, role: Role) -> bool:
-    names = getattr(user, "in_factories", ())
-    return any(has_role(user, role, factory) for factory in (None, *names))
+    return any(has_role(user, role, factory) for factory in _places(user))
+
+
+def has_role_everywhere(user: object, role: Role) -> bool:
+    return all(has_role(user, role, factory) for factory in _places(user))
+
+
+def _places(user: object) -> list[str | None]:
+    return [None, *getattr(user, "in_factories", ())]
 
 
 def demand_sign_in(holder: object) -> None:
@@ -79,13 +86,12 @@ def demand_sign_in(holder: object) -> None:
 def demand(holder: object, role: Role, factory: object = None) -> None:
     demand_sign_in(holder)
     if not has_role(holder, role, factory):
-        held = role_in(holder, factory)
+        held, differs = role_in(holder, factory), getattr(holder, "in_factories", None)
         has = f"the {held} role" if held else "no role"
-        if factory is not None and role != Role.ADMIN and getattr(holder, "in_factories", None):
-            has += f" in {factory}"
-        elif not held:
-            has = "no role in all factories"
-        raise Forbidden(f"This needs the {role} role, and '{holder}' has {has}.")
+        where = f" in {factory}" if factory else " outside their own factories"
+        raise Forbidden(
+            f"This needs the {role} role, and '{holder}' has {has}{where if differs else ''}."
+        )
 
 
 @dataclass(frozen=True)
@@ -96,13 +102,22 @@ class AccessRule:
     write: Role | None
 
 
-def requires(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
-    """Admit signed-in users with `role`. `post` names a higher role for making changes."""
+def requires(
+    role: Role, *, post: Role | None = None, anywhere: bool = False
+) -> Callable[[View], View]:
+    """Admit users with `role` in the request's factory, or else as their general role.
+
+    `post` names a higher role for making changes. `anywhere` is for a view that itself keeps
+    to the user's factories: the role in any one will do, and a viewer's needs only a sign-in.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, /, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            demand(request.user, role if request.method in READING else post or role)
+            user, needed = request.user, role if request.method in READING else post or role
+            demand_sign_in(user)
+            if not (anywhere and (needed == Role.VIEWER or has_role_anywhere(user, needed))):
+                demand(user, needed, getattr(request, "factory", None))
             return view(request, *args, **kwargs)
 
         vars(guarded)["access_rule"] = AccessRule(role, post or role)
@@ -119,18 +134,21 @@ def public(view: View) -> View:
 
 @dataclass(frozen=True)
 class Can:
-    """`request.can`, which lets templates hide what the user may not do."""
+    """`request.can`, which lets templates hide what the user may not do in its factory."""
 
-    user: object
+    request: HttpRequest
+
+    def _has(self, role: Role) -> bool:
+        return has_role(self.request.user, role, getattr(self.request, "factory", None))
 
     @property
     def operate(self) -> bool:
-        return has_role(self.user, Role.OPERATOR)
+        return self._has(Role.OPERATOR)
 
     @property
     def edit(self) -> bool:
-        return has_role(self.user, Role.EDITOR)
+        return self._has(Role.EDITOR)
 
     @property
     def administer(self) -> bool:
-        return has_role(self.user, Role.ADMIN)
+        return self._has(Role.ADMIN)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from django import template
 from django.urls import reverse
 
+from factory.access import visible
 from factory.access.roles import Role, has_role
-from factory.models import Factory
 
 register = template.Library()
 
@@ -54,7 +54,7 @@ def sidebar(context: template.Context) -> dict[str, Any]:
         groups = {heading: _links(entries, factory.name) for heading, entries in SECTIONS.items()}
         if factory.sandbox:
             groups["Author"] += _links([("files", "Data files", "folder")], factory.name)
-        if factory.sandbox and has_role(request.user, Role.EDITOR):
+        if factory.sandbox and has_role(request.user, Role.EDITOR, factory):
             groups["Author"] += _links([("databases", "Databases", "database")], factory.name)
     else:
         groups = {"": _links([("factories", "Factories", "factory")]), "Manage": []}
@@ -68,10 +68,11 @@ def sidebar(context: template.Context) -> dict[str, Any]:
     if factory:  # a new pipeline belongs under Pipelines
         path = path.replace(f"/{factory.name}/new/", f"/{factory.name}/")
     above = [link for links in groups.values() for link in links if path.startswith(link.url)]
+    factories = visible.factories(request.user).order_by("name")
     return {
         "request": request,
         "factory": factory,
-        "factories": Factory.objects.order_by("name").values_list("name", flat=True)[:50],
+        "factories": factories.values_list("name", flat=True)[:50],
         "groups": [(heading, links) for heading, links in groups.items() if links],
         "current": max(above, key=lambda link: len(link.url), default=None),
     }

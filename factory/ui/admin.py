@@ -11,9 +11,11 @@ from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 from django.utils.html import format_html
 
-from factory.access.roles import Role, has_role
+from factory.access import permissions, visible
+from factory.access.roles import Role, has_role, has_role_anywhere
+from factory.db.cascade import path_to
 from factory.db.index_hints import are_few
-from factory.models import Factory, without_deleted_factories
+from factory.models import Factory
 from factory.text import counted
 from factory.ui.formats import in_zone, json_html
 from factory.ui.selections import act_on_each
@@ -55,7 +57,23 @@ class ReadOnlyAdmin(ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return without_deleted_factories(super().get_queryset(request))
+        return visible.rows(request.user, super().get_queryset(request))
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        found: dict[str, Any] = super().get_actions(request)
+        return {name: (_for_operators(action), *rest) for name, (action, *rest) in found.items()}
+
+    def admits(self, request: HttpRequest, role: Role) -> bool:
+        """Whether the user has the role for some rows. Which ones is checked apart."""
+        check = has_role_anywhere if path_to(Factory, self.model) else has_role
+        return check(request.user, role)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        permission = f"{self.opts.app_label}.view_{self.opts.model_name}"
+        return self.admits(request, permissions.role_for(permission))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -67,7 +85,7 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
     def has_operate_permission(self, request: HttpRequest) -> bool:
-        return has_role(request.user, Role.OPERATOR)
+        return self.admits(request, Role.OPERATOR)
 
     def has_administer_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.ADMIN)
@@ -107,6 +125,36 @@ class ReadOnlyAdmin(ModelAdmin):
     def distinct(self, rows: list[Any]) -> list[Any]:
         """Those of the selected rows that each ask for something else."""
         return rows
+
+
+def _for_operators(action: Callable[..., Any]) -> Callable[..., Any]:
+    """An action runs only if the user is an operator in the factory of every selected row."""
+
+    def checked(model_admin: ReadOnlyAdmin, request: HttpRequest, rows: QuerySet[Any]) -> Any:
+        user, path = request.user, path_to(Factory, rows.model)
+        for factory in visible.factories(user) if path else ():
+            if (
+                not has_role(user, Role.OPERATOR, factory)
+                and rows.filter(Q((path, factory.pk))).exists()
+            ):
+                refusal = f"Nothing was done. This needs the operator role in {factory}."
+                return model_admin.report(request, refusal, failed=True)
+        return action(model_admin, request, rows)
+
+    return checked
+
+
+class VisibleChoices(admin.RelatedFieldListFilter):
+    """Django's own filter would name the rows of every factory."""
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[Any]:
+        rows = visible.rows(request.user, field.related_model._default_manager.all())
+        ordering = self.field_admin_ordering(field, request, model_admin)
+        key = field.target_field.attname
+        return [(getattr(row, key), str(row)) for row in rows.order_by(*ordering)]
+
+
+admin.FieldListFilter.register(lambda field: field.is_relation, VisibleChoices, take_priority=True)
 
 
 def narrowed(history: QuerySet[Any]) -> QuerySet[Any]:

@@ -19,6 +19,11 @@ class AdminSite(admin.AdminSite):
         refuse_nul(request)  # every view of the admin asks this first
         return super().has_permission(request)
 
+    def get_log_entries(self, request: HttpRequest) -> Any:
+        """Only admins' changes are logged, and a former admin may no longer see what they name."""
+        entries = super().get_log_entries(request)
+        return entries if getattr(request.user, "is_superuser", False) else entries.none()
+
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         places = {label: place for place, label in enumerate(ORDER)}
         found = super().get_app_list(request, app_label)

@@ -12,37 +12,50 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from factory.access.roles import Role, requires
+from factory.access import visible
+from factory.access.roles import Role, demand_sign_in, requires
 from factory.errors import Refused
 from factory.fields import storable
-from factory.models import Factory
 from factory.site.addresses import refuse_nul
 from factory.ui.formats import in_zone
 
 View = Callable[..., HttpResponseBase]
 
 
-def page(role: Role, *, post: Role | None = None) -> Callable[[View], View]:
-    """Require a role, turn the address's `factory` into a Factory, and show what is refused."""
+def page(role: Role, *, post: Role | None = None, anywhere: bool = False) -> Callable[[View], View]:
+    """Turn the address's `factory` into a Factory, require a role there, and show refusals."""
 
     def decorate(view: View) -> View:
+        @requires(role, post=post, anywhere=anywhere)
         @wraps(view)
+        def admitted(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            try:
+                return view(request, **kwargs)
+            except Refused as refusal:
+                return _refuse(request, refusal)
+
+        @wraps(admitted)
         def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            demand_sign_in(request.user)
             try:
                 refuse_nul(request)
                 if "factory" in kwargs:
-                    kwargs["factory"] = Factory.objects.named(kwargs["factory"])
+                    kwargs["factory"] = visible.factory(request.user, kwargs["factory"])
                     request.factory = kwargs["factory"]  # type: ignore[attr-defined]
-                return view(request, **kwargs)
             except Refused as refusal:
-                if not (is_htmx(request) and request.method == "POST"):
-                    raise
-                # The page stays, with whatever was typed in it.
-                return _toast(HttpResponse(status=204), refusal.message, "error")
+                return _refuse(request, refusal)
+            return admitted(request, **kwargs)
 
-        return requires(role, post=post)(wrapper)
+        return wrapper
 
     return decorate
+
+
+def _refuse(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    if not (is_htmx(request) and request.method == "POST"):
+        raise refusal
+    # The page stays, with whatever was typed in it.
+    return _toast(HttpResponse(status=204), refusal.message, "error")
 
 
 def is_htmx(request: HttpRequest) -> bool:

@@ -19,7 +19,7 @@ class ZoneForm(forms.Form):
     )
 
 
-@page(Role.VIEWER)
+@page(Role.VIEWER, anywhere=True)
 def choose(request: HttpRequest) -> HttpResponse:
     form = ZoneForm(request.POST or None, initial={"zone": timezone.get_current_timezone_name()})
     if not form.is_valid():

@@ -8,7 +8,8 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from factory.access.roles import Role, has_role
+from factory.access import visible
+from factory.access.roles import Forbidden, Role, demand, has_role, role_in
 from factory.catalog import export, factories
 from factory.connectors import folders
 from factory.definitions import kinds
@@ -27,27 +28,38 @@ class FactoryForm(forms.Form):
     )
 
     def for_user(self, user: object) -> None:
+        self.user = user
         self.by_admin = has_role(user, Role.ADMIN)
         self.fields["sandbox"].disabled = not self.by_admin
 
+    def clean_name(self) -> str:
+        """By the name alone, so that a refusal does not tell whether such a factory exists."""
+        name: str = self.cleaned_data["name"]
+        try:
+            demand(self.user, Role.EDITOR, name)
+        except Forbidden as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        return name
 
-@page(Role.VIEWER)
+
+@page(Role.VIEWER, anywhere=True)
 def home(request: HttpRequest) -> HttpResponse:
-    names = list(Factory.objects.values_list("name", flat=True)[:2])
+    names = list(visible.factories(request.user).values_list("name", flat=True)[:2])
     return redirect(f"/factories/{names[0]}/") if len(names) == 1 else redirect("factories")
 
 
-@page(Role.VIEWER)
+@page(Role.VIEWER, anywhere=True)
 def index(request: HttpRequest) -> HttpResponse:
     counts = {
         f"{kind}_count": Count("definitions", filter=Q(definitions__kind=kind))
         for kind in kinds.USED
     }
-    found = Factory.objects.annotate(**counts).order_by("name")
-    return render(request, "factory/factories.html", {"factories": found})
+    found = visible.factories(request.user).annotate(**counts).order_by("name")
+    rows = [(each, role_in(request.user, each)) for each in found]
+    return render(request, "factory/factories.html", {"factories": rows})
 
 
-@page(Role.EDITOR)
+@page(Role.EDITOR, anywhere=True)
 def create(request: HttpRequest) -> HttpResponse:
     form = FactoryForm(posted(request))
     form.for_user(request.user)

@@ -1,12 +1,14 @@
 """A factory's settings: its sandbox, global parameters and deletion."""
 
+from functools import partial
+
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from factory.access import azure_permits
+from factory.access import azure_permits, factory_roles
 from factory.access.roles import Role, demand, has_role
 from factory.catalog import bindings, export, factories, mocks
 from factory.definitions import kinds, secrets
@@ -63,7 +65,8 @@ class DeleteForm(forms.Form):
 @page(Role.VIEWER)
 def show(request: HttpRequest, factory: Factory) -> HttpResponse:
     context = {
-        "may_delete": has_role(request.user, factories.role_to_delete(factory)),
+        "may_delete": has_role(request.user, factories.role_to_delete(factory), factory),
+        "members": partial(factory_roles.members, factory.name),  # read only for an admin
         "permit": azure_permits.of(factory),
         # Unlike a linked service, a Synapse pool has no page to be bound from.
         "has_pools": factory.definitions.filter(kind__in=kinds.ON_POOLS).exists(),
@@ -108,7 +111,7 @@ def global_parameters(request: HttpRequest, factory: Factory) -> HttpResponse:
 
 @page(Role.EDITOR)
 def delete(request: HttpRequest, factory: Factory) -> HttpResponse:
-    demand(request.user, factories.role_to_delete(factory))
+    demand(request.user, factories.role_to_delete(factory), factory)
     form = DeleteForm(posted(request))
     if form.is_valid():
         if form.cleaned_data["name"] == factory.name:

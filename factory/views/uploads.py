@@ -88,7 +88,7 @@ class UploadForm(FactoryForm):
         )
 
 
-@page(Role.EDITOR)
+@page(Role.EDITOR, anywhere=True)
 def upload(request: HttpRequest) -> HttpResponse:
     form = UploadForm(
         posted(request), request.FILES or None, initial={"name": request.GET.get("name")}
@@ -110,6 +110,6 @@ def _plan_or_load(request: HttpRequest, form: UploadForm) -> HttpResponse:
         else:
             assert form.upload is not None
             form.upload.delete()
-            loaded = factories.find(form.cleaned_data["name"])
+            loaded = vars(request)["factory"] = factories.find(form.cleaned_data["name"])
             return render(request, "factory/uploaded.html", {"report": report, "loaded": loaded})
     return render(request, "factory/upload_plan.html", context | {"report": form.load(dry=True)})

@@ -51,7 +51,7 @@ def find(request: HttpRequest, factory: Factory) -> HttpResponse:
 class Finder:
     def __init__(self, request: HttpRequest, factory: Factory, typed: str) -> None:
         self.factory, self.typed, self.wanted = factory, typed, key_of(typed)
-        self.may_edit = has_role(request.user, Role.EDITOR)
+        self.may_edit = has_role(request.user, Role.EDITOR, factory)
         entries = {(each.kind, key_of(each.name)): each for each in finding.entries(factory)}
         self.published = set(entries)
         # The editor opens a user's draft, so that is where a field must be found.

@@ -46,7 +46,7 @@ def sign_in_by_link(request: HttpRequest, text: str) -> HttpResponse:
     return redirect("/")
 
 
-@requires(Role.VIEWER)
+@requires(Role.VIEWER, anywhere=True)
 @sensitive_post_parameters()
 def password(request: HttpRequest) -> HttpResponse:
     user = User.objects.get(username=request.user.get_username())

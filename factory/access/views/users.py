@@ -13,7 +13,8 @@ from factory.ui.pages import done, page
 
 @page(Role.ADMIN)
 def index(request: HttpRequest) -> HttpResponse:
-    return render(request, "access/users.html", {"users": User.objects.order_by("username")})
+    found = User.objects.order_by("username").prefetch_related("factory_roles")
+    return render(request, "access/users.html", {"users": found})
 
 
 @page(Role.ADMIN)
@@ -25,7 +26,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         form.add_error("is_active", "A link works only for a user who may sign in.")
     if not form.is_valid():
         return render(request, "access/user_form.html", {"form": form, "adding": not pk})
-    users.save(form.instance)
+    users.save(form.instance, form.in_factories)
     if wants_link or (not pk and form.instance.is_active):
         return _show_link(request, form.instance)
     return done(request, f"Saved {form.instance}.")

@@ -35,7 +35,7 @@ class TextForm(forms.Form):
 
 @page(Role.VIEWER, post=Role.EDITOR)
 def edit(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpResponse:
-    if not has_role(request.user, Role.EDITOR):
+    if not has_role(request.user, Role.EDITOR, factory):
         context = state.published(factory, kind, name)
         text = json_text(context["definition"].shown)
         context |= {"form": TextForm(text, readonly=True), "is_json": True}

@@ -21,7 +21,7 @@ from factory.views.authoring.flows import page as flow_page
 
 @page(Role.VIEWER)
 def edit(request: HttpRequest, factory: Factory, kind: str, name: str) -> HttpResponse:
-    if not has_role(request.user, Role.EDITOR):
+    if not has_role(request.user, Role.EDITOR, factory):
         if kind == kinds.DATA_FLOW:
             return flow_page.published(request, factory, name)
         return redirect("definition", factory.name, kind, name)

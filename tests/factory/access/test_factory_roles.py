@@ -3,11 +3,12 @@
 import pytest
 
 from factory.access import users
-from factory.access.models import AuditEntry, User
+from factory.access.models import AuditEntry, FactoryRole, User
 from factory.access.roles import Role, has_role, role_in
 from factory.catalog import factories
 from factory.errors import Refused
-from tests.support.access import user_for
+from tests.support.access import client_for, user_for
+from tests.support.pages import texts
 
 
 @pytest.fixture
@@ -80,3 +81,49 @@ def test_nobody_gains_in_the_namesake_of_a_deleted_factory(
     users.set_roles(ana, general, {"SHOP": there})
     factories.delete(factory)
     assert role_in(User.objects.get(), factories.create("shop")) == afterwards
+
+
+def save(user, **form):
+    form = {"username": user.username, "role": user.role, "is_active": "on"} | form
+    return client_for("admin").post(f"/users/{user.pk}/", form)
+
+
+def test_an_admin_gives_roles_in_the_users_form(ana, factory):
+    factories.create("Mill")
+    save(ana, role="", **{"in-shop": "operator", "in-mill": ""})
+    assert changes() == [("", "role none (was editor)"), ("shop", "role in shop: operator")]
+    admin = client_for("admin")
+    assert texts(admin.get("/users/"), f"//tr[@id='user-{ana.pk}']/td")[1:3] == [
+        "None",
+        "Operator in shop",
+    ]
+    for name, listed in {"shop": ["admin", "ana"], "mill": ["admin"]}.items():
+        page = admin.get(f"/factories/{name}/settings/")
+        assert texts(page, "//*[@id='members']//td[1]") == listed
+    assert texts(client_for("editor").get("/factories/shop/settings/"), "//*[@id='members']") == []
+
+
+def test_the_form_keeps_a_role_that_it_did_not_show_and_shows_one_without_a_factory(ana):
+    users.set_roles(ana, "editor", {"Prod": "viewer"})
+    assert "Prod (no such factory now)" in client_for("admin").get(f"/users/{ana.pk}/").text
+    save(ana)
+    assert User.objects.get(pk=ana.pk).in_factories == {"prod": "viewer"}
+    save(ana, **{"in-prod": ""})
+    assert User.objects.get(pk=ana.pk).in_factories == {}
+
+
+def test_nobody_becomes_an_admin_and_keeps_a_role_in_one_factory(ana, factory):
+    users.set_roles(ana, "editor", {"shop": "viewer"})
+    form = {"username": "ana", "role": "admin", "is_active": "on"}
+    in_admin = client_for("admin").post(f"/admin/access/user/{ana.pk}/change/", form)
+    for response in (save(ana, role="admin"), in_admin):
+        assert "Take away the roles in shop" in response.text
+    assert User.objects.get(pk=ana.pk).role == "editor"
+    save(ana, role="admin", **{"in-shop": ""})
+    assert User.objects.get(pk=ana.pk).role == "admin"
+
+
+def test_deleting_a_user_in_the_admin_takes_their_roles_along(ana):
+    users.set_roles(ana, "", {"shop": "viewer"})
+    client_for("admin").post(f"/admin/access/user/{ana.pk}/delete/", {"post": "yes"})
+    assert not FactoryRole.objects.exists()

@@ -74,7 +74,7 @@ class ValuesForm(forms.Form):
 
 @page(Role.VIEWER, post=Role.EDITOR)
 def show(request: HttpRequest, factory: Factory, name: str) -> HttpResponse:
-    if has_role(request.user, Role.EDITOR):
+    if has_role(request.user, Role.EDITOR, factory):
         drafts = Drafts(factory, request.user)
         shown, siblings = drafts.shown(drafts.open(kinds.DATA_FLOW, name)), drafts.siblings()
     else:
