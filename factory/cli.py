@@ -7,7 +7,12 @@ import sys
 from importlib.metadata import version
 
 import django
-from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.core.management import (
+    CommandError,
+    execute_from_command_line,
+    get_commands,
+    load_command_class,
+)
 
 # Django's own commands that open the database. Ours say so with `Command.needs_home`.
 NEED_TABLES = {"axes_reset", "changepassword", "createsuperuser", "dbshell", "dumpdata", "shell"}
@@ -31,10 +36,18 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     if command in NEED_TABLES | NEED_FOLDER:
-        from factory.site import home
-
-        home.prepare(migrate=command in NEED_TABLES)
+        _prepare(migrate=command in NEED_TABLES)
     execute_from_command_line()
+
+
+def _prepare(*, migrate: bool) -> None:
+    from factory.site import command, home
+
+    try:
+        with command.reported():
+            home.prepare(migrate=migrate)
+    except CommandError as error:
+        sys.exit(str(error))
 
 
 def _overview() -> str:

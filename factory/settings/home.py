@@ -10,6 +10,7 @@ HOME = Path(env.str("HEADRACE_HOME", default=".headrace")).expanduser().resolve(
 KEYS_ROOT = HOME / "keys"
 STORAGE_ROOT = HOME / "storage"
 DATABASES_ROOT = HOME / "databases"
+UPGRADES_ROOT = HOME / "upgrades"
 
 # The names avoid HEADRACE_SECRET_*, which definitions may read.
 _signing_key = KEYS_ROOT / "signing"

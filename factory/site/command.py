@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, OutputWrapper
@@ -26,6 +28,20 @@ class Output(OutputWrapper):
         super().write("".join(pieces), *args, **options)
 
 
+@contextmanager
+def reported() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise CommandError(refusal.message) from refusal
+    except (OperationalError, MigrationSchemaMissing) as error:
+        raise CommandError(f"The database cannot be used: {error}") from error
+    except (OSError, WrongKey) as error:
+        raise CommandError(str(error)) from error
+    except KeyboardInterrupt:
+        raise CommandError("Interrupted.", returncode=130) from None
+
+
 class Command(BaseCommand):
     """Prepares the home, and reports refusals on standard error without a traceback."""
 
@@ -37,19 +53,11 @@ class Command(BaseCommand):
         self.stdout = Output(options.pop("stdout", None) or sys.stdout)
         self.stderr = Output(options.pop("stderr", None) or sys.stderr)
         self.stderr.style_func = self.style.ERROR
-        try:
+        with reported():
             if self.needs_home:
                 home.prepare()
                 _try_the_key()
             return super().execute(*args, **options)
-        except Refused as refusal:
-            raise CommandError(refusal.message) from refusal
-        except (OperationalError, MigrationSchemaMissing) as error:
-            raise CommandError(f"The database cannot be used: {error}") from error
-        except (OSError, WrongKey) as error:
-            raise CommandError(str(error)) from error
-        except KeyboardInterrupt:
-            raise CommandError("Interrupted.", returncode=130) from None
 
     def write_json(self, value: Any) -> None:
         self.stdout.write(escapes.dumps(value))

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from factory.db.notify import Listener
+from factory.site import membership
 from runs import deleted_factories, health
 from runs.cluster.processes import Shared
 from runs.cluster.step_runner import LONGEST_PAUSE, Step, StepRunner
@@ -29,7 +30,7 @@ BUSY_TURN_SECONDS = 0.07
 def run(shared: Shared) -> None:
     gc.set_threshold(50_000)  # a batch's rows are freed when it ends, with no need of a search
     waker = WorkerWaker(shared)
-    runner = StepRunner([*_steps(shared), waker])
+    runner = StepRunner([*_steps(shared), waker, Dismissal(shared)])
     listener, notified = Listener(), True
     while not shared.stopping.value:
         began = time.monotonic()
@@ -72,6 +73,20 @@ class WorkerWaker:
         with suppress(ValueError):  # every worker already has a wake-up waiting
             for _ in range(min(ready, workers)):
                 self.shared.work_ready.release()
+
+
+class Dismissal:
+    """Stops the cluster once it may no longer use the database."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.due = 0.0
+
+    def __call__(self, now: datetime) -> None:
+        if time.monotonic() >= self.due:
+            self.due = time.monotonic() + membership.ASK_EVERY_SECONDS
+            if membership.objection():
+                self.shared.stopping.value = True
 
 
 class Report:

@@ -11,6 +11,7 @@ from django import db
 from django.conf import settings
 
 from factory.errors import Refused
+from factory.site import membership
 from runs.cluster.processes import context, end_with
 
 
@@ -34,6 +35,7 @@ class PrivateCluster:
 
     def check(self) -> None:
         if self.started and not self._process.is_alive():
+            membership.explain_stop()
             raise Refused("The workers have stopped. The run goes on when a cluster starts.")
 
 

@@ -18,6 +18,7 @@ import psutil
 import pytest
 import requests
 
+from factory.db import fence
 from tests.support.folders import repository
 from tests.support.needs import ROOT
 
@@ -169,9 +170,13 @@ class Product:
         if self.env["DATABASE_URL"]:
             import psycopg
 
-            return closing(psycopg.connect(self.env["DATABASE_URL"], autocommit=True))
-        path = self.home / "headrace.sqlite3"
-        return closing(sqlite3.connect(path, timeout=30, isolation_level=None))
+            connection = psycopg.connect(self.env["DATABASE_URL"], autocommit=True)
+            connection.execute(f"SET {fence.SETTING} = '{fence.password()}'")
+        else:
+            path = self.home / "headrace.sqlite3"
+            connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+            connection.create_function(fence.password(), 0, int)
+        return closing(connection)
 
     def sql(self, query):
         with self.connect() as connection:

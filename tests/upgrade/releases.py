@@ -3,9 +3,11 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.needs import ROOT, missing
+from tests.support.product import Product
 
 RELEASES = {
     "0.1.0": "0140346d6331311b6d1070a56da1c570193f444d",
@@ -22,3 +24,17 @@ def unpack(version, folder):
     folder.mkdir()
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return [sys.executable, "-P", Path(__file__).with_name("an_hour_ago.py"), folder]
+
+
+@contextmanager
+def installed(folder, database, *program):
+    product = Product(folder, database, *program)
+    product.env["HEADRACE_SETTLE_SECONDS"] = "0.1"
+    product.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles the release
+    try:
+        yield product
+    finally:
+        product.stop()
+        if product.log_path.exists():
+            print(product.log)  # shown if the test fails
+            product.log_path.unlink()

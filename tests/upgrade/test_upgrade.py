@@ -5,20 +5,18 @@ Both are driven from outside only: by commands, REST, pages and SQL.
 
 import shutil
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 import requests
 
 from tests.support.lake import rows_in
-from tests.support.needs import missing
-from tests.support.postgres import programs, running_postgres
-from tests.support.product import Product, new_database, wait_for
+from tests.support.product import new_database, wait_for
 from tests.upgrade import shop
 from tests.upgrade.observing import known_part, records, row_counts, start_web
 from tests.upgrade.outside import outside_world
 from tests.upgrade.past import FAILING, HELD, PASSWORD, Past
-from tests.upgrade.releases import RELEASES, unpack
+from tests.upgrade.releases import RELEASES, installed, unpack
 from tests.upgrade.visitor import Visitor
 
 NEVER_FILLED = {
@@ -44,32 +42,6 @@ LEFT = [
     "task",  # django-q2's queue
     "pager",  # an alert that could not be delivered
 ]
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def server(request):
-    """The URL of a PostgreSQL server, or "" for SQLite."""
-    if request.param == "sqlite":
-        yield ""
-        return
-    if not programs():
-        missing("PostgreSQL's server is not installed")
-    with running_postgres() as postgres:
-        yield postgres.url
-
-
-@contextmanager
-def installed(folder, database, *program):
-    product = Product(folder, database, *program)
-    product.env["HEADRACE_SETTLE_SECONDS"] = "0.1"
-    product.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles the release
-    try:
-        yield product
-    finally:
-        product.stop()
-        if product.log_path.exists():
-            print(product.log)  # shown if the test fails
-            product.log_path.unlink()
 
 
 @pytest.mark.parametrize("version", RELEASES)

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from factory.site import command
+from factory.site import command, membership
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
 
@@ -17,3 +17,4 @@ class Command(command.Command):
         self.stdout.write(f"The cluster is running with {workers} workers (Ctrl-C stops it).")
         self.stdout.flush()
         sentinel.start()
+        membership.explain_stop()

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from factory.site import command
+from factory.site import command, membership
 from runs.cluster import web
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
@@ -26,3 +26,4 @@ class Command(command.Command):
         self.stdout.write(options.greeting())
         self.stdout.flush()
         sentinel.start()
+        membership.explain_stop()

@@ -1,9 +1,12 @@
+import os
 import signal
 import sys
+import threading
+import time
 from argparse import ArgumentParser
 from typing import Any
 
-from factory.site import command
+from factory.site import command, membership
 from runs.cluster import web
 from runs.management import options
 
@@ -19,4 +22,12 @@ class Command(command.Command):
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         self.stdout.write(options.greeting())
         self.stdout.flush()
+        threading.Thread(target=_stop_when_dismissed, daemon=True).start()
         web.run(listener)
+        membership.explain_stop()
+
+
+def _stop_when_dismissed() -> None:
+    while not membership.objection():
+        time.sleep(membership.ASK_EVERY_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -7,6 +7,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper, OperationalError
 
+from factory.db import fence
+
 _TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 _LOADER: Any = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 
@@ -37,6 +39,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     @cached_property
     def wrap_database_errors(self) -> Errors:
         return Errors(self)
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        self.connection.execute(f"SET {fence.SETTING} = '{fence.password()}'")
 
     def create_cursor(self, name: str | None = None) -> Any:
         """Django's loader is Python, and only adds a zone. Our connections are always in UTC."""

@@ -13,6 +13,8 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
+from factory.db import fence
+
 POLL_MILLISECONDS = 1
 REST = 0.05  # as a part of the time for which it had the lock
 LONGEST_REST_SECONDS = 0.25
@@ -21,6 +23,12 @@ WRITES = ("INSERT", "UPDATE", "DELETE")
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _locked_at = _rested_at = 0.0
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        made = super().get_new_connection(conn_params)
+        made.create_function(fence.password(), 0, int)
+        made.execute("PRAGMA trusted_schema = ON")  # or a trigger may not name our function
+        return made
 
     def create_cursor(self, name: str | None = None) -> Any:
         cursor = self.connection.cursor(factory=Cursor)

@@ -1,0 +1,39 @@
+"""Whether this process may use the database. Commands ask once, and servers go on asking."""
+
+from importlib.metadata import version
+
+from django import db
+
+from factory.db import fence, schema
+from factory.errors import Refused
+
+ASK_EVERY_SECONDS = 1
+RELEASE = version("headrace")
+
+
+def verify() -> None:
+    """It changes nothing, and may be called before the database is made or migrated."""
+    if not schema.is_made():
+        schema.refuse_foreign()
+    elif fence.is_later() or schema.has_later_migrations():
+        raise Refused(
+            f"A later release of Headrace has migrated the database, and this is {RELEASE}. "
+            "Install that release here too. To go back, restore a backup from before the upgrade."
+        )
+
+
+def objection() -> str | None:
+    """For a running server, which outlasts an outage."""
+    try:
+        verify()
+    except Refused as refusal:
+        return refusal.message
+    except db.Error:
+        db.connection.close()
+    return None
+
+
+def explain_stop() -> None:
+    """A server that was stopped by an objection ends with it, and with a status other than 0."""
+    if reason := objection():
+        raise Refused(reason)
