@@ -6,7 +6,8 @@ from functools import cached_property
 
 from factory.access import needs
 from factory.access.models import Secret
-from factory.access.vault import MissingSecret, Vaults
+from factory.access.variables import MissingSecret
+from factory.access.vault import Vaults
 from factory.definitions.siblings import Siblings
 from factory.definitions.vaults import Ask
 from factory.expressions.foreseeing import UNKNOWN, is_unknown

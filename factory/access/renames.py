@@ -1,9 +1,8 @@
 """Secrets that are kept for a Key Vault linked service go by its name."""
 
-import os
 from contextlib import suppress
 
-from factory.access import vault
+from factory.access import variables, vault
 from factory.catalog.registry import Follower, Rename
 from factory.definitions import kinds, vaults
 from factory.definitions.base import member
@@ -61,10 +60,13 @@ def _stored(rename: Rename, name: str) -> list[str]:
     return list(rename.factory.secrets.filter(vault__iexact=name).values_list("name", flat=True))
 
 
-def _variables(rename: Rename, name: str) -> dict[str, str]:
-    prefix = vault.variable_for("", name)
+def _variables(rename: Rename, name: str) -> dict[str, str | None]:
+    """Whether two that are withheld are alike is not for this factory to learn."""
+    factory, prefix = rename.factory, vault.variable_for("", name)
     return {
-        variable.removeprefix(prefix): os.environ[variable]
-        for variable in os.environ
-        if name and variable.startswith(prefix) and vault.in_environment(rename.factory, variable)
+        each.removeprefix(prefix): (
+            None if variables.is_withheld(factory, each) else variables.read(factory, each)
+        )
+        for each in variables.names()
+        if name and each.startswith(prefix) and vault.in_environment(factory, each)
     }

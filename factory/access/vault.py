@@ -12,21 +12,19 @@ from urllib.parse import quote
 
 from django.db import transaction
 
-from factory.access import audit, azure_permits, needs
+from factory.access import audit, azure_permits, needs, variables
 from factory.access.models import Secret
+from factory.access.variables import PREFIX, MissingSecret
 from factory.definitions import kinds
 from factory.definitions.masks import MASK, UNSET
 from factory.definitions.vaults import Ask
 from factory.errors import Refused
 from factory.models import Factory, key_of
 
-PREFIX = "HEADRACE_SECRET_"
 MADE_UP = "made-up-secret-"
 REFERENCE = re.compile(r"\$\{([^{}]*)\}")
 
-
-class MissingSecret(Refused):
-    default_code = "SecretNotFound"
+State = Literal["set", "in Azure", "made up", "missing", "ambiguous", "withheld"]
 
 
 def variable_for(name: str, vault: str = "") -> str:
@@ -34,7 +32,7 @@ def variable_for(name: str, vault: str = "") -> str:
 
 
 def in_environment(factory: Factory, variable: str) -> bool:
-    """For a sandbox there are no variables."""
+    """For a sandbox there are no variables. One that is there may still be withheld."""
     return not factory.sandbox and variable in os.environ
 
 
@@ -51,14 +49,19 @@ class Vaults:
 
     def value(self, ask: Ask) -> str:
         if lack := self.lack(ask):
-            raise MissingSecret(lack, "SecretAmbiguous" if self.source(ask) else None)
+            codes = {"ambiguous": "SecretAmbiguous", "withheld": "SecretWithheld"}
+            raise MissingSecret(lack, codes.get(self.state(ask)))
         source = self.source(ask)
         if source is None:
             return f"{MADE_UP}{ask.name}{f'-in-{ask.vault}' if ask.vault else ''}".lower()
         self._claim(ask, source)
-        return str(source.value) if isinstance(source, Secret) else os.environ[source]
+        if isinstance(source, Secret):
+            return str(source.value)
+        return variables.read(self.factory, source)
 
-    def state(self, ask: Ask) -> Literal["set", "in Azure", "made up", "missing", "ambiguous"]:
+    def state(self, ask: Ask) -> State:
+        if self._withheld(ask):
+            return "withheld"
         if self.source(ask):
             return "ambiguous" if self._rival(ask) else "set"
         if ask.is_computed and self._is_set_for_some_vault(ask.name):
@@ -77,6 +80,11 @@ class Vaults:
 
     def lack(self, ask: Ask) -> str:
         """Why it cannot be read, if it cannot."""
+        if variable := self._withheld(ask):
+            return (
+                f"{variables.why_withheld(self.factory, variable)} An admin can store a secret "
+                f"'{ask.name}' of its own on the factory's Secrets page."
+            )
         if rival := self._rival(ask):
             return self._ambiguity(ask, rival)
         if self.source(ask) or self.factory.sandbox or self.state(ask) == "set":
@@ -89,7 +97,11 @@ class Vaults:
         )
 
     def source(self, ask: Ask) -> Secret | str | None:
-        """The stored secret or the variable. What is set for the vault comes first."""
+        """The stored secret or the variable. What is set for the vault comes first.
+
+        Only a stored secret takes the place of a withheld variable. Another variable, or the real
+        vault, would give a value that nobody chose for this factory.
+        """
         if not ask.name.isprintable():
             return None
         own = [ask.host, ask.service, *(self.needs.services.get(ask.host, ()) if ask.host else ())]
@@ -99,8 +111,15 @@ class Vaults:
                     return stored
             for vault in vaults:
                 if in_environment(self.factory, variable := variable_for(ask.name, vault)):
+                    if variables.is_withheld(self.factory, variable):
+                        return self.stored.get(("", ask.name.lower())) or variable
                     return variable
         return None
+
+    def _withheld(self, ask: Ask) -> str:
+        source = self.source(ask)
+        is_withheld = isinstance(source, str) and variables.is_withheld(self.factory, source)
+        return str(source) if is_withheld else ""
 
     @cached_property
     def needs(self) -> needs.Needs:
@@ -119,8 +138,9 @@ class Vaults:
     def _is_set_for_some_vault(self, name: str) -> bool:
         ending = "__" + variable_for(name).removeprefix(PREFIX)
         return any(stored == name.lower() for _, stored in self.stored) or any(
-            each.startswith(PREFIX) and each.endswith(ending) and not self.factory.sandbox
-            for each in os.environ
+            not (self.factory.sandbox or variables.is_withheld(self.factory, each))
+            for each in variables.names()
+            if each.endswith(ending)
         )
 
     def _find_written(self, name: str) -> list[Ask]:
@@ -170,7 +190,7 @@ class Vaults:
         )
 
 
-def expand(text: str, found: set[str] | None = None) -> str:
+def expand(factory: Factory, text: str, found: set[str] | None = None) -> str:
     """Replace each ${HEADRACE_SECRET_*} with the variable's value, adding it to `found`.
 
     As a URL's user or password it is escaped, or an @ in it would name another host.
@@ -180,12 +200,11 @@ def expand(text: str, found: set[str] | None = None) -> str:
         name = match[1]
         if not name.startswith(PREFIX):
             raise Refused(f"Only variables named {PREFIX}* can be read, not {match[0]}.")
-        if name not in os.environ:
-            raise MissingSecret(f"The variable {name} is not set where Headrace runs.")
+        value = variables.read(factory, name)
         if found is not None:
-            found.add(os.environ[name])
+            found.add(value)
         is_in_credentials = "://" in text[: match.start()] and "@" in text[match.end() :]
-        return quote(os.environ[name], safe=":") if is_in_credentials else os.environ[name]
+        return quote(value, safe=":") if is_in_credentials else value
 
     return REFERENCE.sub(value_of, text)
 

@@ -59,7 +59,7 @@ def put(call: Call) -> HttpResponse:
         if factory is None:
             changes.check_etag(None, etag, f"factory {call.factory_name}")
             sandbox = not has_role(call.token, Role.ADMIN)
-            factory = factories.create(call.factory_name, sandbox=sandbox)
+            factory = factories.create(call.factory_name, sandbox=sandbox, by_admin=not sandbox)
         factories.update(factory, document, etag=etag)
     return _reply(call, Factory.objects.named(factory.name))
 

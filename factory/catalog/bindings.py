@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from factory.access import audit, vault
+from factory.access import audit, variables, vault
 from factory.catalog import changes
 from factory.catalog.history import revisions
 from factory.catalog.problems import refuse_errors, stored_siblings
@@ -141,9 +141,9 @@ def _check(name: str, target: Any, path: str) -> Iterator[Problem]:
         return
     yield from storage_problems(target, (path,))
     for variable in vault.REFERENCE.findall(target):
-        if not variable.startswith(vault.PREFIX):
+        if not variable.startswith(variables.PREFIX):
             yield Problem(
-                path, f"can read only {vault.PREFIX}* variables, not {describe(variable)}"
+                path, f"can read only {variables.PREFIX}* variables, not {describe(variable)}"
             )
 
 

@@ -29,7 +29,9 @@ def check_name(name: str) -> None:
 
 
 @transaction.atomic
-def create(name: str, *, sandbox: bool = False, document: Json | None = None) -> Factory:
+def create(
+    name: str, *, sandbox: bool = False, document: Json | None = None, by_admin: bool = True
+) -> Factory:
     check_name(name)
     try:
         with transaction.atomic():
@@ -37,6 +39,8 @@ def create(name: str, *, sandbox: bool = False, document: Json | None = None) ->
     except IntegrityError:
         raise Refused(f"There is already a factory named '{name}'.", "Conflict", name) from None
     folders.take(factory)
+    if not by_admin:
+        folders.demand_unused(name)
     audit.record("created", f"factory {name}", factory=factory, detail="sandbox" * sandbox)
     if document:
         update(factory, document)

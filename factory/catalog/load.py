@@ -71,7 +71,7 @@ def load(
 
     with transaction.atomic():
         created = not factories.find(name)
-        factory = _find_or_create(name, sandbox)
+        factory = _find_or_create(name, sandbox, by_admin=may_bind)
         if created and (whereabouts := folders.whereabouts(name)):
             report.notes.append(whereabouts)
         with (
@@ -97,12 +97,13 @@ def load(
     return report
 
 
-def _find_or_create(name: str, sandbox: bool) -> Factory:
+def _find_or_create(name: str, sandbox: bool, *, by_admin: bool) -> Factory:
     try:
-        return factories.find(name) or factories.create(name, sandbox=sandbox)
+        return factories.find(name) or factories.create(name, sandbox=sandbox, by_admin=by_admin)
     except Refused:
-        # Another load created it meanwhile.
-        return Factory.objects.named(name)
+        if found := factories.find(name):  # another load created it meanwhile
+            return found
+        raise
 
 
 def _refuse_in_service(factory: Factory, plan: Plan) -> None:

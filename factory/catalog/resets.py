@@ -20,7 +20,7 @@ def reset(factory: Factory) -> list[Problem]:
         raise Refused(f"Only a sandbox can be reset, and '{factory}' is not one.")
     folders.check_own(factory)
     if user := folders.user_of(factory.name):
-        raise Refused(f"The sandbox cannot be reset, as {user} connects to its folders.")
+        raise Refused(f"The sandbox cannot be reset, as {user} leads to its folders.")
     if factory.runs.filter(ended_at=None).exists():
         raise Refused("The sandbox has runs that have not ended. Wait for them, or cancel them.")
     try:

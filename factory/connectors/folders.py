@@ -9,12 +9,10 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
-from factory.access import audit
-from factory.connectors import seal
-from factory.definitions import kinds
-from factory.definitions.base import member
+from factory.access import audit, vault
+from factory.connectors import local_paths, seal
 from factory.errors import Refused
-from factory.models import Binding, Definition, Factory, Leftover
+from factory.models import Binding, Factory, Leftover
 
 logger = logging.getLogger("headrace")
 
@@ -35,12 +33,22 @@ def take(factory: Factory) -> None:
     waiting = _waiting(factory.name)
     if (waiting or factory.sandbox) and (user := user_of(factory.name)):
         raise Refused(
-            f"The folders of a factory named '{factory}' are in use: {user} connects to them. "
+            f"The folders of a factory named '{factory}' are in use: {user} leads to them. "
             "Choose another name, or have that pointed elsewhere.",
             "Conflict",
         )
     for leftover in waiting:
         transaction.on_commit(partial(_try_to_move, leftover))
+
+
+def demand_unused(name: str) -> None:
+    """For a factory that no admin makes: what lies in its folders may be any other's data."""
+    if any(files for folder in _folders(name) for _, _, files in os.walk(folder)):
+        raise Refused(
+            f"The folders of a factory named '{name}' are in use: they hold files. Choose another "
+            "name, or have an admin make the factory.",
+            "Conflict",
+        )
 
 
 def set_aside(name: str) -> None:
@@ -74,7 +82,7 @@ def whereabouts(name: str) -> str:
     if leftover is None:
         return ""
     if not leftover.is_set_aside and (user := user_of(name)):
-        return f"The files and databases of the deleted factory stay, as {user} connects to them."
+        return f"The files and databases of the deleted factory stay, as {user} leads to them."
     coming = [] if leftover.is_set_aside else [each.parent for each in _folders(name)]
     places = [
         str(place.relative_to(root.parent))
@@ -104,22 +112,21 @@ def _place(leftover: Leftover, root: Path) -> Path:
 
 
 def user_of(name: str) -> str:
-    """A linked service of another factory that connects to this name's folders."""
-    others = Factory.objects.exclude(name__iexact=name)
-    bound = Binding.objects.filter(factory__in=others).select_related("factory")
-    targets = [(each.factory, each.linked_service, each.target) for each in bound]
-    keys = {(each.factory_id, each.key) for each in bound}
-    live = Definition.objects.filter(factory__in=others.filter(sandbox=False))
-    for each in live.filter(kind=kinds.LINKED_SERVICE).select_related("factory"):
-        is_bound = (each.factory_id, each.key) in keys
-        if str(member(each.properties, "type")).lower() == "fileserver" and not is_bound:
-            host = member(each.properties, "typeProperties", "host")
-            targets.append((each.factory, each.name, host))
-    for factory, service, target in targets:
-        path = seal.local_path(target) if isinstance(target, str) else None
-        if path and seal.top_folder(path) == name.lower():
-            return f"the linked service '{service}' of the factory '{factory}'"
-    return ""
+    """What else leads to this name's folders. Only the log names another factory."""
+    for each in Binding.objects.filter(factory__deleted_at=None).select_related("factory"):
+        if each.factory.name.lower() != name.lower() and _top_folder(each) == name.lower():
+            logger.info("The binding '%s' of '%s' leads to '%s'.", each, each.factory, name)
+            return "another factory's binding"
+    is_listed = name.lower() in map(seal.top_folder, local_paths.listed())
+    return "HEADRACE_LOCAL_ROOTS" if is_listed else ""
+
+
+def _top_folder(binding: Binding) -> str | None:
+    target = binding.target
+    with suppress(Refused):
+        target = vault.expand(binding.factory, target)
+    path = seal.local_path(target)
+    return seal.top_folder(path) if path else None
 
 
 def _try_to_move(leftover: Leftover, *, whole: bool = False) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from django.conf import settings
 
-from factory.access.vault import MissingSecret, Vaults
+from factory.access.variables import MissingSecret
+from factory.access.vault import Vaults
 from factory.connectors import needs, options, registry
 from factory.connectors.errors import Unsupported
 from factory.connectors.files import datasets

@@ -73,7 +73,7 @@ class LinkedService:
             raise ConnectorError(UNCONFIRMED.format(self.name), "InvalidBinding")
         if self.factory.sandbox and seal.way_out(binding.target):
             made_up.refuse_to_send(self.resolver.outgoing, self.name, self.resolver.reveal)
-        target = vault.expand(binding.target, self.resolver.secrets)
+        target = vault.expand(self.factory, binding.target, self.resolver.secrets)
         self.resolver.secrets |= secret_values({BINDING: target})
         return target
 

@@ -73,6 +73,7 @@ METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics
 # See `factory.doctor.findings`.
 DOCTOR_CHECKS = [
     "factory.doctor.switches.risky",
+    "factory.doctor.secret_limits.in_force",
 ]
 
 SIMULATED_EVENTS = "triggers.events.simulated.Events"

@@ -28,7 +28,7 @@ def number(name: str, default: N, *, least: float, most: float = math.inf) -> N:
     if value is None or value == math.inf or not least <= value <= most:
         kind = "a whole number" if isinstance(default, int) else "a number"
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        _refuse(name, f"must be {kind} {bounds}, not {os.environ[name]!r}")
+        refuse(name, f"must be {kind} {bounds}, not {os.environ[name]!r}")
     return value
 
 
@@ -37,14 +37,14 @@ def choice(name: str, default: str, *others: str) -> str:
     choices = {value.lower(): value for value in (default, *others)}
     given = os.environ.get(name, default)
     if given.lower() not in choices:
-        _refuse(name, f"must be one of {', '.join(choices.values())}, not {given!r}")
+        refuse(name, f"must be one of {', '.join(choices.values())}, not {given!r}")
     return choices[given.lower()]
 
 
 def address(name: str, default: str) -> str:
     url = os.environ.get(name, default)
     if _scheme(url) not in ("http", "https") or not urlsplit(url).hostname:
-        _refuse(name, f"must be an address such as https://headrace.example.com, not {url!r}")
+        refuse(name, f"must be an address such as https://headrace.example.com, not {url!r}")
     return url.rstrip("/")
 
 
@@ -55,7 +55,7 @@ def fernet_keys(name: str) -> list[str]:
         try:
             Fernet(key)
         except ValueError:
-            _refuse(name, f"must hold Fernet keys, as in keys/encryption. Key {position} is none")
+            refuse(name, f"must hold Fernet keys, as in keys/encryption. Key {position} is none")
     return keys
 
 
@@ -64,9 +64,9 @@ def postgresql(name: str) -> dict[str, Any] | None:
         return None
     # The URL may hold a password, so it is not repeated.
     if _scheme(url) not in ("postgres", "postgresql"):
-        _refuse(name, "must be like postgres://user:password@host/database, or unset for SQLite")
+        refuse(name, "must be like postgres://user:password@host/database, or unset for SQLite")
     if not find_spec("psycopg"):
-        _refuse(name, "needs the `postgres` extra: install Headrace as '.[postgres]'")
+        refuse(name, "needs the `postgres` extra: install Headrace as '.[postgres]'")
     return dict(env.db_url(name))
 
 
@@ -77,6 +77,6 @@ def _scheme(url: str) -> str:
         return ""
 
 
-def _refuse(name: str, reason: str) -> NoReturn:
+def refuse(name: str, reason: str) -> NoReturn:
     # Django would swallow ImproperlyConfigured here, and raise it later with a traceback.
     raise SystemExit(f"{name} {reason}.")

@@ -11,6 +11,7 @@ from django.db import OperationalError
 from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from factory import escapes
+from factory.access import variables
 from factory.encryption import WrongKey
 from factory.errors import Refused
 from factory.models import Definition
@@ -55,6 +56,8 @@ class Command(BaseCommand):
         self.stderr.style_func = self.style.ERROR
         with reported():
             if self.needs_home:
+                for sentence in variables.idle_limits():
+                    self.stderr.write(sentence)
                 home.prepare()
                 _try_the_key()
             return super().execute(*args, **options)

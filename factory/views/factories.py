@@ -65,7 +65,7 @@ def create(request: HttpRequest) -> HttpResponse:
     form.for_user(request.user)
     if form.is_valid():
         with refusals_in(form, "name"):
-            factory = factories.create(**form.cleaned_data)
+            factory = factories.create(**form.cleaned_data, by_admin=form.by_admin)
             message = f"Created {factory}. {folders.whereabouts(factory.name)}".strip()
             return go(request, reverse("pipelines", args=[factory.name]), message)
     return render(request, "factory/create.html", {"form": form})

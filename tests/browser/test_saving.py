@@ -74,7 +74,9 @@ def test_the_connection_of_unsaved_text_is_tested(product, page):
         return {
             "type": "FileServer",
             "parameters": {"year": {"type": "String"}},
-            "typeProperties": {"host": f"{product.storage}/{folder}/@{{linkedService().year}}"},
+            "typeProperties": {
+                "host": f"{product.storage}/shop/{folder}/@{{linkedService().year}}"
+            },
         }
 
     product.load("shop", linkedService={"share": service("saved")})

@@ -1,10 +1,8 @@
 """Where messages go. Callers must let only an admin set an address."""
 
-import os
-
 from django.db import transaction
 
-from factory.access import audit
+from factory.access import audit, variables
 from factory.catalog import changes
 from factory.connectors.http.guard import Reach
 from factory.errors import Refused
@@ -49,7 +47,7 @@ def locate(destination: Destination) -> tuple[str, Reach]:
         # An admin gave it for this very factory, so like a binding it leads out of a sandbox.
         return destination.address, Reach()
     if destination.in_environment:
-        return os.environ[destination.variable], Reach()
+        return variables.read(destination.factory, destination.variable), Reach()
     if destination.factory.sandbox:
         raise Refused(
             f"'{destination}' has no address, and a sandbox reads none from the server's "

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from factory.access import vault
+from factory.access import variables, vault
 from factory.fields import EncryptedJSONField, JSONTextField, MessageField
 from factory.models import Factory
 from triggers.alerts.tenses import in_the_past
@@ -37,6 +37,10 @@ class Destination(models.Model):
     @property
     def in_environment(self) -> bool:
         return vault.in_environment(self.factory, self.variable)
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.in_environment and variables.is_withheld(self.factory, self.variable)
 
 
 class Rule(models.Model):

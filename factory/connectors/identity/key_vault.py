@@ -7,7 +7,7 @@ import re
 import time
 from typing import TYPE_CHECKING
 
-from factory.access.vault import MissingSecret
+from factory.access.variables import MissingSecret
 from factory.connectors import options, patience
 from factory.connectors.errors import ConnectorError
 from factory.connectors.http.client import Request, Response, send

@@ -13,6 +13,7 @@ from pathlib import Path
 from django.conf import settings
 
 import factory
+from factory.connectors import local_paths
 from factory.connectors.errors import Unsupported
 from factory.connectors.spark import syscalls
 
@@ -90,11 +91,10 @@ def command(scratch: Path | None, writable: Sequence[Path]) -> Iterator[tuple[li
 
 def _folders(writable: Sequence[Path]) -> Iterator[str]:
     shown = dict.fromkeys(_programs(), "--ro-bind") | dict.fromkeys(writable, "--bind")
-    roots = (settings.HOME, settings.KEYS_ROOT, settings.STORAGE_ROOT, settings.DATABASES_ROOT)
     # The home may lie inside a folder that is shown.
     hidden = [
         folder / root.relative_to(folder.resolve())
-        for root in (Path(each).resolve() for each in roots)
+        for root in local_paths.closed()
         for folder in shown
         if root.is_dir() and folder.resolve() in root.parents
     ]

@@ -23,12 +23,15 @@ class Command(command.Command):
         parser.add_argument(
             "--sandbox", action="store_true", help="check it as a sandbox would take it"
         )
+        parser.add_argument(
+            "--factory", default="", help="its name, which decides the folders and secrets it has"
+        )
         parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
         sandbox = options["sandbox"]
         source = environments.lay(read_path(options["path"]), options["env"], sandbox=sandbox)
-        report = validate(source, sandbox=sandbox)
+        report = validate(source, name=options["factory"], sandbox=sandbox)
         print_report(self, report, as_json=options["json"])
         if report.errors:
             raise CommandError(f"Found {counted(len(report.errors), 'error')}.")

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.conf import settings
 
+from factory.access import variables
 from factory.connectors import options
 from factory.connectors.errors import Unsupported
 from factory.connectors.files.stores.base import join
@@ -18,6 +19,7 @@ from factory.connectors.files.stores.connect import open_store
 from factory.connectors.rows.workspace import open_workspace
 from factory.definitions import documents
 from factory.definitions.base import member
+from factory.models import Factory
 from factory.site.supervisor import supervised
 from runs.engine.activity_types import MAX_OUTPUT_BYTES, ActivityError, Output, task
 from runs.engine.prospect import Prospect
@@ -61,7 +63,7 @@ def custom(context: TaskContext) -> Output:
     with open_workspace() as workspace:
         _lay_out(context, workspace.folder)
         context.before_effect("its command")
-        status, log = _run(command, workspace.folder, show)
+        status, log = _run(command, workspace.folder, _inherited(context.run.factory), show)
         output = {"exitcode": status, "log": context.without_secrets(log)}
         if status:
             ending = f"exit code {status}" if status > 0 else f"signal {-status}"
@@ -108,9 +110,15 @@ def _download(context: TaskContext, reference: Any, folder: Path) -> None:
             target.chmod(0o700)
 
 
-def _run(command: str, folder: Path, show: Callable[[str], None]) -> tuple[int, str]:
-    names = (*INHERITED, *settings.CUSTOM_VARIABLES)
-    inherited = {name: os.environ[name] for name in names if name in os.environ}
+def _inherited(factory: Factory) -> dict[str, str]:
+    """The list is for all factories, so one that is withheld is left out and fails nothing."""
+    names = (each for each in (*INHERITED, *settings.CUSTOM_VARIABLES) if each in os.environ)
+    return {each: os.environ[each] for each in names if not variables.is_withheld(factory, each)}
+
+
+def _run(
+    command: str, folder: Path, inherited: dict[str, str], show: Callable[[str], None]
+) -> tuple[int, str]:
     process = subprocess.Popen(
         supervised(["/bin/sh", "-c", command]),
         cwd=folder,

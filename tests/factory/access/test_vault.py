@@ -27,11 +27,11 @@ def test_another_factory_cannot_read_a_stored_secret(factory):
 def test_only_secret_variables_expand(monkeypatch):
     monkeypatch.setenv("HEADRACE_SECRET_A", r"\1${HOME}")
     found = set()
-    assert vault.expand("x:${HEADRACE_SECRET_A}@y", found) == r"x:\1${HOME}@y"
+    assert vault.expand(Factory(), "x:${HEADRACE_SECRET_A}@y", found) == r"x:\1${HOME}@y"
     assert found == {r"\1${HOME}"}
     for text in ("${HOME}", "${HEADRACE_SIGNING_KEY}", "${HEADRACE_SECRET_ABSENT}"):
         with pytest.raises(Refused):
-            vault.expand(text)
+            vault.expand(Factory(), text)
 
 
 def test_the_page_lists_what_definitions_need_and_takes_values(factory):
@@ -51,6 +51,8 @@ def test_the_page_lists_what_definitions_need_and_takes_values(factory):
 @pytest.mark.parametrize("scheme", ["postgresql", "sftp"])
 def test_any_password_can_stand_in_a_url(monkeypatch, scheme):
     monkeypatch.setenv("HEADRACE_SECRET_A", password := "p@ss/w+rd#1:%40?")
-    url = urlsplit(vault.expand(scheme + "://me:${HEADRACE_SECRET_A}@db/sales"))
+    url = urlsplit(vault.expand(Factory(), scheme + "://me:${HEADRACE_SECRET_A}@db/sales"))
     assert (unquote(url.password), url.hostname, url.path) == (password, "db", "/sales")
-    assert vault.expand("https://acme?${HEADRACE_SECRET_A}") == f"https://acme?{password}"
+    assert (
+        vault.expand(Factory(), "https://acme?${HEADRACE_SECRET_A}") == f"https://acme?{password}"
+    )

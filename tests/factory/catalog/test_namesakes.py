@@ -118,7 +118,7 @@ def test_folders_that_another_factory_uses_stay_and_keep_the_name_taken(old):
     other = factories.create("reports")
     bindings.bind(other, "lake", "shop/acme")
 
-    assert "'lake' of the factory 'reports'" in factories.delete(old.factory)
+    assert "another factory's binding" in factories.delete(old.factory)
     with pytest.raises(Refused, match="are in use"):
         factories.create("shop")
     assert old.files("in") == ["old.csv"]

@@ -47,12 +47,14 @@ def test_it_never_runs_in_a_sandbox(custom, factory, tmp_path):
 
 
 def test_it_has_azure_batchs_files(custom, factory, settings):
-    folder = settings.STORAGE_ROOT / "tools" / "v1"
+    folder = settings.STORAGE_ROOT / "shop" / "tools" / "v1"
     folder.mkdir(parents=True)
     (folder / "job.sh").write_text(
         "#!/bin/sh\necho out; echo err >&2; cp activity.json outputs.json"
     )
-    define(factory, "linkedService", "tools", type="FileServer", typeProperties={"host": "tools"})
+    define(
+        factory, "linkedService", "tools", type="FileServer", typeProperties={"host": "shop/tools"}
+    )
     output = custom(
         "./job.sh",
         resourceLinkedService=reference("LinkedService", "tools"),

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
+from factory.connectors import local_paths
 from factory.connectors.errors import ConnectorError
 from factory.connectors.files.stores.base import DRAFT, Store
 from factory.connectors.files.stores.local import LocalStore
@@ -25,6 +26,7 @@ class LocalListing(Listing):
     def __init__(self, store: LocalStore, notices: Notices | None) -> None:
         super().__init__(store)
         self.root, self.notices, self._actual = store.root, notices, store.actual
+        self._closed = store.closed
 
     def file(self, path: str) -> File | None:
         return file_at(self.store, path, self.store.describe(self._actual(path)))
@@ -54,6 +56,8 @@ class LocalListing(Listing):
                 self.failures[current.casefold()] = error.message
 
     def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        if self._closed and local_paths.is_in(self.root / folder, self._closed):
+            return
         if self.notices:
             self.notices.follow(folder)
         try:

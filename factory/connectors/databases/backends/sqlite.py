@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from django.conf import settings
 
-from factory.connectors import patience
+from factory.connectors import local_paths, patience
 from factory.connectors.databases import types, values
 from factory.connectors.databases.errors import WAY_OUT, BadData, CannotConnect, SqlError, timed_out
 from factory.connectors.databases.names import Name, unquoted
@@ -17,7 +17,6 @@ from factory.connectors.databases.results import typed
 from factory.connectors.databases.session import Batch, ScriptOutput, Session, Table
 from factory.connectors.databases.translation import builtins
 from factory.connectors.errors import ConnectorError, Unsupported
-from factory.connectors.files.stores.local import allowed_path
 from factory.connectors.rows.base import Column
 from factory.connectors.rows.types import DURATION
 
@@ -202,7 +201,7 @@ def _with_exact(row: Any, position: int, column: Column) -> Any:
 
 
 def allowed_file(written: str) -> Path:
-    path = allowed_path(written, settings.DATABASES_ROOT)
+    path = local_paths.allowed(written, settings.DATABASES_ROOT)
     with suppress(OSError):
         if path.samefile(str(settings.DATABASES["default"]["NAME"])):
             raise CannotConnect("That is Headrace's own database, which pipelines may not use.")

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from os.path import lexists
 from pathlib import Path
 from typing import IO
@@ -15,7 +16,7 @@ from urllib.parse import unquote, urlsplit
 
 from django.conf import settings as site
 
-from factory.connectors import folders, registry
+from factory.connectors import folders, local_paths, registry
 from factory.connectors.errors import ConnectorError, PathNotFound
 from factory.connectors.files.stores import names
 from factory.connectors.files.stores.base import DRAFT, Entry, Store, draft_name, join
@@ -26,36 +27,15 @@ from factory.site import clock
 from factory.site.swaps import exchange
 
 
-def allowed_path(written: str, base: Path) -> Path:
-    """A path that a definition or binding names, relative to `base`, with its links followed.
-
-    It must lie in `base` or in a root that the operator lists, and nowhere else in the home.
-    """
-    path = Path(os.path.realpath(base / written.replace("\0", "")))
-    if not _is_allowed(path, base):
-        raise ConnectorError(
-            f"{path} is outside the folders that pipelines may use. Choose a place under {base}, "
-            "or ask the operator to list a root in HEADRACE_LOCAL_ROOTS.",
-            "PathOutsideStore",
-        )
-    return path
-
-
-def _is_allowed(path: Path, base: Path) -> bool:
-    if path.is_relative_to(base.resolve()):
-        return True
-    listed = any(path.is_relative_to(Path(root).resolve()) for root in site.LOCAL_ROOTS)
-    return listed and not path.is_relative_to(site.HOME)
-
-
 @registry.stores.register("FileServer")
 @registry.store_schemes.register("", "file")
 class LocalStore(Store):
     shows_uploads = True
     owner: Factory | None = None
 
-    def __init__(self, root: Path) -> None:
-        self.root = allowed_path(str(root), site.STORAGE_ROOT)
+    def __init__(self, root: Path, factory: str = "") -> None:
+        """`factory` is the one whose definition names the root, if no admin has."""
+        self.root = local_paths.allowed(str(root), site.STORAGE_ROOT, factory)
 
     @classmethod
     def from_service(cls, service: LinkedService, settings: Json) -> Store:
@@ -66,7 +46,7 @@ class LocalStore(Store):
                 "this machine. Mount the share, and bind the linked service to its folder.",
                 "InvalidParameter",
             )
-        return cls(Path(host))
+        return cls(Path(host), service.factory.name)
 
     @classmethod
     def from_binding(cls, service: LinkedService, url: str, settings: Json) -> Store:
@@ -114,7 +94,10 @@ class LocalStore(Store):
         with self._explained(folder), os.scandir(place := self._locate(folder)) as found:
             for item in found:
                 path = parent + names.readable(item.name, lambda twin: lexists(place / twin))
-                if item.name.startswith(DRAFT) or (item.is_symlink() and not self._follows(item)):
+                is_hidden = item.name.startswith(DRAFT) or (
+                    self.closed and Path(item) in self.closed
+                )
+                if is_hidden or (item.is_symlink() and not self._follows(item)):
                     continue
                 with suppress(FileNotFoundError):
                     if entry := _entry(path, item.stat()):
@@ -253,11 +236,17 @@ class LocalStore(Store):
     def _exists(self, path: str) -> bool:
         return lexists(self.root / path)
 
+    @cached_property
+    def closed(self) -> list[Path]:
+        """A listed root may contain the home, which stays closed."""
+        return [
+            each
+            for each in local_paths.closed()
+            if each.is_relative_to(self.root) and each != self.root
+        ]
+
     def _holds(self, real: Path) -> bool:
-        # A listed root may contain the home, which stays closed.
-        return real.is_relative_to(self.root) and (
-            not real.is_relative_to(site.HOME) or real.is_relative_to(site.STORAGE_ROOT)
-        )
+        return real.is_relative_to(self.root) and not local_paths.is_in(real, self.closed)
 
     def _follows(self, link: os.DirEntry[str]) -> bool:
         """Links to files in the store are listed. Links to folders are not: they can loop."""

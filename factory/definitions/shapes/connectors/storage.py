@@ -108,8 +108,8 @@ class FileServer(Service):
     unlisted = "userId password"
     host: Text = ask(
         "Folder",
-        help="Under storage/ in Headrace's home, or a full path that HEADRACE_LOCAL_ROOTS allows.",
-        placeholder="lake",
+        help="Starts with this factory's name, or is a full path that HEADRACE_LOCAL_ROOTS allows.",
+        placeholder="sales/lake",
         required=True,
     )
 

@@ -138,8 +138,9 @@ def test_one_path_does_not_mean_two_disks(start, lake):
         ask("locate", path="file:///tmp/out/day=1")
 
 
-def test_a_live_factory_gets_no_folder_that_an_editor_names(start, lake):
+def test_a_live_factory_gets_no_folder_that_an_editor_names(start, lake, settings):
     go_live(lake.factory)
+    settings.LOCAL_ROOTS = [str(settings.STORAGE_ROOT)]
     lake.service("theirs", "FileServer", host="other")
     with pytest.raises(Refused, match="outside this factory's storage"):
         start()("locate", path="abfss://a@theirs.dfs.core.windows.net/b")
