@@ -1,6 +1,9 @@
 """Giving and taking roles in single factories."""
 
+import io
+
 import pytest
+from django.core.management import CommandError, call_command
 
 from factory.access import users
 from factory.access.models import AuditEntry, FactoryRole, User
@@ -127,3 +130,22 @@ def test_deleting_a_user_in_the_admin_takes_their_roles_along(ana):
     users.set_roles(ana, "", {"shop": "viewer"})
     client_for("admin").post(f"/admin/access/user/{ana.pk}/delete/", {"post": "yes"})
     assert not FactoryRole.objects.exists()
+
+
+def test_the_command_sets_and_shows_roles(ana, factory):
+    def role(*words):
+        call_command("role", "ANA", *words, stdout=(out := io.StringIO()))
+        return out.getvalue().splitlines()
+
+    role("viewer", "--factory", "shop")
+    role("editor", "--factory", "mill")
+    assert role("none") == [
+        "General role: none",
+        "In mill: editor (no such factory now)",
+        "In shop: viewer",
+    ]
+    assert role("general", "--factory", "MILL") == ["General role: none", "In shop: viewer"]
+    for words in [("none", "--factory", "shop"), ("general",), ("admin", "--factory", "shop")]:
+        with pytest.raises(CommandError):
+            role(*words)
+    assert role() == ["General role: none", "In shop: viewer"]

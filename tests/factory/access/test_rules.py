@@ -11,7 +11,8 @@ from django.urls import path, reverse
 
 from factory import urls
 from factory.access.roles import INCLUDES, AccessRule, Role
-from tests.support.access import client_for, token_for, user_for
+from factory.catalog import factories
+from tests.support.access import client_for, member, token_for, user_for
 from tests.support.rest import Api
 from tests.support.routes import every_route, rest_calls
 
@@ -24,6 +25,10 @@ PUBLIC = {
     "runs.callbacks",
     "runs.health",
     "triggers.events.endpoint",
+}
+ANYWHERE = {
+    *("/", "/factories/", "/new-factory/", "/upload/", "/cluster/banner/", "/time-zone/"),
+    *("/password/", "/admin/password_change/"),
 }
 urlpatterns = [
     path("forgotten/", lambda request: HttpResponse("open")),
@@ -71,6 +76,30 @@ def test_every_page_refuses_a_lower_role(factory, role):
         for send, needed in [(client.get, rule.read), (client.post, rule.write)]:
             if needed not in INCLUDES[role]:
                 assert send(address).status_code == 403, address
+
+
+@pytest.mark.parametrize(
+    ("general", "there"),
+    [("editor", "viewer"), ("editor", "operator"), ("viewer", "operator"), ("", "editor")],
+)
+def test_every_page_of_a_factory_goes_by_the_role_there(factory, general, there):
+    factories.set_sandbox(factory, True)  # or only an admin could delete it
+    client = member(general, shop=there, mill="editor")
+    for address, rule in pages():
+        if address.startswith("/factories/shop/"):
+            for send, needed in [(client.get, rule.read), (client.post, rule.write)]:
+                assert (send(address).status_code == 403) == (needed not in INCLUDES[there]), (
+                    address
+                )
+
+
+def test_the_pages_outside_factories_are_the_known_ones(factory):
+    """Each of these must itself keep to the user's factories, or need an admin."""
+    outside = {address for address, rule in pages() if rule.read != Role.ADMIN}
+    assert {each for each in outside if not each.startswith("/factories/shop/")} == ANYWHERE
+    nobody = member("")
+    refused = {each for each in ANYWHERE if nobody.get(each, follow=True).status_code != 200}
+    assert refused == {"/new-factory/", "/upload/"}
 
 
 def needed_for(method, address):
