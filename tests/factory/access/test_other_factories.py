@@ -31,7 +31,7 @@ from tests.support.routes import rest_calls
 from triggers.models import TriggerRun
 
 MAIN = {"name": "main", "properties": {"activities": [wait("Pause", 0)]}}
-# Made anew for each answer: tokens against forgery, a sheet of Copy data, ids of events and requests.
+# Made anew for each answer: tokens against forgery, Copy data's sheet, and some ids.
 RANDOM = re.compile(r"\b\w{64}\b|eJyr[\w-]{20,}|(id&quot;: &quot;|request_id\W+value=.)[\w-]{36}")
 
 
