@@ -19,6 +19,7 @@ urlpatterns = [
     path("admin/password_change/", signing_in.password),
     path("admin/", admin.site.urls),
     path("", include("factory.access.urls")),
+    path("sso/", include("factory.sso.urls")),
     # Routes for programs
     path("", include("factory.api.urls")),
     path("", include("runs.api.urls")),

@@ -49,6 +49,9 @@ class UserAdmin(ModelAdmin):
     search_fields = ["username", "email"]
     fields = users.EDITABLE
 
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
+        return ["role"] if obj and obj.is_managed else []
+
     def save_model(self, request: HttpRequest, obj: User, form: object, change: bool) -> None:
         users.save(obj)
 

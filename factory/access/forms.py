@@ -54,6 +54,10 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
                 initial=self.held.get(key, ""),
                 required=False,
             )
+        if self.instance.is_managed:
+            self.fields["role"].help_text = "The provider of single sign-on sets these roles."
+            for name in ("role", *(f"in-{key}" for key in self.names)):
+                self.fields[name].disabled = True
 
     def own_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.Meta.fields]

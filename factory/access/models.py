@@ -1,6 +1,7 @@
 from functools import cached_property
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
@@ -73,6 +74,19 @@ class User(AbstractBaseUser):
         if self.role == Role.ADMIN or not self.pk:
             return {}
         return {each.factory.lower(): each.role for each in self.factory_roles.all()}
+
+    @property
+    def is_managed(self) -> bool:
+        """Whether the provider of single sign-on decides their access."""
+        return hasattr(self, "identity")
+
+    @property
+    def may_set_password(self) -> bool:
+        return settings.PASSWORDS and not self.is_managed
+
+    @property
+    def may_move(self) -> bool:
+        return bool(settings.OIDC_ISSUER) and not self.is_managed
 
     def role_in(self, factory_name: str) -> str:
         return self.in_factories.get(factory_name.lower(), self.role)

@@ -1,6 +1,7 @@
 """Changes to users, for pages and the admin alike."""
 
 from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 
 from django.db import transaction
 
@@ -14,7 +15,10 @@ EDITABLE = ("username", "email", "role", "is_active")
 
 @transaction.atomic
 def save(user: User, in_factories: Mapping[str, str] | None = None) -> None:
-    """Without `in_factories`, the user keeps their roles in single factories."""
+    """Without `in_factories`, the user keeps their roles in single factories.
+
+    A managed user keeps all the roles that the provider gave.
+    """
     if user.pk:
         _update(user)
     else:
@@ -22,14 +26,17 @@ def save(user: User, in_factories: Mapping[str, str] | None = None) -> None:
         user.save()
         detail = f"role {user.role or 'none'}" + ("" if user.is_active else ", deactivated")
         audit.record("created", f"user {user}", detail=detail)
-    factory_roles.replace(user, in_factories)
+    factory_roles.replace(user, None if user.is_managed else in_factories)
 
 
-def set_roles(user: User, role: str, in_factories: Mapping[str, str]) -> None:
+def set_roles(
+    user: User, role: str, in_factories: Mapping[str, str], *, by_provider: bool = False
+) -> None:
     """Give exactly these roles. `role` is the general one, and may be empty.
 
     Writes nothing if nothing differs. Refuses an admin with roles in single factories, a name
-    that no factory can have, and demoting the last admin.
+    that no factory can have, and demoting the last admin. Only the provider may do that, and only
+    it sets the roles of the users that it manages.
     """
     if role and role not in dict(USER_ROLES):
         raise Refused(f"A user's role is one of {', '.join(dict(USER_ROLES))}, not '{role}'.")
@@ -37,11 +44,16 @@ def set_roles(user: User, role: str, in_factories: Mapping[str, str]) -> None:
     same = User.objects.filter(pk=user.pk, role=role).exists()
     if not same or factory_roles.differ(user, wanted):
         with transaction.atomic():
-            if role != Role.ADMIN:
+            if role != Role.ADMIN and not by_provider:
                 require_another_admin([user])
-            stored = _locked(user)  # so that nothing else of a stale `user` is written
+            before = _locked(user)  # so that nothing else of a stale `user` is written
+            if before.is_managed and not by_provider:
+                raise Refused(f"{before} uses single sign-on, so the provider sets their roles.")
+            stored = copy(before)
             stored.role = role
-            save(stored, wanted)
+            stored.save(update_fields=["role"])
+            _record(before, stored)
+            factory_roles.replace(stored, wanted)
     user.role = role
     vars(user).pop("in_factories", None)
 
@@ -57,10 +69,16 @@ def _update(user: User) -> None:
     if not (user.is_active and user.role == Role.ADMIN):
         require_another_admin([user])
     before = _locked(user)
+    if before.is_managed:
+        user.role = before.role
     user.deactivations = before.deactivations + (before.is_active and not user.is_active)
     user.save(update_fields=[*EDITABLE, "deactivations"])
     if before.is_active != user.is_active:
         links.void(user)
+    _record(before, user)
+
+
+def _record(before: User, user: User) -> None:
     if detail := ", ".join(_changes(before, user)):
         audit.record("changed", f"user {user}", detail=detail)
 
@@ -74,6 +92,13 @@ def _changes(before: User, user: User) -> Iterator[str]:
         yield f"e-mail {user.email or 'removed'}"
     if user.is_active != before.is_active:
         yield "reactivated" if user.is_active else "deactivated"
+
+
+def why_no_password(user: User) -> str:
+    """Empty if they may have one, and so a link from an admin."""
+    if user.is_managed:
+        return f"{user} uses single sign-on, and has no password or sign-in link."
+    return "" if user.may_set_password else "Passwords are turned off on this server."
 
 
 @transaction.atomic

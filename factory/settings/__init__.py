@@ -7,3 +7,4 @@ from factory.settings.outbound import *
 from factory.settings.secret_limits import *
 from factory.settings.security import *
 from factory.settings.site import *
+from factory.settings.sso import *

@@ -74,6 +74,7 @@ METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics
 DOCTOR_CHECKS = [
     "factory.doctor.switches.risky",
     "factory.doctor.secret_limits.in_force",
+    "factory.sso.doctor.discovery",
 ]
 
 SIMULATED_EVENTS = "triggers.events.simulated.Events"

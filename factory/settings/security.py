@@ -61,6 +61,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "factory.site.outages.OutageMiddleware",
+    "factory.sso.middleware.confirmed_user",
     "factory.access.middleware.AccessMiddleware",
     "factory.ui.middleware.viewer",
     "axes.middleware.AxesMiddleware",

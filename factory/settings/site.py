@@ -21,6 +21,7 @@ PUBLIC_URL = address("HEADRACE_PUBLIC_URL", "http://127.0.0.1:8000")
 INSTALLED_APPS = [
     "factory",
     "factory.access",
+    "factory.sso",
     "runs",  # before django_q, whose `qcluster` command it replaces
     "triggers",
     "triggers.schedule",

@@ -1,8 +1,12 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin import apps
-from django.http import HttpRequest
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from factory.site.addresses import refuse_nul
 
@@ -23,6 +27,17 @@ class AdminSite(admin.AdminSite):
         """Only admins' changes are logged, and a former admin may no longer see what they name."""
         entries = super().get_log_entries(request)
         return entries if getattr(request.user, "is_superuser", False) else entries.none()
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """With single sign-on, only the dashboard's page knows which ways in are on."""
+        if not settings.OIDC_ISSUER:
+            return super().login(request, extra_context)
+        if not request.user.is_authenticated:
+            path = request.GET.get("next", reverse("admin:index"))
+            return redirect(reverse("sign-in", query={"next": path}))
+        if not self.has_permission(request):
+            raise PermissionDenied
+        return redirect("admin:index")
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         places = {label: place for place, label in enumerate(ORDER)}

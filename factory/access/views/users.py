@@ -8,12 +8,13 @@ from factory.access import hosts, links, users
 from factory.access.forms import UserForm
 from factory.access.models import User
 from factory.access.roles import Role
+from factory.errors import Refused
 from factory.ui.pages import done, page
 
 
 @page(Role.ADMIN)
 def index(request: HttpRequest) -> HttpResponse:
-    found = User.objects.order_by("username").prefetch_related("factory_roles")
+    found = User.objects.order_by("username").prefetch_related("factory_roles", "identity")
     return render(request, "access/users.html", {"users": found})
 
 
@@ -24,10 +25,12 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     wants_link = "link" in request.POST
     if wants_link and form.is_valid() and not form.instance.is_active:
         form.add_error("is_active", "A link works only for a user who may sign in.")
+    if wants_link and (reason := users.why_no_password(form.instance)):
+        raise Refused(reason)
     if not form.is_valid():
         return render(request, "access/user_form.html", {"form": form, "adding": not pk})
     users.save(form.instance, form.in_factories)
-    if wants_link or (not pk and form.instance.is_active):
+    if wants_link or (not pk and form.instance.is_active and form.instance.may_set_password):
         return _show_link(request, form.instance)
     return done(request, f"Saved {form.instance}.")
 
