@@ -78,6 +78,7 @@ DOCTOR_CHECKS = [
 ]
 
 SIMULATED_EVENTS = "triggers.events.simulated.Events"
+RESTORED_FILES = "triggers.events.restored.follow"
 DEMO_INSTALLER = "triggers.demo.install"
 
 MAX_QUEUED_RUNS = number("HEADRACE_MAX_QUEUED_RUNS", 100_000, least=1)

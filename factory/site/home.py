@@ -5,12 +5,14 @@ import fcntl
 from django.conf import settings
 from django.core.management import call_command
 
+from factory.db.backup import marker
 from factory.keys import files as key_files
 from factory.site import membership, upgrade
 
 
 def prepare(*, migrate: bool = True) -> None:
     """Create whatever is missing. Several processes may do so at once."""
+    marker.refuse_if_present()
     create_folders()
     with (settings.HOME / "prepare.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

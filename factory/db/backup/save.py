@@ -1,39 +1,71 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.apps import apps
+from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from factory.db.backup import FORMAT, MANIFEST, tables
+from factory.db.backup import FORMAT, FORMAT_WITH_DATA, MANIFEST, items, tables
+from factory.db.backup.packer import Packer
 from factory.errors import Refused
 from factory.keys import backups as keys
 
 
-def save(path: Path) -> None:
+class Saved(NamedTuple):
+    data: list[items.Item]
+    flaws: list[str]  # sentences on data that is not saved as it was
+
+
+def save(path: Path, *, with_data: bool = False) -> Saved:
     """Write a consistent backup, while the server goes on working."""
-    if path.exists():
+    if os.path.lexists(path):
         raise Refused(f"{path} exists already. Choose another name.")
-    draft = path.with_name(f"{path.name}.partial")
-    draft.touch(mode=0o600)
+    if any(path.resolve().is_relative_to(root.resolve()) for root in items.roots().values()):
+        raise Refused(
+            "A backup holds the keys, so it cannot go under the home's storage/ or databases/, "
+            "where pipelines could read it."
+        )
+    draft, saved = path.with_name(f"{path.name}.partial"), Saved([], [])
     try:
+        draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
-                _fill(archive)
+            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                if with_data:
+                    saved = _fill_with_data(archive, draft.with_suffix(".partial-database"))
+                else:
+                    with _snapshot():
+                        _fill(archive, {"format": FORMAT})
             file.flush()
             os.fsync(file.fileno())
         draft.rename(path)
+    except OSError as error:
+        raise Refused(f"{path} was not written: {error}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+    return saved
 
 
-def _fill(archive: ZipFile) -> None:
+def _fill_with_data(archive: ZipFile, spare: Path) -> Saved:
+    """The data is no older than the history, which would else claim work that it lacks."""
+    packer = Packer(archive, spare)
+    packer.begin()
+    storage = str(settings.STORAGE_ROOT.resolve())
+    with _snapshot():
+        _fill(archive, {"format": FORMAT_WITH_DATA, "storage": storage})
+    items.write(archive, found := packer.finish())
+    return Saved(found, packer.flaws())
+
+
+def _fill(archive: ZipFile, manifest: dict[str, object]) -> None:
     migrations = MigrationLoader(connection).graph.leaf_nodes()
-    archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "migrations": migrations}))
+    archive.writestr(MANIFEST, json.dumps({**manifest, "migrations": migrations}))
     keys.save(archive)
     models = tables.tables_of(apps)
     for model in models:

@@ -4,6 +4,7 @@ from typing import Any
 
 from factory.db.backup.restore import restore
 from factory.site import command
+from factory.text import counted
 
 
 class Command(command.Command):
@@ -12,6 +13,13 @@ class Command(command.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--without-data",
+            action="store_true",
+            help="leave out the files and databases that the backup has",
+        )
 
-    def handle(self, *, file: Path, **_: Any) -> None:
-        self.stdout.write(f"Restored {restore(file):,} rows.")
+    def handle(self, *, file: Path, without_data: bool, **_: Any) -> None:
+        rows, files = restore(file, with_data=not without_data)
+        data = f" and {counted(files, 'file')}" if files else ""
+        self.stdout.write(f"Restored {rows:,} rows{data}.")

@@ -221,7 +221,7 @@ def test_a_sandbox_keeps_its_files_and_overwrites_none(factory, home):
     assert (home / "storage/shop/share/a.txt").read_text() == "disk"
 
 
-def test_a_binding_a_project_and_a_vaults_secrets_follow(factory, monkeypatch):
+def test_a_binding_a_project_and_a_vaults_secrets_follow(factory, monkeypatch, settings):
     factory.sandbox, factory.projects = False, {"DB": "sql"}
     factory.save()
     address = {"baseUrl": "https://acme.vault.azure.net"}
@@ -235,6 +235,10 @@ def test_a_binding_a_project_and_a_vaults_secrets_follow(factory, monkeypatch):
     with pytest.raises(Refused, match=r"Set HEADRACE_SECRET_SAFE__\*"):
         rename(factory, "linkedService", "keys", "safe")
     monkeypatch.setenv("HEADRACE_SECRET_SAFE__OTHER", "1")
+    settings.SECRET_LIMITS = {"HEADRACE_SECRET_SAFE__*": {"another"}}
+    with pytest.raises(Refused, match=r"Set HEADRACE_SECRET_SAFE__\*"):
+        rename(factory, "linkedService", "keys", "safe")
+    settings.SECRET_LIMITS = {}
     rename(factory, "linkedService", "keys", "safe")
     assert vault.Vaults(factory).value(Ask("text", "safe", "acme")) == "value"
 

@@ -148,6 +148,14 @@ def test_a_live_factory_gets_no_folder_that_an_editor_names(start, lake, setting
         start()("locate", path="abfss://a@x.dfs.core.windows.net/b")
 
 
+def test_a_notebook_gets_no_variable_that_is_limited_to_others(start, lake, settings, monkeypatch):
+    go_live(lake.factory)
+    monkeypatch.setenv("HEADRACE_SECRET_PROD__KEY", "theirs")
+    settings.SECRET_LIMITS = {"HEADRACE_SECRET_PROD_*": {"prod"}}
+    with pytest.raises(Refused, match="does not list this factory"):
+        start()("secret", name="key", vault="prod")
+
+
 def test_listings_give_back_the_addresses_that_were_asked(ask, lake):
     lake.write("data/in/a.csv", "12"), lake.write("data/in/b/c.csv")
     found = [(x["path"], x["size"], x["is_folder"]) for x in ask("ls", path=f"{LAKE}/in/")]
