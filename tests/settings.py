@@ -16,6 +16,7 @@ os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 from factory.settings import *
 
 ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+SIGNING_KEY = SECRET_KEY
 MIDDLEWARE = ["tests.support.icons.middleware", *MIDDLEWARE]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test client lists every static file first. End-to-end tests have the real setting.

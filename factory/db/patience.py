@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from django import db
 
+from factory import encryption
 from factory.db.bulk import OUTAGES
 
 logger = logging.getLogger("headrace.worker")
@@ -41,6 +42,8 @@ def patient_statements(
 
     def on_a_new_connection() -> Any:
         cursor.cursor = connection.cursor().cursor
-        return execute(sql, params, many, context)
+        is_listed = isinstance(params, list | tuple)
+        renewed = list(map(encryption.renewed, params)) if is_listed else params
+        return execute(sql, renewed, many, context)
 
     return persistently(lambda: execute(sql, params, many, context), on_a_new_connection)

@@ -3,27 +3,36 @@
 import os
 from pathlib import Path
 
-from cryptography.fernet import Fernet
 from django.conf import settings
 
 
-def create() -> None:
-    """Make the keys that are missing. The caller holds the home's lock."""
-    if "HEADRACE_SIGNING_KEY" not in os.environ:
-        settings.SECRET_KEY = keep("signing", settings.SECRET_KEY)
-    if not settings.ENCRYPTION_KEYS:
-        keep("encryption", Fernet.generate_key().decode())
+def path(name: str) -> Path:
+    folder: Path = settings.KEYS_ROOT
+    return folder / name
 
 
-def keep(name: str, new_key: str) -> str:
-    """Return the key of that name, storing `new_key` if there is none."""
-    path: Path = settings.KEYS_ROOT / name
-    if not path.exists():
-        draft = path.with_suffix(".new")
-        draft.touch(mode=0o600)
-        with draft.open("w") as file:
-            file.write(f"{new_key}\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(path)
-    return path.read_text().strip()
+def read(name: str) -> str:
+    try:
+        return path(name).read_text(errors="replace").strip()
+    except FileNotFoundError:
+        return ""
+
+
+def write(name: str, *keys: str) -> None:
+    """Whole or not at all, and on the disk before anything is stored under the keys."""
+    draft = path(f"{name}.new")
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.writelines(f"{key}\n" for key in keys)
+        file.flush()
+        if os.geteuid() == 0:  # or `sudo` would leave the server a file that it cannot read
+            owner = settings.KEYS_ROOT.stat()
+            os.fchown(file.fileno(), owner.st_uid, -1)
+        os.fsync(file.fileno())
+    draft.rename(path(name))
+    for folder in (settings.KEYS_ROOT, settings.KEYS_ROOT.parent):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

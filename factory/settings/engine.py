@@ -72,6 +72,7 @@ METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics
 
 # See `factory.doctor.findings`.
 DOCTOR_CHECKS = [
+    "factory.keys.doctor.keys",
     "factory.doctor.switches.risky",
     "factory.doctor.secret_limits.in_force",
     "factory.sso.doctor.discovery",

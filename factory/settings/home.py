@@ -14,7 +14,8 @@ UPGRADES_ROOT = HOME / "upgrades"
 
 # The names avoid HEADRACE_SECRET_*, which definitions may read.
 _signing_key = KEYS_ROOT / "signing"
-SECRET_KEY: str = env.str("HEADRACE_SIGNING_KEY", default="") or (
+SIGNING_KEY: str = env.str("HEADRACE_SIGNING_KEY", default="")
+SECRET_KEY: str = SIGNING_KEY or (
     _signing_key.read_text().strip() if _signing_key.exists() else secrets.token_urlsafe(50)
 )
 ENCRYPTION_KEYS = fernet_keys("HEADRACE_ENCRYPTION_KEYS")

@@ -22,6 +22,7 @@ INSTALLED_APPS = [
     "factory",
     "factory.access",
     "factory.sso",
+    "factory.keys",
     "runs",  # before django_q, whose `qcluster` command it replaces
     "triggers",
     "triggers.schedule",

@@ -14,7 +14,6 @@ from factory import escapes
 from factory.access import variables
 from factory.encryption import WrongKey
 from factory.errors import Refused
-from factory.models import Definition
 from factory.site import home
 
 _COLOUR = re.compile(r"(\x1b\[(?:3\d;)?(?:3\d|0|1)m)")
@@ -59,13 +58,7 @@ class Command(BaseCommand):
                 for sentence in variables.idle_limits():
                     self.stderr.write(sentence)
                 home.prepare()
-                _try_the_key()
             return super().execute(*args, **options)
 
     def write_json(self, value: Any) -> None:
         self.stdout.write(escapes.dumps(value))
-
-
-def _try_the_key() -> None:
-    """A machine with the wrong key would hold up runs, and store what the others cannot read."""
-    Definition.objects.order_by("pk").values_list("version__document").last()

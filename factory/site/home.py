@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import call_command
 
 from factory.db.backup import marker
-from factory.keys import files as key_files
+from factory.keys import keyring
 from factory.site import membership, upgrade
 
 
@@ -16,10 +16,12 @@ def prepare(*, migrate: bool = True) -> None:
     create_folders()
     with (settings.HOME / "prepare.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        keyring.load()
         membership.verify()
-        key_files.create()
         if migrate and upgrade.is_due():
             call_command("migrate", verbosity=0, interactive=False)
+        if migrate:
+            keyring.join()
 
 
 def create_folders() -> None:

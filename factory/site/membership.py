@@ -6,6 +6,7 @@ from django import db
 
 from factory.db import fence, schema
 from factory.errors import Refused
+from factory.keys import keyring
 
 ASK_EVERY_SECONDS = 1
 RELEASE = version("headrace")
@@ -13,6 +14,11 @@ RELEASE = version("headrace")
 
 def verify() -> None:
     """It changes nothing, and may be called before the database is made or migrated."""
+    verify_schema()
+    keyring.verify()
+
+
+def verify_schema() -> None:
     if not schema.is_made():
         schema.refuse_foreign()
     elif fence.is_later() or schema.has_later_migrations():
@@ -25,7 +31,8 @@ def verify() -> None:
 def objection() -> str | None:
     """For a running server, which outlasts an outage."""
     try:
-        verify()
+        verify_schema()
+        keyring.attend()
     except Refused as refusal:
         return refusal.message
     except db.Error:

@@ -5,7 +5,6 @@ import zipfile
 
 import pytest
 import requests
-from cryptography.fernet import Fernet
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.build import activity
@@ -70,17 +69,6 @@ def test_a_damaged_backup_is_refused(product):
     backup.write_text("not a zip file")
 
     assert "not a whole Headrace backup" in product.command("restore", backup, check=False).stderr
-
-
-def test_a_machine_with_the_wrong_key_does_not_start(product):
-    product.load("shop", "--sandbox", pipeline={"main": MAIN})
-    right, wrong = (product.home / "keys" / "encryption").read_text(), Fernet.generate_key()
-    product.env["HEADRACE_ENCRYPTION_KEYS"] = wrong.decode()
-    [refusal] = product.command("qcluster", check=False).stderr.splitlines()
-    assert "another encryption key" in refusal
-
-    product.env["HEADRACE_ENCRYPTION_KEYS"] += f",{right}"
-    product.command("run", "main", "--factory", "shop")
 
 
 def test_metrics_need_a_token_and_logs_name_their_runs(product):

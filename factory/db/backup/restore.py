@@ -46,7 +46,7 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], data: list[items.Item])
         targets = [(app, name) for app, name in manifest["migrations"]]
         if not set(targets) <= set(executor.loader.graph.nodes):
             raise Refused(LATER)
-        membership.verify()
+        membership.verify_schema()
         _demand_empty()
         unpacker.clear()
         unpacker.demand_free(data)
@@ -59,7 +59,8 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], data: list[items.Item])
             unpacker.publish(data)
         finally:
             unpacker.clear()
-        home.prepare()
+        with keys.keeping_the_signing_key():
+            home.prepare()
         if data:
             _settle(manifest["storage"], data)
         marker.remove()

@@ -131,7 +131,7 @@ def test_the_admin_follows_the_roles(factory, role, rf):
     request.user = user_for(role)
     for model, model_admin in admin.site._registry.items():
         app, name = model._meta.app_label, model._meta.model_name
-        private = app in ("access", "axes", "django_q", "sso") or name == "binding"
+        private = app in ("access", "axes", "django_q", "keys", "sso") or name == "binding"
         status = client.get(reverse(f"admin:{app}_{name}_changelist")).status_code
         assert status == (403 if private and role != Role.ADMIN else 200), name
         changes = [
