@@ -30,7 +30,7 @@ class SignInForm(AuthenticationForm):
 class UserForm(forms.ModelForm):  # type: ignore[type-arg]
     role = forms.ChoiceField(
         label="General role",
-        choices={"": "None: sees only the factories chosen below", **ROLE_CHOICES},
+        choices=[("", "None: sees only the factories chosen below"), *ROLE_CHOICES.items()],
         widget=forms.RadioSelect,
         initial=Role.VIEWER,
         required=False,
