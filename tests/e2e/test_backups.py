@@ -65,7 +65,7 @@ def test_data_comes_back_as_it_was_and_triggers_fire_only_what_they_owed(product
     acme = product.storage / "shop/acme"
     for name in ("in/old.csv", f"in/{ODD}", "unlisted/old.csv", "../.spark/mounts.json"):
         os.utime(put(acme / name, "{}"), ns=(0, 1_234_567_890_123_456_789))
-    triggers = {name: on_files(name) for name in ("in", "unlisted")}
+    triggers = {name: on_files(name) for name in ("in", "unlisted", "last")}
     product.load("shop", "--sandbox", pipeline={"main": MAIN}, trigger=triggers)
     product.start_triggers()
     # As after a start whose first listing took too long.
@@ -98,9 +98,10 @@ def test_data_comes_back_as_it_was_and_triggers_fire_only_what_they_owed(product
     other.env["HEADRACE_SETTLE_SECONDS"] = "0"
     other.start("qcluster")
     wait_for(lambda: other.count("runs_pipelinerun") >= 2)
-    put(other.storage / "shop/acme/in/new.csv")
-    wait_for(lambda: other.count("runs_pipelinerun") >= 3)
-    assert other.count("triggers_triggerrun") == 3
+    put(other.storage / "shop/acme/last/new.csv")
+    wait_for(lambda: other.count("triggers_triggerrun WHERE trigger_name = 'last'"))
+    fired = other.sql("SELECT trigger_name FROM triggers_triggerrun ORDER BY 1")
+    assert fired == [("in",), ("last",), ("unlisted",)]
 
 
 def test_a_database_that_is_being_written_is_whole(product):
