@@ -30,9 +30,23 @@ def main() -> None:
     if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
         print(_overview())
         return
+    if sys.argv[1:] == ["health"]:  # asked twice a minute, so it is spared starting Django
+        from factory.settings import HOME
+        from factory.site import presence
+
+        presence.report(HOME)
+        return
     # What starting makes is no garbage, and walking it again and again takes a fifth of the time.
     gc.disable()
-    django.setup()
+    try:
+        django.setup()
+    except (SystemExit, OSError) as error:
+        if command != "doctor":
+            raise
+        from factory.doctor import report
+
+        findings = report.of_unusable_settings(error)
+        sys.exit(report.show(findings, print, as_json="--json" in sys.argv))
     gc.freeze()
     gc.enable()
     if command in NEED_TABLES | NEED_FOLDER:

@@ -12,9 +12,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}"
 
 
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    *most, last = list(words) or [""]
-    return f"{', '.join(most)} {conjunction} {last}" if most else last
+def listed(words: Iterable[str], conjunction: str = "and", *, most: int | None = None) -> str:
+    shown = list(words) or [""]
+    if most and len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    *others, last = shown
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def duration(length: timedelta) -> str:

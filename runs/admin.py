@@ -9,7 +9,7 @@ from django.urls import reverse
 from factory.db.search import any_case
 from factory.ui.admin import ReadOnlyAdmin, narrowed, pretty, searched_once
 from factory.ui.formats import duration
-from runs import health, selections
+from runs import drains, health, selections
 from runs.engine import announcements
 from runs.models import (
     ActivityRun,
@@ -186,10 +186,34 @@ class CellAdmin(ReadOnlyAdmin):
 
 @admin.register(Cluster)
 class ClusterAdmin(ReadOnlyAdmin):
-    list_display = fields = ["host", "pid", "alive", "workers", "started_at", "heartbeat_at"]
+    list_display = [
+        "host",
+        "pid",
+        "alive",
+        "state",
+        "busy",
+        "workers",
+        "started_at",
+        "heartbeat_at",
+    ]
+    fields = [*list_display, "id", "draining_since", "drained_at"]
     list_filter = ["host"]
     search_fields = ["host"]
     ordering = ["-heartbeat_at"]
+    actions = ["drain", "resume"]
+
+    @admin.action(description="Drain the selected clusters", permissions=["administer"])
+    def drain(self, request: HttpRequest, clusters: QuerySet[Cluster]) -> None:
+        already = Q(draining_since__isnull=False), "told to"
+        self.act(request, clusters, drains.drain, "Began to drain", already=already)
+
+    @admin.action(description="Resume the selected clusters", permissions=["administer"])
+    def resume(self, request: HttpRequest, clusters: QuerySet[Cluster]) -> None:
+        already = Q(draining_since=None), "working"
+        self.act(request, clusters, drains.resume, "Resumed", already=already)
+
+    def busy(self, cluster: Cluster) -> int:
+        return drains.held_by(cluster).count()
 
     @admin.display(boolean=True)
     def alive(self, cluster: Cluster) -> bool:

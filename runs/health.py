@@ -15,15 +15,40 @@ from django.views.decorators.cache import never_cache
 from factory.access import tokens
 from factory.access.roles import Role, public
 from factory.api.base.errors import error_response
+from factory.db import identity
 from factory.errors import Refused
-from runs.models import ActivityRun, Cluster, Phase
+from factory.site.presence import NO_CLUSTER
+from runs.models import ActivityRun, Cluster, ClusterState, Phase
 
 REPORT_EVERY = timedelta(seconds=3)
 SILENCE = timedelta(seconds=10)
+DRAINED = "Every cluster has been told to drain. Activities wait until one resumes or starts."
 
 
 def live_clusters() -> QuerySet[Cluster]:
     return Cluster.objects.filter(heartbeat_at__range=(Now() - SILENCE, Now() + SILENCE))
+
+
+def recent_clusters() -> QuerySet[Cluster]:
+    """Also those whose loop may only be frozen, and yet to be replaced. Their workers go on."""
+    patience = SILENCE + timedelta(seconds=2 * settings.LEASE_SECONDS)
+    return Cluster.objects.filter(heartbeat_at__range=(Now() - patience, Now() + patience))
+
+
+def state() -> ClusterState | None:
+    """That of the live cluster which does the most."""
+    states = {cluster.state for cluster in live_clusters()}
+    return next((each for each in ClusterState if each in states), None)
+
+
+def why_idle() -> str:
+    """Why no activity would start now, for a command to say. Empty if one would."""
+    match state():
+        case None:
+            return f"{NO_CLUSTER} The work begins once `headrace serve` is."
+        case ClusterState.WORKING:
+            return ""
+    return DRAINED
 
 
 def queue_depth() -> int:
@@ -39,12 +64,15 @@ def busy_workers() -> int:
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
     try:
-        alive = live_clusters().exists()
+        found = state()
+        # For `headrace doctor`, which asks whether an address leads to its own database.
+        answer = {"database": identity.mark()} if "identify" in request.GET else {}
     except db.Error:
         return JsonResponse({"status": "The database does not answer."}, status=503)
-    if not alive:
-        return JsonResponse({"status": "No cluster is running."}, status=503)
-    return JsonResponse({"status": "ok"})
+    if found is None:
+        return JsonResponse({"status": NO_CLUSTER, **answer}, status=503)
+    # A drain is no failure: a probe must not end it, nor a load balancer turn events away.
+    return JsonResponse({"status": "ok" if found == ClusterState.WORKING else found, **answer})
 
 
 class _Metrics:

@@ -1,5 +1,6 @@
 """Prometheus metrics, read from the database at each scrape, so any web process has them all."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
@@ -10,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from factory.models import Factory, without_deleted_factories
 from runs import health
-from runs.models import Announcement, PipelineRun
+from runs.models import Announcement, ClusterState, PipelineRun
 
 RECENT = timedelta(hours=1)
 
@@ -26,7 +27,10 @@ def gauge(name: str, text: str, labels: Sequence[str], rows: Iterable[Sequence[A
 def of_clusters() -> Iterator[Metric]:
     live = health.live_clusters().aggregate(count=Count("id"), workers=Sum("workers", default=0))
     yield gauge("clusters", "Clusters whose loop is alive.", [], [[live["count"]]])
-    yield gauge("workers", "Workers of those clusters.", [], [[live["workers"]]])
+    states = Counter(cluster.state for cluster in health.live_clusters())
+    by_state = [(state, states[state]) for state in ClusterState]
+    yield gauge("clusters_by_state", "Only working ones take activities.", ["state"], by_state)
+    yield gauge("workers", "Workers of live clusters.", [], [[live["workers"]]])
     yield gauge("workers_busy", "Workers that hold an activity.", [], [[health.busy_workers()]])
     yield gauge("queue_depth", "Activities waiting for a worker.", [], [[health.queue_depth()]])
 

@@ -30,4 +30,4 @@ def check(activity: Activity, foreseen: Json, foresight: "Foresight") -> None:
     except ExpressionError as error:
         foresight.note(error.reason, is_fault=True)
     except ActivityError as error:
-        foresight.note(error.message)
+        foresight.note(error.message, code=error.code)

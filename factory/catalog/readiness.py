@@ -171,6 +171,11 @@ class Assessor:
             list(dict.fromkeys(each for part in parts.values() for each in part.cautions)),
         )
 
+    def foresight(self) -> Foresight:
+        """For what is used outside any pipeline, such as the store that a trigger watches."""
+        scope = Scope(pipeline={"globalParameters": self._globals})
+        return Foresight(self._setup, scope, Pipeline())
+
     def _assess(self, key: str, arguments: str | None) -> _Own:
         own, pipeline = _Own(), self._siblings.pipeline(key)
         named = self._siblings.named(kinds.PIPELINE, key)

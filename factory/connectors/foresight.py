@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.conf import settings
@@ -47,6 +47,7 @@ class Lack:
     linked_service: str = ""  # if mending or binding that would help
     is_secret: bool = False  # if the Secrets page would
     is_fault: bool = False  # if validation reports it too, with its path
+    code: str = field(default="", compare=False)  # that of the refusal
 
 
 class Foresight(Resolver):
@@ -64,10 +65,17 @@ class Foresight(Resolver):
         self._service_in_use = ""
         self._read_unknown = False
 
-    def note(self, reason: str, *, is_secret: bool = False, is_fault: bool = False) -> None:
+    def note(
+        self,
+        reason: str,
+        *,
+        is_secret: bool = False,
+        is_fault: bool = False,
+        code: str = "",
+    ) -> None:
         reason = mask(reason, known=self.secrets - {UNKNOWN}, data=True)
         service = "" if is_secret else self._service_in_use
-        self.lacks.append(Lack(reason.replace(UNKNOWN, "…"), service, is_secret, is_fault))
+        self.lacks.append(Lack(reason.replace(UNKNOWN, "…"), service, is_secret, is_fault, code))
 
     def caution(self, reason: str) -> None:
         self.cautions.append(mask(reason, known=self.secrets - {UNKNOWN}, data=True))
@@ -86,7 +94,8 @@ class Foresight(Resolver):
             yield
         except Refused as error:
             if self._is_certain(error):
-                self.note(self._reason(error), is_secret=isinstance(error, MissingSecret))
+                is_secret = isinstance(error, MissingSecret)
+                self.note(self._reason(error), is_secret=is_secret, code=error.code)
         finally:
             self._service_in_use, self._read_unknown = outer
 

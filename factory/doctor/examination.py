@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from factory.doctor import tables
-from factory.doctor.findings import Check, Finding, failed, unchecked
+from factory.doctor.findings import Finding, Look, failed, unchecked
 from factory.encryption import WrongKey
 from factory.errors import Refused
 
@@ -19,17 +19,18 @@ def examine() -> Iterator[tuple[str, Finding]]:
         for check in map(import_string, settings.DOCTOR_CHECKS):
             if check.needs_tables and lack:
                 yield check.subject, unchecked(lack)
-            else:
-                yield from ((check.subject, finding) for finding in _findings(check))
+                continue
+            for finding in list(guarded(check.look)) or filter(None, [check.otherwise]):
+                yield check.subject, finding
 
 
-def _findings(check: Check) -> Iterator[Finding]:
+def guarded(look: Look, name: str = "A check") -> Iterator[Finding]:
     try:
-        yield from check.look()
+        yield from look()
     except (Refused, WrongKey, OSError, db.OperationalError) as error:
-        yield failed(f"The check stopped: {error}", "Mend that, and run the doctor again.")
+        yield failed(f"{name} stopped: {error}", "Mend that, and run the doctor again.")
     except Exception as error:  # its text could quote anything
         yield failed(
-            f"The check stopped with {type(error).__name__}.",
+            f"{name} stopped with {type(error).__name__}.",
             "Mend the other findings. If this one stays, it is a fault in Headrace.",
         )

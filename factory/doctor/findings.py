@@ -46,11 +46,15 @@ class Check:
     subject: str
     look: Look
     needs_tables: bool
+    otherwise: Finding | None
 
 
-def check(subject: str, *, needs_tables: bool = False) -> Callable[[Look], Check]:
+def check(
+    subject: str, *, needs_tables: bool = False, otherwise: Finding | None = None
+) -> Callable[[Look], Check]:
     """A check changes nothing, and the home may not exist. Several may share a subject.
 
     Only one that `needs_tables` may query the database. It runs if they are this release's.
+    `otherwise` stands in if it finds nothing.
     """
-    return lambda look: Check(subject, look, needs_tables)
+    return lambda look: Check(subject, look, needs_tables, otherwise)

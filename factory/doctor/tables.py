@@ -8,7 +8,8 @@ from typing import Any
 from django import db
 from django.db import connection
 from django.db.backends.signals import connection_created
-from django.db.migrations.executor import MigrationExecutor
+
+from factory.db import schema
 
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -35,19 +36,24 @@ def _forbid_writes(connection: Any, **_: Any) -> None:
         cursor.execute(_READ_ONLY[connection.vendor])
 
 
+def sqlite_file() -> Path | None:
+    return Path(connection.settings_dict["NAME"]) if connection.vendor == "sqlite" else None
+
+
 def is_absent() -> bool:
     """Connecting to SQLite would make the file."""
-    return connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
+    return (file := sqlite_file()) is not None and not file.exists()
 
 
 def lack() -> str:
     """Why the tables cannot be read as this release's, if they cannot."""
     try:
-        if is_absent():
-            return "There is no database yet."
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            return "The database is not migrated to this release."
+        if is_absent() or not schema.is_made():
+            return "Headrace has no tables here."
+        if schema.has_later_migrations():
+            return "The database is of a later release."
+        if schema.is_behind():
+            return "The database is of an earlier release."
     except (db.Error, OSError):
         return "The database cannot be read."
     return ""

@@ -72,8 +72,21 @@ METRICS = ["runs.metrics.of_clusters", "runs.metrics.of_runs", "triggers.metrics
 
 # See `factory.doctor.findings`.
 DOCTOR_CHECKS = [
+    "factory.doctor.variables.risky",
+    "factory.doctor.variables.misspelt",
+    "factory.doctor.disk.writable",
+    "factory.doctor.disk.room",
+    "factory.doctor.database.usable",
+    "runs.doctor.connections",
+    "runs.doctor.clusters",
+    "runs.doctor.address",
+    "runs.doctor.destination",
+    "factory.doctor.factories.needs",
+    "triggers.events.doctor.stores",
+    "triggers.alerts.doctor.addresses",
+    "factory.doctor.factories.notebooks",
+    "factory.doctor.disk.private",
     "factory.keys.doctor.keys",
-    "factory.doctor.switches.risky",
     "factory.doctor.secret_limits.in_force",
     "factory.sso.doctor.discovery",
 ]

@@ -1,26 +1,31 @@
 """The scheduling loop's process."""
 
 import gc
+import logging
 import socket
 import time
+import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from django import db
 from django.conf import settings
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from factory.db.notify import Listener
-from factory.site import membership
-from runs import deleted_factories, health
+from factory.db.prepared import prepared
+from factory.site import membership, presence
+from runs import deleted_factories, drains, health
 from runs.cluster.processes import Shared
 from runs.cluster.step_runner import LONGEST_PAUSE, Step, StepRunner
 from runs.engine import perform, steps, timeouts
-from runs.models import Cluster
+from runs.models import Cluster, ClusterState
+
+logger = logging.getLogger("headrace.cluster")
 
 # A turn costs much the same for one result as for twenty. So while the workers have plenty to do,
 # the loop lets results gather.
@@ -56,7 +61,8 @@ def _steps(shared: Shared) -> list[Step]:
             steps.rescue,
         ]
         return [partial(step, root=shared.root) for step in own]
-    return [*map(import_string, settings.LOOP_STEPS), Report(shared)]
+    urgent, *others = map(import_string, settings.LOOP_STEPS)
+    return [urgent, Drain(shared), *others, Report(shared)]  # before more is made ready
 
 
 class WorkerWaker:
@@ -70,9 +76,7 @@ class WorkerWaker:
         workers = self.shared.workers
         ready = len(perform.ready(self.shared.root).values_list("pk")[: 3 * workers])
         self.backlog = ready == 3 * workers
-        with suppress(ValueError):  # every worker already has a wake-up waiting
-            for _ in range(min(ready, workers)):
-                self.shared.work_ready.release()
+        self.shared.wake(ready)
 
 
 class Dismissal:
@@ -110,6 +114,32 @@ class Report:
                 workers=self.shared.workers,
                 started_at=self.started_at,
                 heartbeat_at=Now(),
+                draining_since=now if self.shared.brake.drain else None,
             )
+        if self.shared.presence:
+            presence.touch(self.shared.presence)
         steps.follow_clock(now)
         self.due = time.monotonic() + health.REPORT_EVERY.total_seconds()
+
+
+@prepared
+def _own_row(cluster_id: uuid.UUID) -> QuerySet[Cluster]:
+    return Cluster.objects.filter(pk=cluster_id)
+
+
+class Drain:
+    """Passes a request to drain or resume on to the workers, and says when all are at rest."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+
+    def __call__(self, now: datetime) -> None:
+        for cluster in _own_row(self.shared.cluster_id):
+            self.shared.brake.set(on=cluster.state != ClusterState.WORKING)
+            if cluster.state != ClusterState.DRAINING:
+                return
+            self.shared.wake(self.shared.workers)  # idle ones must answer too
+            if self.shared.brake.has_stopped() and not drains.held_by(cluster).exists():
+                asked = Cluster.objects.filter(pk=cluster.pk).exclude(draining_since=None)
+                if asked.update(drained_at=Now()):
+                    logger.info("The cluster is drained")

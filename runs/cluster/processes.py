@@ -11,11 +11,14 @@ import uuid
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.synchronize import Semaphore
+from pathlib import Path
 from typing import Any
 
 import django
 from django.conf import settings
 from django.utils.module_loading import import_string
+
+from runs.cluster.brake import Brake
 
 # Forked processes that make HTTP requests abort on macOS.
 context: Any = multiprocessing.get_context("spawn" if sys.platform == "darwin" else "fork")
@@ -33,9 +36,16 @@ class Shared:
     root: uuid.UUID | None  # if set, the cluster serves only this run and its children
     stopping: ctypes.c_bool
     work_ready: Semaphore
+    brake: Brake  # the workers have its first seats, and the reserved workers the rest
+    presence: Path | None
 
     def owner(self, pid: int | str) -> str:
         return f"{self.cluster_id.hex}:{pid}"
+
+    def wake(self, workers: int) -> None:
+        with suppress(ValueError):  # every worker already has a wake-up waiting
+            for _ in range(min(workers, self.workers)):
+                self.work_ready.release()
 
 
 class Timer:

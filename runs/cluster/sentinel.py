@@ -13,6 +13,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,6 +24,7 @@ from django.utils import timezone
 from django_q import cluster
 
 from runs.cluster import processes
+from runs.cluster.brake import Brake
 from runs.cluster.processes import Shared, Timer, context, kill_group
 from runs.engine import activity_types, perform
 from runs.models import Cluster
@@ -64,6 +66,7 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
         *,
         listener: socket.socket | None = None,
         root: uuid.UUID | None = None,
+        presence: Path | None = None,
     ) -> None:
         super().__init__(StopSignal(), threading.Event(), uuid.uuid4(), start=False)
         signal.signal(signal.SIGINT, self.stop_event.set)
@@ -76,6 +79,8 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
             root,
             self.stop_event.flag,
             context.BoundedSemaphore(workers),
+            Brake(context, workers + len(settings.RESERVED_WORKERS)),
+            presence,
         )
         self.pusher = self.monitor = SimpleNamespace(pid=0, is_alive=lambda: True)
 
@@ -86,11 +91,11 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
         if self.listener:
             self._spawn("web", WEB, self.listener)
         self._spawn("loop", LOOP)
-        for _ in range(self.shared.workers):
-            self._spawn("worker", WORKER)
+        for seat in range(self.shared.workers):
+            self._spawn("worker", WORKER, seat)
         if self.shared.root is None:
-            for name in settings.RESERVED_WORKERS:
-                self._spawn(name, RESERVED_WORKER, name)
+            for seat, name in enumerate(settings.RESERVED_WORKERS, self.shared.workers):
+                self._spawn(name, RESERVED_WORKER, seat, name)
 
     def _spawn(self, name: str, target: str, *args: Any) -> None:
         timer = Timer(2 * settings.LEASE_SECONDS)
@@ -110,7 +115,7 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
         self.reincarnations += 1
         name, target, *args = process.role
         # The successor gives back what the dead worker held: the sentinel never waits for a lock.
-        self._spawn(name, target, *([process.pid] if target == WORKER else args))
+        self._spawn(name, target, *([args[0], process.pid] if target == WORKER else args))
 
     def stop(self) -> None:
         """Give running activities their grace period, then interrupt them."""

@@ -26,13 +26,14 @@ from runs.models import ActivityRun, Phase
 STOP = "STOP"
 HOUSEKEEPER = "housekeeper"
 SCHEDULER_SECONDS = 30
+REST_SECONDS = 0.2
 NICENESS = 5  # busy activities must not make triggers late, or pages slow
 
 
-def run(shared: Shared, predecessor: int | None = None) -> None:
+def run(shared: Shared, seat: int, predecessor: int | None = None) -> None:
     os.nice(NICENESS)
     with suppress(Abandoned):
-        feed = Attempts(shared)
+        feed = Attempts(shared, seat)
         if predecessor:
             held = Q(owner=shared.owner(predecessor))
             persistently(lambda: perform.interrupt(held, timezone.now()))
@@ -40,16 +41,16 @@ def run(shared: Shared, predecessor: int | None = None) -> None:
         feed.lease.end()
 
 
-def run_reserved(shared: Shared, name: str) -> None:
-    feed = ReservedWorker(shared, name)
+def run_reserved(shared: Shared, seat: int, name: str) -> None:
+    feed = ReservedWorker(shared, seat, name)
     worker(feed, feed, Timer())
 
 
 class Attempts:
     """Activities, one at a time, so that cancel and timeout can end one by ending the process."""
 
-    def __init__(self, shared: Shared) -> None:
-        self.shared = shared
+    def __init__(self, shared: Shared, seat: int) -> None:
+        self.shared, self.seat = shared, seat
         self.owner = shared.owner(os.getpid())
         self.broker = Broker(Conf.CLUSTER_NAME)
         self.lease = Lease()
@@ -57,15 +58,24 @@ class Attempts:
 
     def get(self) -> Task | str:
         while not self.shared.stopping.value:
-            if context := persistently(self._exchange, self._exchange_again):
+            if drain := self.shared.brake.drain:
+                self._record()
+                self.shared.brake.answer(self.seat, drain)
+                time.sleep(REST_SECONDS)
+            elif context := persistently(self._exchange, self._exchange_again):
                 return task_for(self._execute, context)
-            self.shared.work_ready.acquire()
-        if last := self.performed:
-            persistently(lambda: claims.record(last))
+            else:
+                self.shared.work_ready.acquire()
+        self._record()
         return STOP
 
     def put(self, task: Task) -> None:
         """The result is stored with the next claim, which follows at once."""
+
+    def _record(self) -> None:
+        if last := self.performed:
+            persistently(lambda: claims.record(last))
+        self.performed = None
 
     def _exchange(self) -> TaskContext | None:
         context = self.broker.claim(self.owner, self.shared.root, after=self.performed)
@@ -88,8 +98,8 @@ class Attempts:
 class ReservedWorker:
     """Steps that do I/O. The housekeeper also serves `async_task` and `Schedule`."""
 
-    def __init__(self, shared: Shared, name: str) -> None:
-        self.shared = shared
+    def __init__(self, shared: Shared, seat: int, name: str) -> None:
+        self.shared, self.seat = shared, seat
         self.broker = Broker(Conf.CLUSTER_NAME)
         self.enqueued: Task | None = None
         self.scheduler_due = time.monotonic() + SCHEDULER_SECONDS
@@ -101,11 +111,21 @@ class ReservedWorker:
             self.enqueued = None
             return task
         time.sleep(self.runner.pause())
+        self._rest_if_drained()
         return STOP if self.shared.stopping.value else task_for(self.runner.call_steps)
 
     def put(self, task: Task) -> None:
         if "ack_id" in task:
             persistently(lambda: self.broker.settle(task))
+
+    def _rest_if_drained(self) -> None:
+        """Only after the last activity, so that a long drain holds up no alert."""
+        brake, shared = self.shared.brake, self.shared
+        while (drain := brake.drain) and brake.has_stopped(shared.workers):
+            if shared.stopping.value:
+                return
+            brake.answer(self.seat, drain)
+            time.sleep(REST_SECONDS)
 
     def _look_in_queue(self, now: datetime) -> datetime | None:
         if time.monotonic() > self.scheduler_due:

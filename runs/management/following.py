@@ -19,7 +19,7 @@ from runs import health, lifecycle, records, remote_jobs
 from runs.cluster.private import PrivateCluster
 from runs.management.attendance import Attendance
 from runs.management.progress import Progress
-from runs.models import PipelineRun, RunStatus, pipeline_of
+from runs.models import ClusterState, PipelineRun, RunStatus, pipeline_of
 
 POLL_SECONDS = 0.05
 
@@ -65,12 +65,19 @@ class Command(command.Command):
 def _wait(run: PipelineRun, progress: Progress, attendance: Attendance) -> None:
     unfinished = PipelineRun.objects.in_family(run.run_id).filter(ended_at=None)
     started = time.monotonic()
+    is_drained = False
     with PrivateCluster(run.run_id) as alone:
         # Alone, it also sees through the children that the pipeline does not wait for.
         try:
             while not run.finished or (alone.started and unfinished.exists()):
-                if not alone.started and not health.live_clusters().exists():
-                    alone.start()
+                if not alone.started:
+                    state = health.state()
+                    # Drained clusters are stopped for an upgrade, which would cut our workers off.
+                    if state is None and not is_drained:
+                        alone.start()
+                    elif state and is_drained == (state == ClusterState.WORKING):
+                        is_drained = not is_drained
+                        progress.say(health.DRAINED if is_drained else "A cluster is working.")
                 alone.check()
                 # Asking less often in a long run leaves the processor to its work.
                 time.sleep(POLL_SECONDS * (1 if time.monotonic() < started + 2 else 2))

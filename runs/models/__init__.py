@@ -3,7 +3,7 @@
 from runs.models.activity_runs import ActivityRun, ActivityStatus, Phase
 from runs.models.announcements import Announcement
 from runs.models.cells import Cell
-from runs.models.clusters import Cluster
+from runs.models.clusters import Cluster, ClusterState
 from runs.models.file_changes import FileChange
 from runs.models.pipeline_runs import RUNNING, UNFINISHED, PipelineRun, RunStatus, pipeline_of
 from runs.models.remote_jobs import RemoteJob
@@ -18,6 +18,7 @@ __all__ = [
     "Announcement",
     "Cell",
     "Cluster",
+    "ClusterState",
     "FileChange",
     "Phase",
     "PipelineRun",

@@ -1,10 +1,10 @@
 from django import template
 
-from runs.health import live_clusters
+from runs import health
 
 register = template.Library()
 
 
 @register.inclusion_tag("components/cluster_banner.html")
-def cluster_banner() -> dict[str, bool]:
-    return {"running": live_clusters().exists()}
+def cluster_banner() -> dict[str, str | None]:
+    return {"state": health.state()}

@@ -225,7 +225,8 @@ def test_a_worker_that_is_leaving_takes_sigterm_quietly(product):
     script = """
 import ctypes, os, signal, uuid
 from runs.cluster import processes, workers
-workers.run(processes.Shared(uuid.uuid4(), os.getpid(), 1, None, ctypes.c_bool(True), None))
+shared = processes.Shared(uuid.uuid4(), os.getpid(), 1, None, ctypes.c_bool(True), *[None] * 3)
+workers.run(shared, 0)
 signal.raise_signal(signal.SIGTERM)
 """
     assert "Abandoned" not in product.command("shell", "-c", script).stderr

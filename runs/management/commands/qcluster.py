@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from factory.site import command, membership
+from django.conf import settings
+
+from factory.site import command, membership, presence
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
 
@@ -13,8 +15,9 @@ class Command(command.Command):
         options.add_workers(parser)
 
     def handle(self, *, workers: int, **_: Any) -> None:
-        sentinel = Sentinel(workers)
-        self.stdout.write(f"The cluster is running with {workers} workers (Ctrl-C stops it).")
-        self.stdout.flush()
-        sentinel.start()
+        with presence.announced(settings.HOME, None, has_loop=True) as file:
+            sentinel = Sentinel(workers, presence=file)
+            self.stdout.write(f"The cluster is running with {workers} workers (Ctrl-C stops it).")
+            self.stdout.flush()
+            sentinel.start()
         membership.explain_stop()

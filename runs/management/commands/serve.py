@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from factory.site import command, membership
+from factory.site import command, membership, presence
 from runs.cluster import web
 from runs.cluster.sentinel import Sentinel
 from runs.management import options
@@ -22,8 +22,9 @@ class Command(command.Command):
         listener = web.listen(host, port)
         if demo:
             import_string(settings.DEMO_INSTALLER)()
-        sentinel = Sentinel(workers, listener=listener)
-        self.stdout.write(options.greeting())
-        self.stdout.flush()
-        sentinel.start()
+        with presence.announced(settings.HOME, listener, has_loop=True) as file:
+            sentinel = Sentinel(workers, listener=listener, presence=file)
+            self.stdout.write(options.greeting())
+            self.stdout.flush()
+            sentinel.start()
         membership.explain_stop()

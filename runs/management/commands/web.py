@@ -6,7 +6,9 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from factory.site import command, membership
+from django.conf import settings
+
+from factory.site import command, membership, presence
 from runs.cluster import web
 from runs.management import options
 
@@ -23,7 +25,8 @@ class Command(command.Command):
         self.stdout.write(options.greeting())
         self.stdout.flush()
         threading.Thread(target=_stop_when_dismissed, daemon=True).start()
-        web.run(listener)
+        with presence.announced(settings.HOME, listener, has_loop=False):
+            web.run(listener)
         membership.explain_stop()
 
 

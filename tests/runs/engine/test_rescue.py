@@ -145,7 +145,7 @@ def worker(transactional_db, monkeypatch):
     """A worker's feed, in this process."""
     monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
     monkeypatch.setattr("signal.signal", lambda *_: None)  # pytest keeps its own handlers
-    return workers.Attempts(Shared(uuid.uuid4(), os.getpid(), 1, None, None, None))
+    return workers.Attempts(Shared(uuid.uuid4(), os.getpid(), 1, *[None] * 5), 0)
 
 
 def test_a_claim_whose_answer_was_lost_is_taken_up(worker, factory, probe, monkeypatch):

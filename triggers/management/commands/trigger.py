@@ -4,7 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from factory.models import Factory
 from factory.site import command
-from runs.health import live_clusters
+from runs.health import why_idle
 from triggers import lifecycle
 from triggers.models import Trigger
 
@@ -41,5 +41,5 @@ class Command(command.Command):
     def _start(self, trigger: Trigger) -> None:
         note = lifecycle.start(trigger) or ""
         self.stdout.write(f"Started '{trigger}'. {note}".strip())
-        if not live_clusters().exists():
-            self.stdout.write("No cluster is running. Triggers fire once `headrace serve` is.")
+        if reason := why_idle():
+            self.stdout.write(reason)

@@ -10,7 +10,7 @@ from factory.definitions.times import iso, shift
 from factory.management import arguments
 from factory.models import Factory
 from factory.site import command
-from runs.health import live_clusters
+from runs.health import why_idle
 from triggers import lifecycle
 from triggers.models import Trigger
 from triggers.tumbling.windows import Cell
@@ -55,5 +55,5 @@ class WindowsCommand(command.Command):
             self.stdout.write((line + " ".join(", ".join(map(str, notes)).split())).rstrip())
 
     def mention_cluster(self) -> None:
-        if not live_clusters().exists():
-            self.stdout.write("No cluster is running. The work begins once `headrace serve` is.")
+        if reason := why_idle():
+            self.stdout.write(reason)

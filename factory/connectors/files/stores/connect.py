@@ -105,7 +105,7 @@ def _scheme(service: LinkedService, binding: str) -> str:
 
 def account_store(resolver: Resolver, account: str, or_else: str = "it cannot be watched") -> Store:
     """The store that a storage trigger's `scope`, or a notebook's path, means by an account."""
-    if service := _service_for(resolver, account):
+    if service := service_for(resolver, account):
         return open_store(service)
     if resolver.factory.sandbox:
         return _owned(resolver.factory, lambda: LocalStore.sandbox(resolver.factory, account))
@@ -118,7 +118,7 @@ def account_store(resolver: Resolver, account: str, or_else: str = "it cannot be
 
 def account_is_local(resolver: Resolver, account: str) -> bool:
     """Whether `account_store` has no need of the network, told without touching it."""
-    service = _service_for(resolver, account)
+    service = service_for(resolver, account)
     if service is None:
         return True
     if service.binding is not None:
@@ -128,11 +128,11 @@ def account_is_local(resolver: Resolver, account: str) -> bool:
 
 def account_is_replaced(resolver: Resolver, account: str) -> bool:
     """Whether a sandbox's folder or a binding takes the account's place."""
-    service = _service_for(resolver, account)
+    service = service_for(resolver, account)
     return resolver.factory.sandbox or (service is not None and service.binding is not None)
 
 
-def _service_for(resolver: Resolver, account: str) -> LinkedService | None:
+def service_for(resolver: Resolver, account: str) -> LinkedService | None:
     """One that is bound, or else outside a sandbox the first."""
     services = _services_of(resolver, account)
     bound = [service for service in services if service.binding is not None]

@@ -8,7 +8,7 @@ from factory.management import arguments
 from factory.models import Factory
 from factory.site import command
 from factory.text import counted
-from runs.health import live_clusters
+from runs.health import why_idle
 from triggers import lifecycle
 from triggers.models import Trigger, TriggerRunStatus
 from triggers.schedule import backfills
@@ -117,8 +117,8 @@ class Command(command.Command):
         self.stdout.write(_progress(backfill))
 
     def _mention_cluster(self) -> None:
-        if not live_clusters().exists():
-            self.stdout.write("No cluster is running. The work begins once `headrace serve` is.")
+        if reason := why_idle():
+            self.stdout.write(reason)
 
 
 def _progress(backfill: Backfill) -> str:
