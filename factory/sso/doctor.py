@@ -7,7 +7,7 @@ from factory.doctor.findings import Finding, advice, check, failed, ok
 from factory.sso.errors import NoAnswer
 
 
-@check("single sign-on")
+@check("sign-on")
 def discovery() -> Iterator[Finding]:
     if not settings.OIDC_ISSUER:
         return

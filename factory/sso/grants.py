@@ -55,16 +55,16 @@ def sign_in(
 
 
 def signed_out(request: HttpRequest, **_: object) -> None:
-    Grant.objects.filter(pk=request.session.get(KEY)).delete()
+    Grant.objects.filter(pk=request.session.get(KEY, 0)).delete()
 
 
 def has_lapsed(request: HttpRequest) -> bool:
     """Whether the session was the provider's, and no refresh token is left to revive it."""
-    renewable = Grant.objects.filter(pk=request.session.get(KEY), refresh_token__isnull=False)
+    renewable = Grant.objects.filter(pk=request.session.get(KEY, 0), refresh_token__isnull=False)
     return KEY in request.session and not renewable.exists()
 
 
-def confirm(user: User, key: int | None) -> User | None:
+def confirm(user: User, key: int) -> User | None:
     """The user as they now are, or None if the session is over. Raises NoAnswer if it is unsure."""
     row = Grant.objects.filter(pk=key, identity__user=user, identity__issuer=settings.OIDC_ISSUER)
     grant = row.defer("refresh_token", "claims").first()

@@ -42,7 +42,7 @@ def _user_of(request: HttpRequest) -> User | None:
     if not isinstance(user, User):
         return None
     if grants.KEY in request.session or user.is_managed:
-        return grants.confirm(user, request.session.get(grants.KEY))
+        return grants.confirm(user, request.session.get(grants.KEY, 0))
     if settings.PASSWORDS or links.RESCUED in request.session:
         return user
     request.session.flush()

@@ -84,6 +84,7 @@ def sign_in_by_link(request: HttpRequest, text: str) -> HttpResponse:
         raise Forbidden(
             f"{spent} Ask an admin for a new one, or run `headrace signin` on the server."
         )
+    request.session.flush()  # Django would keep the marks of the same user's earlier session
     auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     if not settings.PASSWORDS:
         request.session[links.RESCUED] = True

@@ -24,9 +24,9 @@ def cy(provider):
     return browser
 
 
-def by_link(*arguments):
+def by_link(*arguments, browser=None):
     call_command("signin", *arguments, stdout=(printed := StringIO()), stderr=StringIO())
-    (browser := Browser()).get(printed.getvalue().strip())
+    (browser := browser or Browser()).get(printed.getvalue().strip())
     return browser
 
 
@@ -56,7 +56,7 @@ def test_managed_sessions_end_when_single_sign_on_is_taken_away(signed_in, setti
     settings.OIDC_ISSUER = ""
     assert bo.who is None
     assert "not set up" in bo.get("/sso/start/").text
-    assert by_link("bo", "--local").get("/users/").status_code == 200
+    assert by_link("bo", "--local", browser=bo).get("/users/").status_code == 200
 
 
 def test_a_local_user_moves_by_signing_in_to_both(cy, signed_in):
