@@ -47,7 +47,7 @@ def usable() -> Iterator[Finding]:
 
 def _of_schema() -> Finding:
     try:
-        membership.verify()
+        membership.verify_schema()
     except Refused as refusal:
         what, _, remedy = refusal.message.partition(". ")
         return failed(f"{what.rstrip('.')}.", remedy)

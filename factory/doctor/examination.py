@@ -27,7 +27,9 @@ def examine() -> Iterator[tuple[str, Finding]]:
 def guarded(look: Look, name: str = "A check") -> Iterator[Finding]:
     try:
         yield from look()
-    except (Refused, WrongKey, OSError, db.OperationalError) as error:
+    except WrongKey:  # in the same words for every factory, so that it is said once
+        yield failed("Stored values cannot be read with this machine's keys.", "Mend the keys.")
+    except (Refused, OSError, db.OperationalError) as error:
         yield failed(f"{name} stopped: {error}", "Mend that, and run the doctor again.")
     except Exception as error:  # its text could quote anything
         yield failed(
