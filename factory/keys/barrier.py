@@ -16,6 +16,11 @@ MESSAGE = "The encryption key was replaced during this write. Try again."
 # Writers queue behind the request for a lock. Autovacuum gives way only after a second.
 LOCK_TIMEOUT = "2s"
 
+_TRIGGERS = {
+    "sqlite": f"SELECT name FROM sqlite_master WHERE name GLOB '{NAME}_*'",
+    "postgresql": "SELECT tgname || ' ON ' || tgrelid::regclass FROM pg_trigger "
+    f"WHERE starts_with(tgname, '{NAME}_') AND pg_table_is_visible(tgrelid)",
+}
 _FUNCTION = f"""
     CREATE OR REPLACE FUNCTION {NAME}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         RAISE object_not_in_prerequisite_state USING MESSAGE = '{MESSAGE}';
@@ -57,10 +62,8 @@ def before_migrating(plan: list[Any], **_: Any) -> None:
 
 
 def take_down() -> None:
+    """One by one, as locking all of PostgreSQL's tables at once could deadlock."""
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute(f"DROP FUNCTION IF EXISTS {NAME} CASCADE")
-            return
-        cursor.execute(f"SELECT name FROM sqlite_master WHERE name GLOB '{NAME}_*'")
-        for (name,) in cursor.fetchall():
-            cursor.execute(f"DROP TRIGGER {name}")
+        cursor.execute(_TRIGGERS[connection.vendor])
+        for (trigger,) in cursor.fetchall():
+            cursor.execute(f"DROP TRIGGER IF EXISTS {trigger}")

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from django import db
+
 from factory import encryption
+from factory.db import schema
 from factory.doctor import tables
 from factory.doctor.findings import Finding, advice, check, failed, ok, unchecked
 from factory.errors import Refused
@@ -16,10 +19,13 @@ FINISH = "Give every machine the same keys, and run `headrace rotate-key`. Keep 
 def keys() -> Iterator[Finding]:
     try:
         keyring.load()
-        if tables.is_absent():
+        if tables.is_absent() or not schema.is_made():
             yield unchecked("There is no database yet to compare the keys with.")
             return
         ring = keyring.verify()
+    except db.Error:
+        yield unchecked("The database cannot be read.")
+        return
     except Refused as refusal:
         fault, _, mend = refusal.message.partition(". ")
         yield failed(f"{fault}.", mend)

@@ -56,6 +56,7 @@ class Command(command.Command):
             how = "leave only the first key in HEADRACE_ENCRYPTION_KEYS, on every machine"
             if files.read("encryption"):
                 how += f", and delete {files.path('encryption')}"
+        self.stdout.write("Back that key up. Every machine needs it.")
         self.stdout.write(f"The old key can be thrown away: {how}.")
         self.stdout.write(
             "Earlier backups hold their own keys. Any other earlier copy of the database, such as "

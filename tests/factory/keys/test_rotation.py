@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from zipfile import ZipFile
 
 import pytest
+from django.apps import apps
 from django.core.management import CommandError
+from django.core.management.sql import emit_pre_migrate_signal
 from django.db import OperationalError, connection, transaction
+from django.db.migrations import Migration
 
 from factory import encryption
 from factory.db import patience
+from factory.errors import Refused
 from factory.keys import backups, barrier, files, rotation, sweep
 from factory.keys.models import Keyring
 from factory.models import Upload
@@ -179,6 +183,15 @@ def test_a_frozen_transaction_keeps_the_rotation_from_finishing(replacing, monke
     assert opened_by(NEW)
 
 
+def test_the_barrier_does_not_stand_in_the_way_of_a_migration(replacing):
+    rotate()
+    plan = [(Migration("later", "factory"), False)]
+    emit_pre_migrate_signal(0, False, "default", plan=plan, apps=apps)
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE factory_upload DROP COLUMN data")
+        transaction.set_rollback(True)
+
+
 def test_large_values_are_not_all_in_memory(replacing):
     for _ in range(30):
         store("x" * 1_000_000)
@@ -212,3 +225,22 @@ def test_a_backup_holds_the_keys_of_its_snapshot_and_no_retired_one(tmp_path):
     assert saved() == [NEW]
     snapshot.save()
     assert saved() == [NEW, old]
+
+
+def test_a_restore_needs_the_backups_encryption_keys_and_keeps_the_signing_key(
+    replacing, machine, settings, tmp_path
+):
+    machine(OLD)
+    with ZipFile(tmp_path / "keys.zip", "w") as archive:
+        backups.save(archive)
+        machine(NEW)
+        with pytest.raises(Refused, match="add the keys in the backup's keys/encryption"):
+            backups.restore(archive)
+        machine(NEW, OLD)
+        settings.SIGNING_KEY = "replaced since"
+        backups.restore(archive)
+    with backups.keeping_the_signing_key():
+        home.prepare()
+
+    assert settings.SECRET_KEY == "replaced since"
+    assert membership.objection() is None
