@@ -1,7 +1,5 @@
 import re
-import threading
 import tracemalloc
-from contextlib import contextmanager
 from zipfile import ZipFile
 
 import pytest
@@ -20,6 +18,7 @@ from factory.models import Upload
 from factory.site import home, membership
 from tests.factory.keys.support import NEW, OLD, OTHER, as_in_0_1, opened_by, raw, rotate, store
 from tests.support.needs import ROOT
+from tests.support.transactions import open_transaction
 
 pytestmark = pytest.mark.usefixtures("no_notice")
 
@@ -147,27 +146,6 @@ def test_a_row_that_changes_after_it_was_listed_keeps_the_change(replacing, monk
     monkeypatch.setattr(sweep.Sweep, "_rewrite", overtaken)
     rotate()
     assert opened_by(NEW) == [7]
-
-
-@contextmanager
-def open_transaction(work):
-    begun, ended = threading.Event(), threading.Event()
-
-    def hold():
-        with transaction.atomic():
-            work()
-            begun.set()
-            ended.wait(60)
-        connection.close()
-
-    thread = threading.Thread(target=hold)
-    thread.start()
-    try:
-        assert begun.wait(60)
-        yield
-    finally:
-        ended.set()
-        thread.join()
 
 
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time")

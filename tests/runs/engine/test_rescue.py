@@ -1,13 +1,11 @@
 """A worker's silence counts only while the database would have taken its heartbeat."""
 
 import os
-import threading
 import uuid
-from contextlib import closing, contextmanager
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -22,6 +20,7 @@ from runs.models import ActivityRun, PipelineRun
 from tests.support.build import activity, pipeline
 from tests.support.engine import finish, settle
 from tests.support.product import wait_for
+from tests.support.transactions import open_transaction
 
 LOOKS = 11  # a second apart, they span what is left of a lease of 15 seconds after 5
 
@@ -95,24 +94,8 @@ def test_an_outage_starts_the_count_again(factory, probe, look):
     assert not look(1)
 
 
-@contextmanager
 def locked_elsewhere(model):
-    locked, done = threading.Event(), threading.Event()
-
-    def hold():
-        with closing(connection), transaction.atomic():
-            list(model.objects.select_for_update())
-            locked.set()
-            done.wait()
-
-    thread = threading.Thread(target=hold)
-    thread.start()
-    try:
-        assert locked.wait(30)
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return open_transaction(lambda: list(model.objects.select_for_update()))
 
 
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite locks no single rows")
