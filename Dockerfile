@@ -2,6 +2,7 @@
 ARG BASE=debian:trixie-slim
 
 FROM $BASE AS runtime
+ARG DEBIAN_FRONTEND=noninteractive
 # bubblewrap isolates notebooks, and SQL Server's driver needs the three libraries.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
@@ -9,6 +10,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 FROM runtime AS build
+ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv
 ARG EXTRAS=azure,postgres,sqlserver,sso
 COPY . /source
