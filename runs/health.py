@@ -1,6 +1,7 @@
 """Whether anything is there to do the work, and how much waits, with the routes that tell."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.utils.module_loading import import_string
 from django.views.decorators.cache import never_cache
 
 from factory.access import tokens
+from factory.access.models import Token
 from factory.access.roles import Role, public
 from factory.api.base.errors import error_response
 from factory.db import identity
@@ -75,10 +77,20 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok" if found == ClusterState.WORKING else found, **answer})
 
 
+@dataclass
 class _Metrics:
+    token: Token
+
     def collect(self) -> Iterator[Any]:
+        """A series without a factory is the whole server's, which a limited token does not get."""
         for source in settings.METRICS:
-            yield from import_string(source)()
+            for metric in import_string(source)():
+                metric.samples = [
+                    each
+                    for each in metric.samples
+                    if self.token.reaches(each.labels.get("factory"))
+                ]
+                yield metric
 
 
 @public
@@ -87,7 +99,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
     try:
-        tokens.authorize(tokens.bearer(request), Role.VIEWER, None)
+        token = tokens.authorize_role(tokens.bearer(request), Role.VIEWER)
     except Refused as refusal:
         return error_response(refusal)
-    return HttpResponse(generate_latest(_Metrics()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return HttpResponse(generate_latest(_Metrics(token)), content_type=CONTENT_TYPE_PLAIN_0_0_4)

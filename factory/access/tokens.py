@@ -77,7 +77,7 @@ def authorize_role(text: str, role: Role) -> Token:
     return token
 
 
-def authorize(text: str, role: Role, factory_name: str | None) -> Token:
+def authorize(text: str, role: Role, factory_name: str) -> Token:
     """The token, if it may act as `role` on that factory. Raises a 401 or a 403 otherwise."""
     token = authorize_role(text, role)
     if not token.reaches(factory_name):
