@@ -23,8 +23,8 @@ class FactoryManager(models.Manager["Factory"]):
     def get_queryset(self) -> models.QuerySet["Factory"]:
         return super().get_queryset().filter(deleted_at=None)
 
-    def named(self, name: str, among: models.QuerySet["Factory"] | None = None) -> "Factory":
-        factory = (self if among is None else among).filter(name__iexact=storable(name)).first()
+    def named(self, name: str) -> "Factory":
+        factory = self.filter(name__iexact=storable(name)).first()
         if factory is None:
             raise NotFound(f"There is no factory named '{name}'.", code="ResourceNotFound")
         return factory

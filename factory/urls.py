@@ -15,8 +15,9 @@ AUTHORING = [
 ]
 
 urlpatterns = [
-    # There is one way to change a password, which is audited.
+    # The admin's own would not audit a new password, or have the provider ask who comes next.
     path("admin/password_change/", signing_in.password),
+    path("admin/logout/", signing_in.sign_out),
     path("admin/", admin.site.urls),
     path("", include("factory.access.urls")),
     path("sso/", include("factory.sso.urls")),

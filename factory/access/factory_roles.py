@@ -65,8 +65,10 @@ def end(factory_name: str) -> None:
     """For a deleted factory: in a later namesake, nobody may have more than their general role.
 
     A role that is lower stays, so that making production anew does not open it to every editor.
+    So does one from the provider, which would only give it again.
     """
-    for row in FactoryRole.objects.filter(factory__iexact=factory_name).select_related("user"):
+    rows = FactoryRole.objects.filter(factory__iexact=factory_name, user__identity=None)
+    for row in rows.select_related("user"):
         if row.role not in INCLUDES.get(row.user.role, ()):
             _change(row, "")
 

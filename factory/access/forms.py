@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 from typing import Any
 
@@ -35,6 +36,7 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
         initial=Role.VIEWER,
         required=False,
     )
+    drawn_from = forms.CharField(widget=forms.HiddenInput, required=False)
 
     class Meta:
         model = User
@@ -58,6 +60,12 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields["role"].help_text = "The provider of single sign-on sets these roles."
             for name in ("role", *(f"in-{key}" for key in self.names)):
                 self.fields[name].disabled = True
+        self.initial["drawn_from"] = self._state()
+
+    def _state(self) -> str:
+        user = self.instance
+        roles = None if user.is_managed else (user.role, sorted(self.held.items()))
+        return json.dumps([user.username, user.is_active, roles])
 
     def own_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.Meta.fields]
@@ -77,6 +85,11 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean(self) -> None:
         super().clean()
+        if self.cleaned_data.get("drawn_from") not in ("", self.initial["drawn_from"]):
+            raise forms.ValidationError(
+                "Someone has changed this user since you opened the form, and saving would undo "
+                "that. Cancel, and open it again."
+            )
         try:
             factory_roles.checked(self.cleaned_data.get("role", ""), self.in_factories)
         except Refused as refusal:

@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from factory.access.roles import Role, has_role
 from factory.db.cascade import path_to
 from factory.db.index_hints import are_few, unindexed
+from factory.errors import NotFound
 from factory.models import Factory, without_deleted_factories
 
 
@@ -19,7 +20,10 @@ def factories(user: object) -> QuerySet[Factory]:
 
 
 def factory(user: object, name: str) -> Factory:
-    return Factory.objects.named(name, among=factories(user))
+    if has_role(user, Role.VIEWER, name):
+        return Factory.objects.named(name)
+    # By the name alone, so that it does not tell whether there is one.
+    raise NotFound(f"There is no factory named '{name}' in which you have a role.")
 
 
 def rows(user: object, found: QuerySet[Any]) -> QuerySet[Any]:

@@ -56,7 +56,10 @@ def index(request: HttpRequest) -> HttpResponse:
     }
     found = visible.factories(request.user).annotate(**counts).order_by("name")
     rows = [(each, role_in(request.user, each)) for each in found]
-    return render(request, "factory/factories.html", {"factories": rows})
+    absent = set(getattr(request.user, "in_factories", ())) - {each.name.lower() for each in found}
+    may_create = any(has_role(request.user, Role.EDITOR, name) for name in (None, *absent))
+    context = {"factories": rows, "absent": sorted(absent), "may_create": may_create}
+    return render(request, "factory/factories.html", context)
 
 
 @page(Role.EDITOR, anywhere=True)

@@ -4,6 +4,7 @@ import io
 
 import pytest
 from django.core.management import CommandError, call_command
+from lxml import html
 
 from factory.access import users
 from factory.access.models import AuditEntry, FactoryRole, User
@@ -113,6 +114,21 @@ def test_the_form_keeps_a_role_that_it_did_not_show_and_shows_one_without_a_fact
     assert User.objects.get(pk=ana.pk).in_factories == {"prod": "viewer"}
     save(ana, **{"in-prod": ""})
     assert User.objects.get(pk=ana.pk).in_factories == {}
+
+
+@pytest.mark.parametrize("meanwhile", [{"in-shop": "viewer"}, {"role": "operator"}, {"is_active": ""}])
+def test_a_form_that_was_open_undoes_no_other_admins_change(ana, factory, meanwhile):
+    def drawn():
+        page = html.fromstring(client_for("admin").get(f"/users/{ana.pk}/").text)
+        return dict(page.xpath("//form[.//*[@name='drawn_from']]")[0].form_values())
+
+    stale = drawn()
+    save(ana, **stale | meanwhile)
+    before = changes()
+    assert "Someone has changed this user" in save(ana, **stale).text
+    assert changes() == before != []
+    save(ana, **drawn() | {"username": "anna"})
+    assert User.objects.get(pk=ana.pk).username == "anna"
 
 
 def test_nobody_becomes_an_admin_and_keeps_a_role_in_one_factory(ana, factory):

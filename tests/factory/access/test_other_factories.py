@@ -216,10 +216,14 @@ def test_an_upload_needs_the_role_in_its_factory_at_each_step(factory, mill):
 
 def test_a_factory_is_made_by_whoever_would_be_its_editor(db):
     client = member("", mill="editor", shop="viewer")
+    page = client.get("/factories/").text
+    assert "You have a role in mill, shop." in page
+    assert "/new-factory/" in page
     for name in ("mill", "shop", "other"):
         client.post("/new-factory/", {"name": name})
     assert list(Factory.objects.values_list("name", "sandbox")) == [("mill", True)]
     assert client.get("/").url == "/factories/mill/"
+    assert "/new-factory/" not in client.get("/factories/").text
 
 
 def test_a_refusal_does_not_name_another_factory(factory):
@@ -242,3 +246,14 @@ def test_a_token_for_one_factory_learns_nothing_of_another(shop, mill):
     with_it = replies()
     delete_and_remove(shop.factory)
     assert not (found := differences(with_it, replies())), found
+
+
+def test_a_token_for_one_factory_gets_only_its_metrics(factory, mill):
+    def series(token):
+        lines = Api(token=token).send("GET", "/metrics").text.splitlines()
+        return {line for line in lines if not line.startswith("#")}
+
+    start_run(factory)
+    every, own = series(token_for("viewer")), series(token_for("editor", "MILL"))
+    assert own == {line for line in every if 'factory="mill"' in line} != set()
+    assert Api(token=token_for("publisher", "mill")).send("GET", "/metrics").status_code == 403

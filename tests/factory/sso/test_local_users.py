@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 
 from factory.access import first_run, links, users
 from factory.access.models import User
+from factory.catalog import factories
 from factory.errors import Refused
 from tests.factory.sso.conftest import Browser
 from tests.support.pages import HTMX
@@ -145,3 +146,11 @@ def test_the_admin_lists_and_releases_identities(cy, signed_in):
         assert ">ana<" in cy.get(f"/admin/sso/{page}").text
     cy.post(f"/admin/sso/identity/{key}/delete/", {"post": "yes"})
     assert (ana.who, User.objects.get(username="ana").is_managed) == (None, False)
+
+
+def test_deleting_a_factory_leaves_the_providers_roles(provider, signed_in):
+    provider.people["a1"]["groups"] = ["analysts"]
+    browser = signed_in("a1")
+    factories.delete(factories.create("production"))
+    factories.create("production")
+    assert browser.get("/factories/production/").status_code == 200

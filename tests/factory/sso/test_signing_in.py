@@ -189,9 +189,10 @@ def test_the_claim_may_be_nested(provider, settings, path, claims):
     assert roles_in({"groups": ["engineers"], **claims}) == ("admin", {})
 
 
-def test_after_signing_out_the_provider_asks_who_it_is(signed_in):
+@pytest.mark.parametrize("address", ["/sign-out/", "/admin/logout/"])
+def test_after_signing_out_the_provider_asks_who_it_is(signed_in, address):
     browser = signed_in("a1")
-    page = browser.post("/sign-out/", follow=True)
+    page = browser.post(address, follow=True)
     assert ("Refresh" in page, browser.who) == (False, None)
     assert not Identity.objects.get().grants.exists()
     assert "prompt=login" in browser.get("/sso/start/").url
