@@ -5,6 +5,7 @@ import sys
 import uuid
 from datetime import timedelta
 from io import StringIO
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -108,7 +109,7 @@ def test_a_key_that_others_could_read(doctor, home):
 def test_sqlite_on_a_network_file_system(doctor, monkeypatch):
     if connection.vendor != "sqlite":
         pytest.skip("Only SQLite has a file")
-    folder = str(connection.settings_dict["NAME"].parent)
+    folder = str(Path(connection.settings_dict["NAME"]).parent)
     mounts = [
         SimpleNamespace(mountpoint=at, fstype=x) for at, x in [(folder, "nfs4"), ("/", "xfs")]
     ]

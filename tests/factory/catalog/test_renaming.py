@@ -289,7 +289,7 @@ OF_SOMETHING_ELSE = """
     ActivityRun.name Calendar.key Calendar.name Delivery.destination_name Delivery.rule_name
     Destination.key Destination.name Destination.service Event.subject Factory.name Leftover.key
     Mock.activity_key Repeatable.activity_key Rule.key Rule.name Secret.name Set.key Token.name
-    Upload.name User.username
+    Identity.subject Upload.name User.username
 """
 
 
