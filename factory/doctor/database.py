@@ -12,6 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from factory.db import schema
+from factory.db.backup import marker
 from factory.doctor import tables
 from factory.doctor.findings import Finding, advice, check, failed, ok
 from factory.errors import Refused
@@ -22,6 +23,12 @@ _NETWORK = re.compile(
     r"nfs\d?|cifs|smb.*|9p|afs|lustre|(fuse\.)?(ceph|glusterfs|sshfs|s3fs|rclone)"
 )
 SOME_SKEW, MUCH_SKEW = timedelta(seconds=2), timedelta(seconds=30)
+_MAY_MIGRATE = f"""
+    SELECT has_schema_privilege(current_schema(), 'CREATE') AND NOT EXISTS (
+        SELECT FROM pg_class
+        WHERE oid = to_regclass('{schema.LANDMARK}') AND NOT pg_has_role(relowner, 'USAGE')
+    )
+"""
 
 
 @check("database")
@@ -38,7 +45,8 @@ def usable() -> Iterator[Finding]:
         yield _of_schema()
     except db.Error as error:
         remedy = (
-            "See that this user owns the file. If it is damaged, restore a backup."
+            "See that this user owns the file, and that its disk has room. If it is damaged, "
+            "restore a backup."
             if file
             else "See that PostgreSQL is running, and that DATABASE_URL is right."
         )
@@ -47,6 +55,7 @@ def usable() -> Iterator[Finding]:
 
 def _of_schema() -> Finding:
     try:
+        marker.refuse_if_present()
         membership.verify_schema()
     except Refused as refusal:
         what, _, remedy = refusal.message.partition(". ")
@@ -56,7 +65,7 @@ def _of_schema() -> Finding:
     if schema.is_behind():
         return advice(
             "It is of an earlier release, and the next command will migrate it.",
-            "Before that, drain and stop that release's servers, and take a backup with it.",
+            "Before that, stop that release's servers, and take a backup with it.",
         )
     return ok("Its tables are this release's.")
 
@@ -93,6 +102,13 @@ def _of_postgresql() -> Iterator[Finding]:
     default = "SELECT reset_val FROM pg_settings WHERE name = 'default_transaction_read_only'"
     if _ask("SELECT pg_is_in_recovery()") or _ask(default) == "on":
         yield failed("It takes no writes.", "Set DATABASE_URL to a primary that is not read-only.")
+    if not _ask(_MAY_MIGRATE):
+        role, database = (_ask(f"SELECT quote_ident(current_{x})") for x in ("user", "catalog"))
+        yield (failed if tables.lack() else advice)(
+            f"The role {role} may not make or change the tables, as upgrades and rotations do.",
+            f"Run `ALTER DATABASE {database} OWNER TO {role}` in PostgreSQL, and "
+            f"`ALTER TABLE … OWNER TO {role}` for each table that another role made.",
+        )
     for name in ("fsync", "synchronous_commit", "full_page_writes"):
         if _ask(f"SHOW {name}") == "off":
             # Some file systems never tear a page.

@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.backends.signals import connection_created
 
 from factory.db import schema
+from factory.site import membership
 
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -50,7 +51,7 @@ def lack() -> str:
     try:
         if is_absent() or not schema.is_made():
             return "Headrace has no tables here."
-        if schema.has_later_migrations():
+        if membership.is_later():
             return "The database is of a later release."
         if schema.is_behind():
             return "The database is of an earlier release."

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, OutputWrapper
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from factory import escapes
 from factory.access import variables
 from factory.encryption import WrongKey
 from factory.errors import Refused
-from factory.site import home
+from factory.site import home, membership
 
 _COLOUR = re.compile(r"(\x1b\[(?:3\d;)?(?:3\d|0|1)m)")
 
@@ -34,7 +34,11 @@ def reported() -> Iterator[None]:
         yield
     except Refused as refusal:
         raise CommandError(refusal.message) from refusal
-    except (OperationalError, MigrationSchemaMissing) as error:
+    except (DatabaseError, MigrationSchemaMissing) as error:
+        if membership.is_overtaken():
+            raise CommandError(membership.LATER) from error
+        if not isinstance(error, OperationalError | MigrationSchemaMissing):
+            raise
         raise CommandError(f"The database cannot be used: {error}") from error
     except (OSError, WrongKey) as error:
         raise CommandError(str(error)) from error

@@ -10,6 +10,10 @@ from factory.keys import keyring
 
 ASK_EVERY_SECONDS = 1
 RELEASE = version("headrace")
+LATER = (
+    f"A later release of Headrace has migrated the database, and this is {RELEASE}. "
+    "Install that release here too. To go back, restore a backup from before the upgrade."
+)
 
 
 def verify() -> None:
@@ -21,11 +25,21 @@ def verify() -> None:
 def verify_schema() -> None:
     if not schema.is_made():
         schema.refuse_foreign()
-    elif fence.is_later() or schema.has_later_migrations():
-        raise Refused(
-            f"A later release of Headrace has migrated the database, and this is {RELEASE}. "
-            "Install that release here too. To go back, restore a backup from before the upgrade."
-        )
+    elif is_later():
+        raise Refused(LATER)
+
+
+def is_later() -> bool:
+    """On PostgreSQL the fence goes up before the first migration is recorded."""
+    return fence.is_later() or schema.has_later_migrations()
+
+
+def is_overtaken() -> bool:
+    """Whether a later release explains why a statement has just failed."""
+    try:
+        return db.connection.connection is not None and is_later()
+    except db.Error:
+        return False
 
 
 def objection() -> str | None:

@@ -4,13 +4,14 @@ import logging
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 
 from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
 from factory.db import fence, schema
+from factory.db.backup import marker
 from factory.errors import Refused
 from factory.site import membership
 
@@ -48,11 +49,12 @@ def _on_postgresql() -> Iterator[None]:
 @contextmanager
 def _on_sqlite() -> Iterator[None]:
     """One transaction: nobody writes between the copy and the fence, and a failure undoes all."""
-    with connection.constraint_checks_disabled(), transaction.atomic():
+    with ExitStack() as past_commit, connection.constraint_checks_disabled(), transaction.atomic():
         membership.verify()
-        with _copy() if _is_upgrade() else nullcontext():
-            fence.take_down()
-            yield
+        if _is_upgrade() and not marker.is_ours():  # a backup is its own copy
+            past_commit.enter_context(_copy())
+        fence.take_down()
+        yield
 
 
 def _is_upgrade() -> bool:
@@ -79,6 +81,7 @@ def _copy() -> Iterator[None]:
                 f"The database was not migrated, as it could not be copied to {path}: {error}"
             ) from None
         yield
-        draft.rename(path)
-    finally:
+    except Exception:  # not Ctrl-C, which may come just after the commit
         draft.unlink(missing_ok=True)
+        raise
+    draft.rename(path)

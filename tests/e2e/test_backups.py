@@ -1,5 +1,6 @@
 """Backups with data, through real processes."""
 
+import fcntl
 import json
 import os
 import sqlite3
@@ -154,11 +155,27 @@ def test_a_full_disk_leaves_no_backup_and_no_home_that_opens(product, tmp_path):
         killed.kill()
         killed.wait()
         assert "has not finished" in new.command("migrate", check=False).stderr
+        assert "has not finished" in new.command("doctor", check=False).stdout
+
+        with zipfile.ZipFile(earlier := tmp_path / "earlier.zip", "w") as archive:
+            manifest = {"format": 1, "migrations": [["factory", "0001_initial"]]}
+            archive.writestr("manifest.json", json.dumps(manifest))
+        assert "is in use" in new.command("restore", earlier, check=False).stderr
 
         new.command("restore", backup)
         new.command("token", "t")
         assert [each.name for each in new.storage.rglob("*")] == ["shop", "big"]
         assert (new.storage / "shop/big").read_bytes() == big.read_bytes()
+
+
+def test_two_backups_do_not_write_one_file(product):
+    draft = put(product.folder / "same.zip.partial", "longer than a backup" * 10_000)
+    with draft.open() as other:
+        fcntl.flock(other, fcntl.LOCK_EX)
+        assert "Another backup" in product.command("backup", "same.zip", check=False).stderr
+        assert draft.read_text().startswith("longer")
+    product.command("backup", "same.zip")
+    assert zipfile.ZipFile(product.folder / "same.zip").testzip() is None
 
 
 def test_refusals_change_nothing(product, tmp_path):

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.e2e.test_full_disk import postgres as postgres
 from tests.support.product import Product, free_port
 
 
@@ -85,6 +86,19 @@ def test_a_database_that_is_down_leaves_other_checks_unchecked(local):
     local.env["DATABASE_URL"] = f"postgres://headrace:hunter22@127.0.0.1:{free_port()}/headrace"
     assert "database: It cannot be used" in findings(local, "failed")
     assert "factories: The database cannot be read." in findings(local, "unchecked")
+
+
+def test_a_role_that_may_not_make_tables_is_told_what_to_run(local, postgres):
+    postgres.execute("CREATE ROLE app LOGIN", "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    local.env["DATABASE_URL"] = postgres.url.replace("postgres@", "app@")
+    said = local.command("migrate", check=False).stderr
+    assert "permission denied" in said
+    assert "Traceback" not in said
+
+    postgres.execute(
+        re.search("ALTER DATABASE[^`]+", local.command("doctor", check=False).stdout)[0]
+    )
+    assert "may not make" not in local.command("doctor", check=False).stdout
 
 
 def test_a_variable_that_stops_every_command_is_a_finding(local):

@@ -20,6 +20,27 @@ class Migration(migrations.Migration):
     dependencies = [("access", {last!r})]
     operations = [migrations.RunSQL({statements!r})]
 """
+FAILING_COMMIT = """
+from django.db import OperationalError, connection
+
+def fail():
+    raise OperationalError("database or disk is full")
+
+connection._commit = fail
+"""
+OVERTAKEN = """
+import subprocess
+from django.core.management import CommandError, call_command
+from factory.site.command import Command
+
+Command.needs_home = False  # as if they had started before the migration
+subprocess.run({migrate!r}, check=True)
+for command in (["token", "late"], ["backup", "late.zip"]):
+    try:
+        call_command(*command)
+    except CommandError as error:
+        print(error)
+"""
 
 
 def later_release(folder, *statements):
@@ -90,6 +111,15 @@ def test_running_servers_stop_when_a_later_release_migrates(server, tmp_path):
         assert product.sql("SELECT name FROM access_token") == [("later",)]
 
 
+def test_commands_that_a_later_release_overtakes_say_so(server, tmp_path):
+    program = later_release(tmp_path / "later", "DELETE FROM access_token")
+    with new_database(server) as database, installed(tmp_path, database) as product:
+        product.command("token", "ci")
+        script = OVERTAKEN.format(migrate=[*map(str, program), "migrate"])
+        assert product.command("shell", "-c", script).stdout.count(LATER) == 2
+        assert not list(tmp_path.glob("late.zip*"))
+
+
 def test_the_first_release_cannot_write_after_an_upgrade(server, tmp_path):
     program = unpack("0.1.0", tmp_path / "release")
     with new_database(server) as database, installed(tmp_path, database, program) as old:
@@ -129,6 +159,10 @@ def test_a_migration_that_fails_or_has_no_copy_changes_nothing(tmp_path):
     upgrades = product.home / "upgrades"
 
     assert "no such column: missing" in refusal(later, "migrate")
+    assert not list(upgrades.iterdir())
+
+    broken.write_text(MIGRATION.format(last="9999_later", statements=[]) + FAILING_COMMIT)
+    assert "disk is full" in refusal(later, "migrate")
     assert not list(upgrades.iterdir())
 
     broken.unlink()

@@ -68,6 +68,7 @@ def test_all_is_whole_and_the_work_finishes_once(version, server, tmp_path):
         shutil.rmtree(product.home)
         with installed(tmp_path, empty_database) as product:
             product.command("restore", past.backup)
+            assert not (product.home / "upgrades").exists()
             shutil.copytree(tmp_path / "data", product.home, dirs_exist_ok=True)
             check(product, past, past.in_backup)
 

@@ -15,10 +15,15 @@ from factory.errors import Refused
 _is_ours = ContextVar("is_ours", default=False)
 
 
+def is_ours() -> bool:
+    """Whether this process is restoring."""
+    return _is_ours.get()
+
+
 def refuse_if_present() -> None:
     """Another database opens, so a move to PostgreSQL that fails leaves SQLite in service."""
     with suppress(FileNotFoundError):
-        if not _is_ours.get() and _database() in _path().read_text().splitlines():
+        if not is_ours() and _database() in _path().read_text().splitlines():
             raise Refused(
                 "A restore into this home has not finished. Run it again, or restore into a new "
                 "home and an empty database."

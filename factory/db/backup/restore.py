@@ -7,9 +7,11 @@ from zipfile import BadZipFile, ZipFile
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from factory.db import schema
 from factory.db.backup import FORMAT_WITH_DATA, MANIFEST, items, marker, tables, unpacker
 from factory.errors import Refused
 from factory.keys import backups as keys
@@ -47,7 +49,7 @@ def _restore(archive: ZipFile, manifest: dict[str, Any], data: list[items.Item])
         if not set(targets) <= set(executor.loader.graph.nodes):
             raise Refused(LATER)
         membership.verify_schema()
-        _demand_empty()
+        _demand_empty(executor.loader, targets)
         unpacker.clear()
         unpacker.demand_free(data)
         unpacker.demand_room(data)
@@ -97,12 +99,20 @@ def _settle(old_storage: str, data: list[items.Item]) -> None:
     import_string(settings.RESTORED_FILES)(old_storage, arrivals)
 
 
-def _demand_empty() -> None:
+def _demand_empty(loader: MigrationLoader, targets: list[tuple[str, str]]) -> None:
+    """Empty tables may be left from an earlier try, but not from one with a later backup."""
+    wanted = {each for target in targets for each in loader.graph.forwards_plan(target)}
+    if (loader.graph.nodes.keys() - wanted) & set(loader.applied_migrations) or _has_rows():
+        raise Refused(
+            "The database is in use, and a restore overwrites nothing. Set HEADRACE_HOME "
+            "to a new folder, or DATABASE_URL to an empty database."
+        )
+
+
+def _has_rows() -> bool:
     with connection.cursor() as cursor:
-        for table in set(connection.introspection.table_names()) - {"django_migrations"}:
+        for table in set(connection.introspection.table_names()) - {schema.RECORD}:
             cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")
             if cursor.fetchone():
-                raise Refused(
-                    "The database is in use, and a restore overwrites nothing. Set HEADRACE_HOME "
-                    "to a new folder, or DATABASE_URL to an empty database."
-                )
+                return True
+    return False

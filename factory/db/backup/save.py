@@ -1,9 +1,10 @@
+import fcntl
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.apps import apps
@@ -15,6 +16,7 @@ from factory.db.backup import FORMAT, FORMAT_WITH_DATA, MANIFEST, items, tables
 from factory.db.backup.packer import Packer
 from factory.errors import Refused
 from factory.keys import backups as keys
+from factory.site import membership
 
 
 class Saved(NamedTuple):
@@ -31,25 +33,45 @@ def save(path: Path, *, with_data: bool = False) -> Saved:
             "A backup holds the keys, so it cannot go under the home's storage/ or databases/, "
             "where pipelines could read it."
         )
-    draft, saved = path.with_name(f"{path.name}.partial"), Saved([], [])
     try:
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                if with_data:
-                    saved = _fill_with_data(archive, draft.with_suffix(".partial-database"))
-                else:
-                    with _snapshot():
-                        _fill(archive, {"format": FORMAT})
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(path)
+        with (
+            _whole_or_absent(path) as file,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            if with_data:
+                return _fill_with_data(archive, path.with_name(f"{path.name}.partial-database"))
+            with _snapshot():
+                _fill(archive, {"format": FORMAT})
+            return Saved([], [])
     except OSError as error:
         raise Refused(f"{path} was not written: {error}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-    return saved
+
+
+@contextmanager
+def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
+    """The draft has a fixed name, so that the next try replaces what a killed one left."""
+    draft = path.with_name(f"{path.name}.partial")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        if _is_locked(file) or os.path.lexists(path):  # the other may just have finished
+            raise Refused(f"Another backup is being written to {path}. Choose another name.")
+        try:
+            file.truncate()
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            draft.rename(path)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
+
+
+def _is_locked(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)  # or the file system has no locks
+    return False
 
 
 def _fill_with_data(archive: ZipFile, spare: Path) -> Saved:
@@ -85,3 +107,4 @@ def _snapshot() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
+    membership.verify_schema()  # or a later release's rows could pass for this one's

@@ -17,12 +17,13 @@ _STORAGE_SOURCES = {"buffile.c", "fd.c", "md.c", "slru.c", "xlog.c"}
 
 
 class Errors(DatabaseErrorWrapper):
-    """The driver calls some outages internal errors, for which the loop would blame a row."""
+    """The driver gives some outages other names, for which the loop would blame a row."""
 
     wrapper: "DatabaseWrapper"
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        if isinstance(error, psycopg.InternalError) and _is_outage(error):
+        is_forbidden = isinstance(error, psycopg.errors.InsufficientPrivilege)
+        if is_forbidden or (isinstance(error, psycopg.InternalError) and _is_outage(error)):
             self.wrapper.errors_occurred = True
             raise OperationalError(*error.args) from error
         super().__exit__(kind, error, traceback)
