@@ -116,7 +116,9 @@ def test_the_form_keeps_a_role_that_it_did_not_show_and_shows_one_without_a_fact
     assert User.objects.get(pk=ana.pk).in_factories == {}
 
 
-@pytest.mark.parametrize("meanwhile", [{"in-shop": "viewer"}, {"role": "operator"}, {"is_active": ""}])
+@pytest.mark.parametrize(
+    "meanwhile", [{"in-shop": "viewer"}, {"role": "operator"}, {"is_active": ""}]
+)
 def test_a_form_that_was_open_undoes_no_other_admins_change(ana, factory, meanwhile):
     def drawn():
         page = html.fromstring(client_for("admin").get(f"/users/{ana.pk}/").text)

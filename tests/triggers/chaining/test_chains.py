@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from factory.catalog import definitions
+from factory.catalog import definitions, factories
 from factory.errors import Refused
 from runs import lifecycle as runs
 from runs.engine.steps import advance, announce
@@ -369,3 +369,14 @@ def test_in_the_pane_several_are_matched_by_a_parameter(factory, editor, run):
     run("a", "x")
     run("other", "x")
     assert reports() == ["x"]
+
+
+def test_a_chain_and_a_child_name_only_their_own_factorys_pipelines(factory, chained):
+    chained(chain("a"))
+    mill = factories.create("mill", sandbox=True)
+    theirs = runs.create_run(define(mill, "pipeline", "a", **upstream()), {"day": "1"})
+    parent = runs.create_run(define(mill, "pipeline", "parent", activities=[calling("report")]), {})
+    settle()
+    assert PipelineRun.objects.get(pk=theirs.pk).status == "Succeeded"
+    assert "no pipeline named 'report'" in PipelineRun.objects.get(pk=parent.pk).message
+    assert not factory.runs.exists()
