@@ -24,7 +24,8 @@ def test_the_command_prints_only_an_admin_token_that_is_not_stored(factory):
 
 
 @pytest.mark.parametrize(
-    "arguments", [[" "], ["x" * 101], ["a", "--role", "king"], ["a", "--days", "0"]]
+    "arguments",
+    [["x", "--factory", ""], [" "], ["x" * 101], ["a", "--role", "king"], ["a", "--days", "0"]],
 )
 def test_the_command_refuses_bad_arguments(db, arguments):
     with pytest.raises(CommandError):

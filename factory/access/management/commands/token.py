@@ -18,11 +18,15 @@ class Command(command.Command):
         parser.add_argument(
             "--role", choices=Role.values, type=str.lower, default="admin", help="default: admin"
         )
-        parser.add_argument("--factory", default="", help="limit it to this factory")
+        parser.add_argument("--factory", help="limit it to this factory")
         parser.add_argument("--days", type=int, help="let it expire after this many days")
 
-    def handle(self, name: str, role: str, factory: str, days: int | None, **_: Any) -> None:
+    def handle(self, name: str, role: str, factory: str | None, days: int | None, **_: Any) -> None:
         if days is not None and not 1 <= days <= tokens.MAX_DAYS:
             raise Refused(f"--days must be from 1 to {tokens.MAX_DAYS}.")
+        if factory == "":  # as from an unset variable
+            raise Refused(
+                "--factory is empty. Leave it out for a token that reaches every factory."
+            )
         expires_at = timezone.now() + timedelta(days) if days else None
-        self.stdout.write(tokens.issue(name, role, factory=factory, expires_at=expires_at))
+        self.stdout.write(tokens.issue(name, role, factory=factory or "", expires_at=expires_at))
