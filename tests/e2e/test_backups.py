@@ -157,6 +157,14 @@ def test_a_full_disk_leaves_no_backup_and_no_home_that_opens(product, tmp_path):
         assert "has not finished" in new.command("migrate", check=False).stderr
         assert "has not finished" in new.command("doctor", check=False).stdout
 
+        # This one fails once it has made the tables, which are too new for the next.
+        with (
+            zipfile.ZipFile(backup) as whole,
+            zipfile.ZipFile(cut := tmp_path / "cut.zip", "w") as part,
+        ):
+            for name in set(whole.namelist()) - {"ids.json"}:
+                part.writestr(name, whole.read(name))
+        assert "not a whole" in new.command("restore", cut, check=False).stderr
         with zipfile.ZipFile(earlier := tmp_path / "earlier.zip", "w") as archive:
             manifest = {"format": 1, "migrations": [["factory", "0001_initial"]]}
             archive.writestr("manifest.json", json.dumps(manifest))

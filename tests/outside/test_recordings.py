@@ -113,9 +113,6 @@ class Replay:
             self.api.ok("PUT", "", {})
         for path in recording.get("given", ()):
             self.api.define(path, **self.expand(NAMED[path.partition("/")[2]]))
-        folder = settings.STORAGE_ROOT / "shop/lake/logs"
-        folder.mkdir(parents=True)
-        (folder / "logs.csv").write_text("a,b\n")
 
     def wait_for(self, what):
         # Whatever runs, the hosts that the definitions name are never reached.
@@ -129,6 +126,11 @@ class Replay:
         settle()
 
     def step(self, step):
+        # Not before the factory, which an editor then could not make.
+        if Factory.objects.exists():
+            folder = settings.STORAGE_ROOT / "shop/lake/logs"
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "logs.csv").write_text("a,b\n")
         if "after" in step:
             self.wait_for(step["after"])
         path = FACTORIES if step["path"] == ".." else f"{self.api.root}/{step['path']}".rstrip("/")
