@@ -18,7 +18,6 @@ from pathlib import Path
 LONGEST_SILENCE_SECONDS = 60  # a frozen loop is replaced sooner
 ANSWER_SECONDS = 5
 NO_CLUSTER = "No cluster is running."
-_LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @contextmanager
@@ -64,6 +63,11 @@ def lack(home: Path) -> str:
     return " ".join(filter(None, lacks))
 
 
+def reachable(host: str) -> str:
+    """Where this machine finds a server that listens on `host`."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
 def _folder(home: Path) -> Path:
     return home / "servers" / socket.gethostname()  # containers may share a home
 
@@ -87,7 +91,7 @@ def _lack_of(path: Path) -> str:
 
 
 def _lack_of_web(host: str, port: int) -> str:
-    web = http.client.HTTPConnection(_LOOPBACK.get(host, host), port, timeout=ANSWER_SECONDS)
+    web = http.client.HTTPConnection(reachable(host), port, timeout=ANSWER_SECONDS)
     try:
         with closing(web):
             web.request("GET", "/healthz")

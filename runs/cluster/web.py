@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 from factory.errors import Refused
+from factory.site import presence
 
 if TYPE_CHECKING:
     from runs.cluster.processes import Shared
@@ -27,7 +28,7 @@ def listen(host: str, port: int) -> socket.socket:
     # Through the environment too, for systems on which workers are not forked.
     settings.HOST = os.environ["HEADRACE_HOST"] = host
     if "HEADRACE_PUBLIC_URL" not in os.environ:
-        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        name = presence.reachable(host)
         address = f"[{name}]" if ":" in name else name
         url = f"http://{address}:{listener.getsockname()[1]}"
         settings.PUBLIC_URL = os.environ["HEADRACE_PUBLIC_URL"] = url
